@@ -1,0 +1,32 @@
+/* Memory that the CPU and a device share for its whole life. */
+#pragma once
+
+#include <ipxe/base.h>
+
+struct pci_device;
+
+struct dma {
+	void *cpu;
+	uint64_t bus;
+	size_t size; /* rounded up to whole pages */
+	struct pci_device *pci;
+	void *platform_data;
+};
+
+/* Zeroed and contiguous. The bus address is aligned to `alignment`, and to a page at least. */
+int dma_alloc(struct dma *dma, struct pci_device *pci, size_t size, size_t alignment);
+/* Zeroes the structure. A zeroed one is left alone. */
+void dma_free(struct dma *dma);
+size_t dma_bytes_in_use(void);
+
+/* The device sees earlier stores before later ones. */
+static inline void dma_write_barrier(void)
+{
+	__atomic_thread_fence(__ATOMIC_RELEASE);
+}
+
+/* Later loads see what the device wrote before the thing that was just loaded. */
+static inline void dma_read_barrier(void)
+{
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
+}

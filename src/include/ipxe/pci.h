@@ -1,0 +1,108 @@
+/* PCI devices and their drivers, registers and DMA memory. */
+#pragma once
+
+#include <ipxe/error.h>
+#include <ipxe/list.h>
+#include <ipxe/table.h>
+
+#define PCI_LOCATION(segment, bus, slot, function) \
+	((uint32_t)(segment) << 16 | (bus) << 8 | (slot) << 3 | (function))
+
+enum {
+	PCI_VENDOR_ID = 0x00,
+	PCI_COMMAND = 0x04,
+	PCI_STATUS = 0x06,
+	PCI_CLASS_REVISION = 0x08,
+	PCI_HEADER_TYPE = 0x0e,
+	PCI_BAR0 = 0x10,
+	PCI_SECONDARY_BUS = 0x19,
+	PCI_CAPABILITIES = 0x34,
+};
+
+enum {
+	PCI_COMMAND_MEMORY = 1 << 1,
+	PCI_COMMAND_MASTER = 1 << 2,
+	PCI_COMMAND_INTX_DISABLE = 1 << 10,
+};
+
+struct pci_device {
+	struct list link;
+	uint32_t location;
+	uint16_t vendor, device;
+	uint32_t class_code;
+	uint8_t revision;
+	char name[16]; /* "03:00.0" */
+	void *platform_data;
+
+	const struct pci_driver *driver; /* NULL if none wants the device */
+	const struct pci_id *id;
+	void *driver_data;
+	bool started;
+	struct error failure; /* why the last start failed; rc is 0 if it did not */
+	struct task *starter;
+};
+
+#define PCI_ANY_DEVICE 0xffff /* matches only where no driver names the device */
+
+struct pci_id {
+	uint16_t vendor, device;
+	const char *name;
+	uintptr_t driver_data;
+};
+
+struct pci_driver {
+	const char *name;
+	const struct pci_id *ids;
+	size_t id_count;
+	/* Runs in a task of its own, beside those of other cards. A failure leaves nothing behind.
+	 */
+	int (*start)(struct pci_device *pci);
+	/* Undoes start. May wait briefly, to take leave of the fabric. */
+	void (*remove)(struct pci_device *pci);
+	/* Stops the card and all its DMA for good. Never yields, allocates or frees. */
+	void (*halt)(struct pci_device *pci);
+};
+TABLE_DECLARE(pci_drivers, const struct pci_driver);
+
+/* Every function on the bus, bridges included, in the order in which the platform added them. */
+extern struct list pci_devices;
+
+/* For the platform. Adding a known location returns the known device. NULL if out of memory. */
+struct pci_device *pci_add(uint32_t location, void *platform_data);
+void pci_forget(struct pci_device *pci); /* removes it first */
+
+int pci_start(struct pci_device *pci);
+void pci_remove(struct pci_device *pci);
+/* Scans, starts all stopped cards side by side, and prints each failure. Returns how many run. */
+unsigned int pci_start_all(void);
+void pci_remove_all(void);
+void pci_halt_all(void);
+
+/* Width is 1, 2 or 4 bytes. The platform supplies these two. */
+uint32_t pci_config_read(struct pci_device *pci, unsigned int offset, unsigned int width);
+void pci_config_write(struct pci_device *pci, unsigned int offset, unsigned int width,
+		      uint32_t value);
+
+unsigned int pci_find_capability(struct pci_device *pci, uint8_t id); /* its offset, or 0 */
+struct pci_device *pci_parent_bridge(struct pci_device *pci);	      /* or NULL */
+/* Memory decoding and bus mastering on, interrupts off. */
+int pci_enable(struct pci_device *pci);
+void pci_disable_dma(struct pci_device *pci);
+
+typedef uint64_t mmio_t; /* the address of a register; only the mmio_ functions may use it */
+
+struct pci_bar {
+	mmio_t regs;
+	uint64_t bus_address, size;
+};
+
+/* Sizes memory BAR `index` (0 to 5) and maps it uncached. Needs no undoing. */
+int pci_map_bar(struct pci_device *pci, unsigned int index, struct pci_bar *bar);
+
+/*
+ * One access of exactly this width, with no byte swapping. Earlier stores to DMA memory reach the
+ * device before a write does. The platform supplies these.
+ */
+uint32_t mmio_read_raw32(mmio_t address);
+void mmio_write_raw32(mmio_t address, uint32_t value);
+void mmio_write_raw64(mmio_t address, uint64_t value);

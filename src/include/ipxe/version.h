@@ -1,0 +1,6 @@
+#pragma once
+
+#define IBBOOT_VERSION_MAJOR 0
+#define IBBOOT_VERSION_MINOR 1
+#define IBBOOT_VERSION_PATCH 0
+#define IBBOOT_VERSION "0.1.0"
