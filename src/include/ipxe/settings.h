@@ -1,0 +1,119 @@
+/*
+ * Settings: named, typed values, written [scope/]name[:type]. A value is bytes, as in a DHCP option
+ * (numbers are big-endian), and its type says how it is parsed and printed. Nothing here waits.
+ */
+#pragma once
+
+#include <ipxe/error.h>
+#include <ipxe/list.h>
+#include <ipxe/span.h>
+#include <ipxe/table.h>
+
+enum setting_type {
+	SETTING_STRING,
+	SETTING_URISTRING,
+	SETTING_IPV4,
+	SETTING_INT8, /* these three print in decimal */
+	SETTING_INT16,
+	SETTING_INT32,
+	SETTING_UINT8, /* these three print as 0xa */
+	SETTING_UINT16,
+	SETTING_UINT32,
+	SETTING_HEX, /* with colons */
+	SETTING_HEXHYP,
+	SETTING_HEXRAW,
+	SETTING_BASE64,
+	SETTING_UUID, /* 16 bytes, in the order in which they print */
+	SETTING_GUID, /* the same, with the first three fields little-endian */
+	SETTING_BUSDEVFN,
+	SETTING_BOOLEAN, /* one byte; takes 1/0, yes/no, on/off, true/false */
+	SETTING_TYPE_COUNT
+};
+
+struct setting_scope;
+
+#define SETTING_SUBOPTION(outer, inner) ((outer) << 8 | (inner)) /* written 175.176 */
+
+struct setting {
+	const char *name;
+	const char *description; /* a few words */
+	const char *choices;	 /* "auto|ib|eth": no other text can be stored. NULL: any */
+	/* Optional. Runs after a value is stored or cleared; a failure puts the old one back. */
+	int (*changed)(struct setting_scope *scope);
+	uint16_t option; /* the DHCP option that carries it, or 0 */
+	uint8_t type;	 /* enum setting_type */
+};
+TABLE_DECLARE(settings, const struct setting);
+
+/*
+ * Declares a setting, in the layer that gives it its meaning. It needs a row in docs/settings.md.
+ *	SETTING(pkey_setting, "pkey", SETTING_UINT16, "partition key", .changed = pkey_changed);
+ */
+#define SETTING(variable, name_, type_, description_, ...)                                   \
+	const struct setting variable = {                                                    \
+		.name = (name_), .type = (type_), .description = (description_), __VA_ARGS__ \
+	};                                                                                   \
+	TABLE_ENTRY(settings, variable)
+
+/* `bytes` points into `room` or into its scope: use it before you wait or store a setting. */
+struct setting_value {
+	struct span bytes;
+	enum setting_type type;
+	struct setting_scope *origin;
+	uint8_t room[24];
+};
+
+/*
+ * Scopes form a tree below the global one. A search tries what was stored in a scope, then its
+ * `fetch`, then its children. The owner fills in the first five fields and zeroes the others.
+ */
+struct setting_scope {
+	const char *name;  /* "net0", or "dhcp" for net0.dhcp. The text may change at any time */
+	const char *alias; /* "netX" or NULL; may change too. Searched before its siblings */
+	struct setting_scope *parent; /* NULL: the global scope */
+	int priority;		      /* among siblings, higher ones are searched first */
+	/*
+	 * Optional: sets value->bytes to what the scope itself knows, and returns true. `setting`
+	 * is the declared one if its name or option number matches, so its address can be compared.
+	 */
+	bool (*fetch)(struct setting_scope *scope, const struct setting *setting,
+		      struct setting_value *value);
+
+	struct list link;
+	struct stored_setting *stored;
+};
+
+void setting_scope_add(struct setting_scope *scope);
+/* Drops what was stored in it. Remove children first. One that was never added is left alone. */
+void setting_scope_remove(struct setting_scope *scope);
+
+/* Searches `scope` and below it; NULL searches everywhere. */
+bool setting_fetch(struct setting_scope *scope, const struct setting *setting,
+		   struct setting_value *value);
+
+/*
+ * For a layer's own settings. These search like setting_fetch, and then try what was stored with no
+ * scope, so that `set pkey` holds for every port and `set net1/pkey` for one.
+ */
+int64_t setting_number(struct setting_scope *scope, const struct setting *setting,
+		       int64_t fallback);
+bool setting_boolean(struct setting_scope *scope, const struct setting *setting, bool fallback);
+/* The position of the value among setting->choices. Unset counts as the first. */
+unsigned int setting_choice(struct setting_scope *scope, const struct setting *setting);
+/* As printed, cut to fit. Returns `buffer`, or `fallback` if it is unset. */
+const char *setting_text(struct setting_scope *scope, const struct setting *setting, char *buffer,
+			 size_t size, const char *fallback);
+
+/* Copies `bytes`; none clears the setting. NULL is the global scope. */
+int setting_store(struct setting_scope *scope, const struct setting *setting, struct span bytes);
+
+/* By reference, as a script writes them. Empty text clears. The caller frees *text. */
+int settings_set(const char *reference, const char *text);
+int settings_get(const char *reference, char **text); /* -ENOENT if it is unset */
+
+/* Replaces each ${reference}; one that is bad or unset gives nothing. The caller frees *result. */
+#define SETTINGS_EXPANSION_MAX_BYTES (256 * KIB)
+int settings_expand(const char *text, char **result);
+
+/* The machine's UUID in the byte order of DHCP option 97. False if SMBIOS has none. */
+bool smbios_uuid_for_dhcp(uint8_t uuid[16]);
