@@ -24,6 +24,7 @@ struct platform_info {
 	struct span
 		startup_script; /* from the stick, or passed by whoever loaded us; may be empty */
 	const char *startup_script_name;
+	struct span stamp;	 /* the whole slot (stamp.h), valid for good; may be empty */
 	struct span smbios;	 /* the structure table; may be empty */
 	uint16_t smbios_version; /* major << 8 | minor */
 };
