@@ -1,0 +1,57 @@
+/* The DHCP and ProxyDHCP client. */
+#pragma once
+
+#include <ipxe/netdev.h>
+
+/* The ways in which a node can name itself, in the order in which they are tried. */
+enum dhcp_identity {
+	DHCP_IDENTITY_DEFAULT,
+	DHCP_IDENTITY_FLEXBOOT,
+	DHCP_IDENTITY_IPXE,
+	DHCP_IDENTITY_RFC4390,
+	DHCP_IDENTITIES
+};
+
+struct dhcp_identity_bytes {
+	const char *name; /* as the dhcp-identity setting spells it */
+	uint8_t htype, hlen;
+	uint8_t mac[6]; /* the chaddr, unless hlen is 0 */
+	uint8_t client_id_len;
+	uint8_t client_id[20]; /* option 61 */
+};
+
+void dhcp_identity_of(const struct netdev *device, enum dhcp_identity identity,
+		      struct dhcp_identity_bytes *bytes);
+
+/* What device->dhcp points to. It tells of the last run, and is for others to read only. */
+struct dhcp_state {
+	unsigned int sent, received;   /* received: answers to our transactions, usable or not */
+	unsigned int refusals;	       /* DHCPNAK */
+	unsigned int identities_tried; /* a bit for each */
+
+	bool bound;
+	enum dhcp_identity identity; /* the one that won */
+	ipv4_t server;
+	/* Whole messages, from the BOOTP header on. `proxy` is empty if there was no ProxyDHCP. */
+	struct span discover, ack, proxy;
+};
+
+/*
+ * Opens the device, waits for its link, gets a lease and configures IPv4. The lease is then renewed
+ * in the background while the device is open. Several tasks may run it, each on its own device.
+ */
+int dhcp_run(struct netdev *device, deadline_t deadline);
+
+/*
+ * Finds an option in a whole message, joining its parts (RFC 3396) and following option 52. Copies
+ * at most `size` bytes. Returns the whole length, or -ENOENT.
+ */
+int dhcp_option(struct span message, uint8_t code, void *value, size_t size);
+
+struct dhcp_boot {
+	ipv4_t next_server;
+	char filename[256]; /* empty if there is none; ${...} is not yet expanded */
+};
+
+/* What the servers said, ProxyDHCP first. The settings of the same names let a script override. */
+void dhcp_boot_target(const struct netdev *device, struct dhcp_boot *boot);

@@ -1,0 +1,42 @@
+/* UDP sockets. Datagrams wait in a queue that is allocated once, when the socket opens. */
+#pragma once
+
+#include <ipxe/ipv4.h>
+#include <ipxe/task.h>
+
+struct udp_datagram {
+	ipv4_t from, to;
+	uint16_t from_port, to_port;
+	struct span bytes; /* valid until the next take, receive or close on the socket */
+};
+
+struct udp_socket {
+	/* The owner may set these before udp_open, and zeroes the rest. */
+	uint16_t port;	       /* 0: udp_open picks one at random */
+	bool any_port;	       /* also take datagrams for ports that no socket has */
+	struct netdev *device; /* only this one, even while it has no address; NULL: by route */
+	size_t queue_bytes;    /* 0: it only sends */
+	void (*arrived)(struct udp_socket *socket); /* runs in a poller; may be NULL */
+
+	struct list link;
+	struct event event;
+	uint8_t *queue;
+	size_t head, tail, wrap_at; /* offsets in the queue */
+	size_t lent;
+	int icmp_error;
+};
+
+int udp_open(struct udp_socket *socket);
+void udp_close(struct udp_socket *socket); /* one that is zeroed or closed is left alone */
+
+/*
+ * Never waits or prints, so a poller may call it. The datagram is held while ARP runs. It leaves
+ * from socket->port, which the owner of an any_port socket may change between calls.
+ */
+int udp_send(struct udp_socket *socket, ipv4_t to, uint16_t port, struct span bytes);
+bool udp_take(struct udp_socket *socket, struct udp_datagram *datagram); /* never waits */
+/*
+ * Gives 0, -ETIMEDOUT, -ECANCELED, or what ICMP said of an earlier datagram: -ECONNREFUSED,
+ * -EHOSTUNREACH or -ENETUNREACH. Stores no sentence.
+ */
+int udp_receive(struct udp_socket *socket, struct udp_datagram *datagram, deadline_t deadline);
