@@ -1,0 +1,369 @@
+/*
+ * The hardware-neutral verbs layer: all that an HCA driver sees of the network stack.
+ * Values use the InfiniBand specification's encodings; drivers convert them.
+ *
+ * To keep drivers small, a work request has one buffer, every request gives a completion, and a
+ * completion queue serves one queue pair. Requests complete in order, so they carry no id.
+ */
+#pragma once
+
+#include <ipxe/dma.h>
+#include <ipxe/time.h>
+
+#define IB_PORTS_MAX 2
+#define IB_MAD_BYTES 256
+#define IB_GRH_BYTES 40 /* a UD receive leaves room for one, whether or not it came */
+#define IB_UD_HEADER_MAX (8 + IB_GRH_BYTES + 12 + 8) /* LRH, GRH, BTH and DETH */
+#define IB_LID_PERMISSIVE 0xffff
+#define IB_QPN_MULTICAST 0xffffff
+#define IB_QKEY_GSI 0x80010000
+#define IB_PKEY_FULL 0x8000 /* the membership bit */
+#define IB_PKEY_DEFAULT 0xffff
+#define IB_PKEYS_MAX 128 /* of a longer table, this many are used */
+
+struct ib_gid {
+	uint8_t bytes[16]; /* subnet prefix, then GUID */
+};
+
+enum ib_mtu {
+	IB_MTU_256 = 1,
+	IB_MTU_512,
+	IB_MTU_1024,
+	IB_MTU_2048,
+	IB_MTU_4096,
+};
+
+static inline unsigned int ib_mtu_bytes(enum ib_mtu mtu)
+{
+	return 128U << mtu;
+}
+
+/* Static rates, in Gb/s. Later codes exist, and all are above 10 Gb/s. */
+enum ib_rate {
+	IB_RATE_FULL = 0,
+	IB_RATE_2_5 = 2,
+	IB_RATE_10,
+	IB_RATE_30,
+	IB_RATE_5,
+	IB_RATE_20,
+	IB_RATE_40,
+	IB_RATE_60,
+	IB_RATE_80,
+	IB_RATE_120,
+};
+
+/* An address vector. The source GID is always the port's first. */
+struct ib_address {
+	uint16_t dlid;
+	uint8_t sl;
+	uint8_t source_path_bits;
+	uint8_t rate; /* enum ib_rate */
+	bool has_grh; /* if not, the rest is unused */
+	uint8_t traffic_class, hop_limit;
+	uint32_t flow_label;
+	struct ib_gid dgid;
+};
+
+/* Ports. */
+
+enum ib_port_state {
+	IB_PORT_DOWN = 1,
+	IB_PORT_INIT,
+	IB_PORT_ARMED,
+	IB_PORT_ACTIVE,
+};
+
+enum ib_physical_state {
+	IB_PHYSICAL_SLEEP = 1,
+	IB_PHYSICAL_POLLING,
+	IB_PHYSICAL_DISABLED,
+	IB_PHYSICAL_TRAINING,
+	IB_PHYSICAL_LINK_UP,
+	IB_PHYSICAL_RECOVERY,
+};
+
+struct ib_port_attr {
+	uint8_t state, physical_state;
+	uint16_t lid, sm_lid;
+	uint8_t lmc, sm_sl, subnet_timeout, init_type_reply;
+	uint8_t max_mtu, active_mtu, max_vls;
+	uint8_t width, speed, extended_speed; /* PortInfo's codes; meaningless while down */
+	uint32_t capabilities;
+	uint16_t bad_pkeys, bad_qkeys;
+	struct ib_gid gid;
+};
+
+struct ib_port {
+	/* The driver may set this before it registers the device. The port is then never used. */
+	const char *unusable; /* completes "the port ...", as in "is set to Ethernet" */
+
+	/* Kept by the verbs layer. */
+	struct ib_device *device;
+	uint8_t number; /* from 1 */
+	struct ib_port_attr attr;
+	uint16_t pkey_count;
+	uint16_t pkeys[IB_PKEYS_MAX];
+	struct ib_manager *manager;
+	struct ipoib *ipoib;
+};
+
+/* Queues. */
+
+struct ib_cq {
+	struct ib_device *device;
+	struct ib_qp *qp;   /* the one that it serves; set before that is created */
+	unsigned int depth; /* it must hold this many completions; the driver may raise it */
+	void *driver_data;
+};
+
+enum ib_qp_type {
+	IB_QP_SMI, /* QP0 */
+	IB_QP_GSI, /* QP1 */
+	IB_QP_UD,
+	IB_QP_RC,
+};
+
+enum ib_qp_state {
+	IB_QP_RESET,
+	IB_QP_INIT,
+	IB_QP_RTR,
+	IB_QP_RTS,
+	IB_QP_SQD,
+	IB_QP_SQE,
+	IB_QP_ERROR,
+};
+
+enum ib_qp_mask {
+	IB_QP_STATE = 1 << 0,
+	IB_QP_PORT = 1 << 1, /* always the port that the QP was created on */
+	IB_QP_PKEY_INDEX = 1 << 2,
+	IB_QP_QKEY = 1 << 3,
+	IB_QP_ACCESS = 1 << 4,
+	IB_QP_ADDRESS = 1 << 5,
+	IB_QP_PATH_MTU = 1 << 6,
+	IB_QP_REMOTE_QPN = 1 << 7,
+	IB_QP_RECEIVE_PSN = 1 << 8,
+	IB_QP_RESPONDER_DEPTH = 1 << 9,
+	IB_QP_MIN_RNR_TIMER = 1 << 10,
+	IB_QP_SEND_PSN = 1 << 11,
+	IB_QP_ACK_TIMEOUT = 1 << 12,
+	IB_QP_RETRIES = 1 << 13,
+	IB_QP_RNR_RETRIES = 1 << 14,
+	IB_QP_REQUESTER_DEPTH = 1 << 15,
+};
+
+struct ib_qp_attr {
+	enum ib_qp_state state;
+	uint16_t pkey_index;
+	uint32_t qkey;
+	uint8_t access; /* remote rights: the verbs layer refuses any but 0 */
+	struct ib_address address;
+	uint8_t path_mtu;
+	uint32_t remote_qpn, receive_psn, send_psn;
+	uint8_t responder_depth, requester_depth; /* of RDMA reads */
+	uint8_t min_rnr_timer, ack_timeout, retries, rnr_retries;
+};
+
+struct ib_work_queue {
+	unsigned int depth; /* a power of two: the most requests that are ever outstanding */
+	/* Free-running, kept by the verbs layer. It counts a request after the driver took it. */
+	uint32_t posted, rung, completed;
+};
+
+struct ib_qp {
+	struct ib_port *port;
+	enum ib_qp_type type;
+	struct ib_cq *cq;
+	struct ib_work_queue send, receive;
+	struct ib_qp_attr attr; /* all that was set so far */
+	uint32_t qpn;		/* as on the wire, so 0 and 1 for the special ones */
+	void *driver_data;
+};
+
+struct ib_send {
+	uint64_t bus; /* within memory from ib_dma_alloc */
+	uint32_t len;
+	bool checksum; /* IPv4 with TCP or UDP: the card fills in both sums (IB_CAN_CHECKSUM) */
+	/* Not for RC. The driver copies what it needs. */
+	const struct ib_address *address;
+	uint32_t remote_qpn, remote_qkey;
+	uint16_t pkey_index; /* only for QP1 */
+};
+
+enum ib_status {
+	IB_STATUS_OK,
+	IB_STATUS_FLUSHED,
+	IB_STATUS_LENGTH,
+	IB_STATUS_RETRIES,     /* the peer did not acknowledge */
+	IB_STATUS_RNR_RETRIES, /* the peer had no buffer */
+	IB_STATUS_REMOTE,      /* any other error that the peer reported */
+	IB_STATUS_LOCAL,       /* any other error */
+};
+
+/* After one that failed the QP is only destroyed, so the flushes behind it may be left out. */
+struct ib_completion {
+	bool is_send;
+	uint8_t status; /* enum ib_status */
+	/* The rest is for receives that succeeded. */
+	uint32_t len; /* with IB_GRH_BYTES, unless RC */
+	uint32_t source_qpn;
+	uint16_t slid;
+	uint16_t pkey_index; /* only for QP1 */
+	uint8_t sl, path_bits;
+	bool has_grh;
+	bool checksum_ok; /* the card checked both the IPv4 header and the TCP or UDP sum */
+	/* Set by the verbs layer: the request's number, modulo the depth of its queue. */
+	uint32_t slot;
+};
+
+/* Devices. */
+
+enum ib_device_flags {
+	IB_CAN_QP0 = 1 << 0, /* if not, the card's firmware answers the subnet manager */
+	IB_CAN_RC = 1 << 1,
+	IB_CAN_CHECKSUM = 1 << 2, /* on UD queue pairs, both ways */
+};
+
+/* What the driver can give, after the card's reserved objects and its own tables are allowed for.
+ */
+struct ib_limits {
+	unsigned int flags;
+	unsigned int ports;
+	unsigned int qps, cqs; /* for the whole device; `qps` leaves out the special ones */
+	unsigned int queue_depth, cq_depth;
+	unsigned int multicast_groups;
+	unsigned int pkeys; /* entries in a port's table */
+	uint8_t ack_delay;  /* 4.096 us << this */
+};
+
+/* Only `restart` may wait. All others run from pollers too, so they must never yield. */
+struct ib_device_ops {
+	/* Starts link training. QP1, and QP0 if there is one, are in RTS by then. */
+	int (*open_port)(struct ib_port *port);
+	void (*close_port)(struct ib_port *port);
+	/* Cards with `process_mad` use ib_query_port_by_smp and ib_query_pkeys_by_smp. */
+	int (*query_port)(struct ib_port *port, struct ib_port_attr *attr);
+	int (*query_pkeys)(struct ib_port *port, uint16_t *pkeys, unsigned int count);
+	/*
+	 * Optional. Hands a request to the card's firmware and puts the reply in its place.
+	 * `from` is NULL for our own queries, which skip the key checks; otherwise the checks must
+	 * be made, and `grh` is valid if from->has_grh. -ENODATA: the firmware discarded it.
+	 */
+	int (*process_mad)(struct ib_port *port, void *mad, const struct ib_completion *from,
+			   const void *grh);
+
+	int (*create_cq)(struct ib_cq *cq);
+	void (*destroy_cq)(struct ib_cq *cq); /* after its QP */
+	/* Sets qp->qpn for UD and RC, and should vary it: peers remember connections by it. */
+	int (*create_qp)(struct ib_qp *qp);
+	/*
+	 * The transition is legal and complete. qp->attr is the old state, `attr` is all of the new
+	 * one, and `mask` names what this call sets. Leaving for RESET is left to `destroy_qp`.
+	 */
+	int (*modify_qp)(struct ib_qp *qp, const struct ib_qp_attr *attr, unsigned int mask);
+	void (*destroy_qp)(struct ib_qp *qp); /* from any state; no DMA follows */
+
+	/* These write request number `posted`. There is room. The card need not see it yet. */
+	void (*post_send)(struct ib_qp *qp, const struct ib_send *send);
+	void (*post_receive)(struct ib_qp *qp, uint64_t bus, uint32_t len);
+	/* These tell the card of requests `rung` up to `posted`: one at least. */
+	void (*ring_send)(struct ib_qp *qp);
+	void (*ring_receive)(struct ib_qp *qp);
+	/* Takes up to `most` completions, into zeroed entries. Should be cheap if there are none.
+	 */
+	unsigned int (*poll_cq)(struct ib_cq *cq, struct ib_completion *into, unsigned int most);
+
+	int (*attach_multicast)(struct ib_qp *qp, const struct ib_gid *mgid);
+	void (*detach_multicast)(struct ib_qp *qp, const struct ib_gid *mgid);
+
+	/*
+	 * Called about once a millisecond; reports through ib_port_changed and ib_device_failed.
+	 * The driver itself limits how often it reads a register, such as the error buffer.
+	 */
+	void (*poll_events)(struct ib_device *device);
+	/*
+	 * Optional; runs in a task. Resets a failed card and brings it back to where it stood at
+	 * registration. Its queues are destroyed and its ports closed by then.
+	 */
+	int (*restart)(struct ib_device *device);
+	/* Optional, for an adapter that is not on PCI. dma_free undoes it. */
+	int (*dma_alloc)(struct ib_device *device, struct dma *dma, size_t size);
+};
+
+struct ib_device {
+	/* Filled in by the driver, in zeroed memory. */
+	const struct ib_device_ops *ops;
+	struct pci_device *pci; /* NULL if it is not on PCI */
+	const char *model;	/* "ConnectX-3" */
+	char firmware_version[20];
+	uint64_t node_guid; /* if 0, it is read from NodeInfo through `process_mad` */
+	struct ib_limits limits;
+	struct ib_port ports[IB_PORTS_MAX];
+	void *driver_data;
+
+	/* Kept by the verbs layer. */
+	const char *failure; /* while set, undoing things must free memory but send no command */
+	unsigned int restarts;
+	struct list link;
+	struct timer timer;
+	struct task *recovery;
+};
+
+/* For drivers. */
+
+/* Creates the special QPs, opens every usable port and offers it to IPoIB. Does not wait. */
+int ib_register(struct ib_device *device);
+/* Leaves the fabric, which may wait briefly, then destroys every queue and closes the ports. */
+void ib_unregister(struct ib_device *device);
+/* For a driver's `halt`: no operation is called again. Neither waits nor frees. */
+void ib_halt(struct ib_device *device);
+
+/* Both only take note, so any operation may call them. */
+void ib_port_changed(struct ib_port *port);
+/* The driver has stopped the card's DMA. `what` is kept, and completes "the card ...". */
+void ib_device_failed(struct ib_device *device, const char *what);
+
+int ib_query_port_by_smp(struct ib_port *port, struct ib_port_attr *attr);
+int ib_query_pkeys_by_smp(struct ib_port *port, uint16_t *pkeys, unsigned int count);
+
+/*
+ * For cards on which software writes the headers of QP0 and QP1. Builds those of request
+ * qp->send.posted, and returns their length. The LRH's length counts the payload and the ICRC. Its
+ * SLID is permissive if the DLID is. QP0 goes on VL 15, QP1 on VL 0.
+ */
+size_t ib_build_ud_header(const struct ib_qp *qp, const struct ib_send *send,
+			  uint8_t header[IB_UD_HEADER_MAX]);
+
+/* For the users of queues. None of these waits. */
+
+int ib_dma_alloc(struct ib_device *device, struct dma *dma, size_t size);
+
+/* With a completion queue of its own. Depths are powers of two, and are cut to the limits. */
+int ib_create_qp(struct ib_port *port, enum ib_qp_type type, unsigned int send_depth,
+		 unsigned int receive_depth, struct ib_qp **qp);
+/* -EINVAL for an illegal transition, or a mask with too few or too many attributes for it. */
+int ib_modify_qp(struct ib_qp *qp, const struct ib_qp_attr *attr, unsigned int mask);
+/* Takes a new QP0, QP1 or UD QP through INIT and RTR to RTS. */
+int ib_start_datagram_qp(struct ib_qp *qp, uint16_t pkey_index, uint32_t qkey);
+void ib_destroy_qp(struct ib_qp *qp); /* NULL is fine */
+
+static inline unsigned int ib_queue_room(const struct ib_work_queue *queue)
+{
+	return queue->depth - (queue->posted - queue->completed);
+}
+
+/* The slot that the next request takes. */
+static inline unsigned int ib_queue_next_slot(const struct ib_work_queue *queue)
+{
+	return queue->posted & (queue->depth - 1);
+}
+
+/* -ENOBUFS if the queue is full, -ENETDOWN if the state of the QP or the card forbids it. */
+int ib_post_send(struct ib_qp *qp, const struct ib_send *send);
+int ib_post_receive(struct ib_qp *qp, uint64_t bus, uint32_t len);
+/* Rings the doorbell of each queue that has new requests. */
+void ib_ring(struct ib_qp *qp);
+unsigned int ib_poll(struct ib_qp *qp, struct ib_completion *into, unsigned int most);
+
+int ib_attach_multicast(struct ib_qp *qp, const struct ib_gid *mgid);
+void ib_detach_multicast(struct ib_qp *qp, const struct ib_gid *mgid);
