@@ -1,0 +1,143 @@
+/*
+ * Strict software models of Mellanox HCAs. A card does no I/O, keeps no global state and has no
+ * clock: its owner passes on register accesses, plugs in its ports and calls lab_hca_run().
+ *
+ * Register accesses only take note of work. Commands run, packets leave and timers expire inside
+ * lab_hca_run(). A packet that arrives is placed in host memory at once, but its answer leaves
+ * from the next run, so the card never sends from inside a link's receive().
+ */
+#ifndef LAB_HCA_HCA_H
+#define LAB_HCA_HCA_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "hca/config.h"
+#include "hca/rules.h"
+#include "wire/link.h"
+
+#define LAB_NEVER UINT64_MAX
+
+struct lab_hca;
+
+/* The machine around the card. None of these may call back into the card. */
+struct lab_hca_host {
+	void *context;
+	/*
+	 * Returns where len bytes of bus memory are, or NULL if they are not all memory that the
+	 * card may touch. The range never crosses a 4 KiB boundary, and the pointer is not kept.
+	 */
+	void *(*map)(void *context, uint64_t address, size_t len, bool write);
+	/* Delivers an MSI-X message. May be NULL. */
+	void (*interrupt)(void *context, uint64_t address, uint32_t data);
+	/* A rule that is not waived was broken. If this returns, the card carries on as it can. */
+	void (*rule_broken)(void *context, const char *rule, const char *sentence);
+	/* The card has new work: call lab_hca_run() soon, whatever it last returned. May be NULL.
+	 */
+	void (*wake)(void *context);
+	/* One line for each command, state change and drop, for debugging. May be NULL. */
+	void (*trace)(void *context, const char *line);
+};
+
+/* Copies both arguments. Returns NULL if lab_hca_config_check() refuses the configuration. */
+struct lab_hca *lab_hca_create(const struct lab_hca_config *config,
+			       const struct lab_hca_host *host);
+/* Unplugs the ports too. */
+void lab_hca_destroy(struct lab_hca *hca);
+const struct lab_hca_config *lab_hca_get_config(const struct lab_hca *hca);
+
+/* Does all that is due, and returns when to call again, or LAB_NEVER. Time never runs back. */
+uint64_t lab_hca_run(struct lab_hca *hca, uint64_t now_ns);
+
+/* Ports count from 1. Returns NULL for a port that the card lacks. */
+struct lab_link *lab_hca_link(struct lab_hca *hca, unsigned int port);
+
+/* PCI. Values are as a little-endian CPU loads and stores them; len is 1, 2, 4 or (BARs) 8. */
+uint32_t lab_hca_config_read(struct lab_hca *hca, unsigned int offset, unsigned int len);
+void lab_hca_config_write(struct lab_hca *hca, unsigned int offset, unsigned int len,
+			  uint32_t value);
+uint64_t lab_hca_bar_read(struct lab_hca *hca, uint64_t address, unsigned int len);
+void lab_hca_bar_write(struct lab_hca *hca, uint64_t address, unsigned int len, uint64_t value);
+/* Whether one of the card's BARs decodes this bus address now. */
+bool lab_hca_decodes(const struct lab_hca *hca, uint64_t address);
+/* Size of BAR 0, 2 or 4 (all 64-bit), or 0 if the card lacks it. */
+uint64_t lab_hca_bar_size(const struct lab_hca *hca, unsigned int bar);
+/* The bus's reset line: back to the power-on state, with the BARs unassigned. */
+void lab_hca_pci_reset(struct lab_hca *hca);
+
+/* Faults. n counts the commands from now on: 0 is the next. Each fault strikes once. */
+void lab_hca_fail_command(struct lab_hca *hca, unsigned int n, uint8_t status);
+/* The command never completes, and the command register stays busy until a reset. */
+void lab_hca_hang_command(struct lab_hca *hca, unsigned int n);
+/* Firmware dies: the error buffer fills, links drop, and nothing works until a reset. */
+void lab_hca_fatal_error(struct lab_hca *hca);
+
+enum lab_drop {
+	LAB_DROP_MALFORMED,
+	LAB_DROP_PORT_STATE, /* sent or received before the port was active */
+	LAB_DROP_WRONG_LID,  /* or GID */
+	LAB_DROP_NO_QP,	     /* none by that number, or in the wrong state or transport */
+	LAB_DROP_NO_GROUP,
+	LAB_DROP_PKEY,
+	LAB_DROP_QKEY,
+	LAB_DROP_MKEY,
+	LAB_DROP_NO_BUFFER,
+	LAB_DROP_TOO_LONG,
+	LAB_DROP_SEQUENCE,
+	LAB_DROP_COUNT
+};
+
+const char *lab_drop_name(enum lab_drop reason);
+
+/* Counted since creation: resets clear nothing. */
+struct lab_hca_stats {
+	uint64_t register_reads, register_writes; /* BARs only */
+	uint64_t config_accesses;
+	uint64_t doorbells;
+	uint64_t commands;
+	uint64_t resets; /* through the reset register */
+	uint64_t interrupts;
+	uint64_t tx_packets, tx_bytes, rx_packets, rx_bytes;
+	uint64_t rules_broken, rules_waived;
+	uint64_t drops[LAB_DROP_COUNT];
+};
+
+struct lab_hca_command {
+	uint16_t opcode;
+	uint8_t op_modifier;
+	uint8_t status;
+	uint32_t in_modifier;
+	uint64_t in_param, out_param;
+	uint8_t mailbox[512]; /* how the input mailbox began, if the command has one */
+};
+
+struct lab_hca_port_status {
+	uint8_t state; /* 1 down, 2 initialize, 3 armed, 4 active */
+	uint16_t lid, sm_lid;
+	uint32_t capability_mask;
+};
+
+const struct lab_hca_stats *lab_hca_stats(const struct lab_hca *hca);
+/*
+ * Command number index, counted from creation as stats->commands does. NULL if it has not
+ * been issued, or is older than the last LAB_COMMAND_LOG.
+ */
+enum {
+	LAB_COMMAND_LOG = 512
+};
+const struct lab_hca_command *lab_hca_command_log(const struct lab_hca *hca, uint64_t index);
+const char *lab_hca_command_name(uint16_t opcode);
+struct lab_hca_port_status lab_hca_port_status(const struct lab_hca *hca, unsigned int port);
+/* 4 KiB pages of host memory that the card holds: firmware area, auxiliary area and ICM. */
+size_t lab_hca_mapped_pages(const struct lab_hca *hca);
+/* Between RUN_FW and UNMAP_FA, or SYS_EN and SYS_DIS. */
+bool lab_hca_firmware_running(const struct lab_hca *hca);
+
+/*
+ * For the moment when an operating system takes over: firmware stopped, nothing mapped and
+ * ownership released. Reports each fault as a broken rule, and returns true if there was none.
+ */
+bool lab_hca_check_handover(struct lab_hca *hca);
+
+#endif
