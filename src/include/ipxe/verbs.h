@@ -8,7 +8,7 @@
 #pragma once
 
 #include <ipxe/dma.h>
-#include <ipxe/time.h>
+#include <ipxe/task.h>
 
 #define IB_PORTS_MAX 2
 #define IB_MAD_BYTES 256
@@ -93,6 +93,11 @@ struct ib_port_attr {
 	struct ib_gid gid;
 };
 
+/* Management datagrams. `resent` and `unanswered` count our own requests. */
+struct ib_mad_counters {
+	uint32_t received, sent, dropped, resent, unanswered;
+};
+
 struct ib_port {
 	/* The driver may set this before it registers the device. The port is then never used. */
 	const char *unusable; /* completes "the port ...", as in "is set to Ethernet" */
@@ -103,6 +108,7 @@ struct ib_port {
 	struct ib_port_attr attr;
 	uint16_t pkey_count;
 	uint16_t pkeys[IB_PKEYS_MAX];
+	struct ib_mad_counters mads;
 	struct ib_manager *manager;
 	struct ipoib *ipoib;
 };
@@ -221,7 +227,8 @@ struct ib_completion {
 enum ib_device_flags {
 	IB_CAN_QP0 = 1 << 0, /* if not, the card's firmware answers the subnet manager */
 	IB_CAN_RC = 1 << 1,
-	IB_CAN_CHECKSUM = 1 << 2, /* on UD queue pairs, both ways */
+	IB_CAN_CHECKSUM = 1 << 2,   /* on UD queue pairs, both ways */
+	IB_CAN_VENDOR_SMP = 1 << 3, /* its firmware takes subnet attributes from 0xff00 up */
 };
 
 /* What the driver can give, after the card's reserved objects and its own tables are allowed for.
@@ -305,7 +312,9 @@ struct ib_device {
 	const char *failure; /* while set, undoing things must free memory but send no command */
 	unsigned int restarts;
 	struct list link;
-	struct timer timer;
+	struct poller poller;
+	deadline_t next_events, next_restart;
+	bool running, halted;
 	struct task *recovery;
 };
 

@@ -1,0 +1,35 @@
+/*
+ * An Ethernet face over an IPoIB device, for programs that run on top of us through UNDI or SNP.
+ * It carries IPv4 and ARP. Its own address is device->mac, and each peer gets a stable one made
+ * from its GUID. DHCP goes out with the identity that the firmware itself uses.
+ *
+ * While a face is open it takes every IPv4 packet, so our own stack hears only ARP: close it while
+ * the client uses our UDP or TFTP. Nothing here waits, and only opening allocates.
+ */
+#pragma once
+
+#include <ipxe/netdev.h>
+
+#define ETHERNET_ADDRESS_BYTES 6
+#define ETHERNET_HEADER_BYTES 14
+#define ETHERNET_MTU 1500
+#define ETHERNET_FRAME_MAX (ETHERNET_HEADER_BYTES + ETHERNET_MTU)
+
+struct ethface;
+
+/* The caller opens the device, and closes the face before it. -EBUSY if it has a face already. */
+int ethface_open(struct netdev *device, struct ethface **face);
+void ethface_close(struct ethface *face); /* NULL is fine */
+
+/*
+ * Copies a whole frame, header included. As on Ethernet, one that cannot be delivered is counted
+ * and lost. Fails with -EINVAL for a bad length, -ENETDOWN, or -ENOBUFS if it is worth a retry.
+ */
+int ethface_transmit(struct ethface *face, struct span frame);
+
+/*
+ * The oldest frame received, valid until ethface_pop. If there is none it first runs the pollers,
+ * which is all that the stack needs to keep going. Multicast arrives as broadcast.
+ */
+bool ethface_peek(struct ethface *face, struct span *frame);
+void ethface_pop(struct ethface *face);
