@@ -80,7 +80,6 @@ struct setting_scope {
 		      struct setting_value *value);
 
 	struct list link;
-	struct stored_setting *stored;
 };
 
 void setting_scope_add(struct setting_scope *scope);
@@ -110,6 +109,26 @@ int setting_store(struct setting_scope *scope, const struct setting *setting, st
 /* By reference, as a script writes them. Empty text clears. The caller frees *text. */
 int settings_set(const char *reference, const char *text);
 int settings_get(const char *reference, char **text); /* -ENOENT if it is unset */
+int settings_add(const char *reference, int64_t step);
+/* Gives "net0.dhcp/ip:ipv4 = 192.0.2.7", which says where the value was found. */
+int settings_describe(const char *reference, char **text);
+/* Visits, with such a line, each stored value and each declared one that a scope supplies. */
+void settings_describe_all(void (*visit)(const char *line));
+
+const struct setting *setting_find(const char *name); /* a declared one, or NULL */
+const char *setting_type_name(enum setting_type type);
+/* Decimal, 0x hexadecimal or 0 octal, with an optional sign. Empty text is 0. */
+bool settings_parse_number(struct span text, int64_t *number);
+
+/* FNV-1a, for tables of names. */
+static inline uint32_t settings_hash(const char *name)
+{
+	uint32_t hash = 0x811c9dc5;
+
+	while (*name)
+		hash = (hash ^ (uint8_t)*name++) * 0x01000193;
+	return hash;
+}
 
 /* Replaces each ${reference}; one that is bad or unset gives nothing. The caller frees *result. */
 #define SETTINGS_EXPANSION_MAX_BYTES (256 * KIB)
