@@ -15,7 +15,7 @@ void vformat_to(format_emit_fn *emit, void *context, const char *pattern, va_lis
 
 /* Returned by value, for use in an argument list: format(..., "%s", size_text(n).text). */
 struct short_text {
-	char text[64];
+	char text[72];
 };
 
 struct short_text size_text(uint64_t bytes); /* "512 bytes", "41.7 MiB" */

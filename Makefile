@@ -1,0 +1,77 @@
+# Each part of the tree adds its own rules in a build.mk. "make help" lists the targets.
+
+BUILD ?= build
+CC := gcc
+PYTHON := /usr/bin/python3
+JOBS ?= $(shell nproc)
+WARNINGS := -Wall -Wextra -Werror
+
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+.DELETE_ON_ERROR:
+.SECONDARY:
+.PHONY: all firmware lab host demo help clean
+export PYTHONDONTWRITEBYTECODE := 1
+
+# V=1 shows the commands.
+Q := $(if $(V),,@)
+sources = $(sort $(shell find $(1) -name '$(2)' 2>/dev/null))
+
+all: firmware lab host ## Build the firmware and the lab; needs no network
+firmware: ## Build the boot images
+lab: ## Build the software fabric
+host: $(BUILD)/ibboot-host ## Build the firmware as a Linux process, with sanitizers
+
+demo: ## Install what is missing, then boot Linux over a modelled HCA in QEMU
+	$(Q)util/install-packages build lab
+	$(Q)$(MAKE) -j$(JOBS) firmware lab
+	$(Q)$(MAKE) demo-run
+
+help: ## List the targets
+	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' $(filter-out %.d,$(MAKEFILE_LIST)) | \
+		awk -F'\t' '{ printf "  %-18s %s\n", $$1, $$2 }'
+
+clean: ## Remove everything that was built or unpacked
+	rm -rf $(BUILD)
+
+# The core: everything that is the same on each platform.
+CORE_SRCS := $(filter-out src/arch/%,$(call sources,src,*.c))
+CORE_LIBS := -l:libz.a -l:libbearssl.a
+COMMON_CFLAGS := -std=gnu11 -g $(WARNINGS) -fno-strict-aliasing -ffile-prefix-map=$(CURDIR)=.
+
+# One freestanding, position-independent build serves BIOS and UEFI.
+X86_CFLAGS := $(COMMON_CFLAGS) -Isrc/include -Os -ffreestanding -fpie -fvisibility=hidden \
+	-mno-red-zone -mgeneral-regs-only -fno-stack-protector -fcf-protection=none \
+	-fno-asynchronous-unwind-tables -ffunction-sections -fdata-sections
+x86_objects = $(patsubst %,$(BUILD)/x86/%.o,$(basename $(1)))
+CORE_OBJS := $(call x86_objects,$(CORE_SRCS) $(call sources,src/arch/x86/common,*.[cS]))
+
+define compile
+@mkdir -p $(@D)
+$(if $(Q),@echo "  CC    $@")
+$(Q)$(CC) $(1) -MMD -MP -c -o $@ $<
+endef
+
+$(BUILD)/x86/%.o: %.c
+	$(call compile,$(X86_CFLAGS))
+$(BUILD)/x86/%.o: %.S
+	$(call compile,$(X86_CFLAGS))
+
+# The host build. The lab's sources are compiled without the firmware's headers.
+SANITIZE ?= -fsanitize=address,undefined -fno-sanitize-recover=all
+HOST_CFLAGS := $(COMMON_CFLAGS) -O1 -fno-omit-frame-pointer -D_GNU_SOURCE $(SANITIZE)
+host_objects = $(patsubst %.c,$(BUILD)/host/%.o,$(1))
+HOST_PROGRAM_SRCS := $(call sources,src/arch/host/program,*.c)
+HOST_SRCS := $(CORE_SRCS) $(wildcard src/arch/host/*.c)
+HOST_OBJS := $(call host_objects,$(HOST_SRCS))
+
+$(BUILD)/host/src/%.o: src/%.c
+	$(call compile,$(HOST_CFLAGS) -Isrc/include)
+$(BUILD)/host/util/%.o: util/%.c
+	$(call compile,$(HOST_CFLAGS) -Iutil/lab)
+
+$(BUILD)/ibboot-host: $(HOST_OBJS) $(call host_objects,$(HOST_PROGRAM_SRCS))
+	$(Q)$(CC) $(SANITIZE) -o $@ $^ $(CORE_LIBS)
+
+include $(call sources,src util,build.mk)
+include $(call sources,tests,build.mk)
+-include $(call sources,$(BUILD)/x86 $(BUILD)/host,*.d)

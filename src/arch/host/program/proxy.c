@@ -1,0 +1,124 @@
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+#include "proxy.h"
+
+#define ANSWER_TIMEOUT_S 120
+
+enum command {
+	MEMORY_MAP,
+	REPLY,
+	CONFIG_WRITE,
+	CONFIG_READ,
+	BAR_WRITE,
+	BAR_READ
+};
+
+struct header {
+	int32_t command;
+	uint32_t padding;
+	uint64_t len;
+};
+
+struct proxy {
+	struct host_device device;
+	int socket;
+};
+
+static _Noreturn void lost_device(void)
+{
+	fputs("ibboot-host: the process that models the card has gone or does not answer\n",
+	      stderr);
+	_exit(EXIT_FAILURE);
+}
+
+/* Passes `fd` along unless it is negative. */
+static void send_message(int socket, enum command command, void *payload, size_t len, int fd)
+{
+	struct header header = { .command = command, .len = len };
+	struct iovec parts[] = { { &header, sizeof(header) }, { payload, len } };
+	struct msghdr message = { .msg_iov = parts, .msg_iovlen = ARRAY_SIZE(parts) };
+	union {
+		struct cmsghdr header;
+		char bytes[CMSG_SPACE(sizeof(fd))];
+	} control = { .header = { CMSG_LEN(sizeof(fd)), SOL_SOCKET, SCM_RIGHTS } };
+
+	if (fd >= 0) {
+		memcpy(CMSG_DATA(&control.header), &fd, sizeof(fd));
+		message.msg_control = &control;
+		message.msg_controllen = sizeof(control);
+	}
+	if (sendmsg(socket, &message, MSG_NOSIGNAL) != (ssize_t)(sizeof(header) + len))
+		lost_device();
+}
+
+static uint64_t ask(struct host_device *device, enum command command, void *payload, size_t len)
+{
+	int socket = container_of(device, struct proxy, device)->socket;
+	struct {
+		struct header header;
+		uint64_t value;
+	} reply;
+
+	send_message(socket, command, payload, len, -1);
+	if (recv(socket, &reply, sizeof(reply), MSG_WAITALL) != sizeof(reply) ||
+	    reply.header.command != REPLY)
+		lost_device();
+	return reply.value;
+}
+
+static uint32_t config_read(struct host_device *device, unsigned int offset, unsigned int width)
+{
+	uint32_t access[] = { offset, 0, width };
+
+	return ask(device, CONFIG_READ, access, sizeof(access));
+}
+
+static void config_write(struct host_device *device, unsigned int offset, unsigned int width,
+			 uint32_t value)
+{
+	uint32_t access[] = { offset, value, width };
+
+	ask(device, CONFIG_WRITE, access, sizeof(access));
+}
+
+static uint64_t bar_access(struct host_device *device, enum command command, uint64_t address,
+			   unsigned int width, uint64_t value)
+{
+	struct {
+		uint64_t address, value;
+		uint32_t width, is_memory;
+	} access = { address, value, width, true };
+
+	return ask(device, command, &access, sizeof(access));
+}
+
+static uint64_t bar_read(struct host_device *device, uint64_t address, unsigned int width)
+{
+	return bar_access(device, BAR_READ, address, width, 0);
+}
+
+static void bar_write(struct host_device *device, uint64_t address, unsigned int width,
+		      uint64_t value)
+{
+	bar_access(device, BAR_WRITE, address, width, value);
+}
+
+void proxy_plug(int socket, int ram_fd, size_t ram_bytes)
+{
+	struct {
+		uint64_t address[8], size[8], offset[8];
+	} map = { .address = { HOST_RAM_BUS_BASE }, .size = { ram_bytes } };
+	struct timeval timeout = { .tv_sec = ANSWER_TIMEOUT_S };
+	struct proxy *proxy = malloc(sizeof(*proxy));
+
+	if (!proxy || setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout))) {
+		perror("ibboot-host: --device-fd");
+		exit(EXIT_FAILURE);
+	}
+	*proxy = (struct proxy){ { config_read, config_write, bar_read, bar_write }, socket };
+	send_message(socket, MEMORY_MAP, &map, sizeof(map), ram_fd);
+	host_plug(&proxy->device);
+}

@@ -1,0 +1,9 @@
+/* What tasks, pollers, timers and errors know of each other. */
+#pragma once
+
+#include <ipxe/task.h>
+
+bool pollers_are_running(void);
+bool timers_run(void);
+deadline_t timers_next_deadline(void);
+struct error *task_error(void);

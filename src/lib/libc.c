@@ -1,0 +1,117 @@
+/* What string.h promises, for the builds that have no C library. */
+#include <ipxe/string.h>
+
+#if !__STDC_HOSTED__
+
+/* By quadwords: as fast as byte moves on current CPUs, and far faster on old or emulated ones. */
+void *memcpy(void *to, const void *from, size_t len)
+{
+	void *at = to;
+	size_t quads = len / 8, bytes = len % 8;
+
+	__asm__ volatile("rep movsq" : "+D"(at), "+S"(from), "+c"(quads) : : "memory");
+	__asm__ volatile("rep movsb" : "+D"(at), "+S"(from), "+c"(bytes) : : "memory");
+	return to;
+}
+
+void *memmove(void *to, const void *from, size_t len)
+{
+	uint8_t *target = to;
+	const uint8_t *source = from;
+
+	if ((uintptr_t)to - (uintptr_t)from >= len)
+		return memcpy(to, from, len);
+	/* Backwards by hand, because interrupt handlers may assume a clear direction flag. */
+	for (; len >= 8; len -= 8) {
+		uint64_t quad;
+
+		__builtin_memcpy(&quad, source + len - 8, 8);
+		__builtin_memcpy(target + len - 8, &quad, 8);
+	}
+	while (len--)
+		target[len] = source[len];
+	return to;
+}
+
+void *memset(void *to, int byte, size_t len)
+{
+	void *at = to;
+	size_t quads = len / 8, bytes = len % 8;
+	uint64_t pattern = (uint8_t)byte * 0x0101010101010101UL;
+
+	__asm__ volatile("rep stosq" : "+D"(at), "+c"(quads) : "a"(pattern) : "memory");
+	__asm__ volatile("rep stosb" : "+D"(at), "+c"(bytes) : "a"(pattern) : "memory");
+	return to;
+}
+
+int memcmp(const void *a, const void *b, size_t len)
+{
+	const uint8_t *left = a, *right = b;
+
+	for (size_t i = 0; i < len; i++)
+		if (left[i] != right[i])
+			return left[i] - right[i];
+	return 0;
+}
+
+void *memchr(const void *bytes, int wanted, size_t len)
+{
+	for (const uint8_t *at = bytes; len; at++, len--)
+		if (*at == (uint8_t)wanted)
+			return (void *)at;
+	return NULL;
+}
+
+size_t strnlen(const char *text, size_t most)
+{
+	size_t len = 0;
+
+	while (len < most && text[len])
+		len++;
+	return len;
+}
+
+size_t strlen(const char *text)
+{
+	return strnlen(text, SIZE_MAX);
+}
+
+int strncmp(const char *a, const char *b, size_t most)
+{
+	for (size_t i = 0; i < most; i++)
+		if (a[i] != b[i] || !a[i])
+			return (uint8_t)a[i] - (uint8_t)b[i];
+	return 0;
+}
+
+int strcmp(const char *a, const char *b)
+{
+	return strncmp(a, b, SIZE_MAX);
+}
+
+char *strchr(const char *text, int wanted)
+{
+	while (*text && *text != (char)wanted)
+		text++;
+	return *text == (char)wanted ? (char *)text : NULL;
+}
+
+char *strrchr(const char *text, int wanted)
+{
+	for (size_t at = strlen(text) + 1; at--;)
+		if (text[at] == (char)wanted)
+			return (char *)text + at;
+	return NULL;
+}
+
+char *strstr(const char *text, const char *wanted)
+{
+	size_t len = strlen(wanted);
+
+	for (; strncmp(text, wanted, len) != 0; text++)
+		if (!*text)
+			return NULL;
+	return (char *)text;
+}
+
+#endif

@@ -1,0 +1,19 @@
+#include <ipxe/sink.h>
+
+int sink_write(struct sink *sink, struct span bytes)
+{
+	while (bytes.len) {
+		uint8_t *room;
+		size_t len;
+		int rc = sink->reserve(sink, &room, &len);
+
+		if (rc)
+			return rc;
+		len = MIN(len, bytes.len);
+		span_take_bytes(&bytes, room, len);
+		rc = sink->commit(sink, len);
+		if (rc)
+			return rc;
+	}
+	return 0;
+}

@@ -1,0 +1,72 @@
+.PHONY: test unit e2e lint lint-format lint-tidy lint-python lint-shell lint-layers format
+
+test: ## Install what is missing, then run the linters and every test
+	$(Q)util/install-packages build lab test
+	$(Q)$(MAKE) -j$(JOBS) -O all lint unit
+	$(Q)$(MAKE) e2e
+
+# Each test_*.c is a program. Other files below tests/unit are support that any of them may use.
+UNIT_SRCS := $(call sources,tests/unit,test_*.c)
+UNIT_SUPPORT_SRCS := $(filter-out $(UNIT_SRCS),$(call sources,tests/unit,*.c))
+UNIT_PROGRAMS := $(patsubst tests/%.c,$(BUILD)/%,$(UNIT_SRCS))
+TEST_INCLUDES := -Isrc/include -Isrc -Iutil/lab -Itests/unit
+
+$(BUILD)/host/tests/%.o: tests/%.c
+	$(call compile,$(HOST_CFLAGS) $(TEST_INCLUDES))
+
+$(BUILD)/host/support.a: $(call host_objects,$(UNIT_SUPPORT_SRCS) $(LAB_LIB_SRCS))
+	$(Q)rm -f $@ && ar rcsT $@ $^
+
+$(BUILD)/unit/%: $(BUILD)/host/tests/unit/%.o $(HOST_OBJS) $(BUILD)/host/support.a
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(SANITIZE) -o $@ $^ $(CORE_LIBS) -lcmocka
+
+# "make unit ONLY=net/" runs the programs whose path holds that text.
+UNIT_CHOSEN := $(foreach program,$(UNIT_PROGRAMS),$(if $(findstring $(or $(ONLY),/),$(program)),$(program)))
+unit: $(UNIT_CHOSEN:=.run) ## Run the unit tests under ASan and UBSan; ONLY=text picks some
+
+.PHONY: $(UNIT_PROGRAMS:=.run)
+$(UNIT_PROGRAMS:=.run): %.run: %
+	$(Q)timeout 600 $< > $<.log 2>&1 || { cat $<.log; echo "FAILED: $<"; exit 1; }
+	@echo "$<: $$(grep -c '^\[       OK \]' $<.log) tests passed"
+
+# Tests marked "slow" have targets of their own.
+PYTEST := $(PYTHON) -m pytest -p no:cacheprovider
+e2e: all ## Run the tests that boot in the lab, and those of the tools
+	$(Q)$(PYTEST) -n $(JOBS) -m 'not slow' --durations=15 tests
+
+# "make lint FILES='a.c b.py'" checks only those files.
+FILES ?= $(call sources,src util tests .ci,*)
+LINT_PLAIN := $(shell find $(FILES) -maxdepth 0 -type f ! -name '*.*' 2>/dev/null)
+starting_with = $(if $(LINT_PLAIN),$(shell awk 'FNR == 1 && /^#!.*$(1)/ { print FILENAME }' $(LINT_PLAIN)))
+LINT_C := $(filter %.c %.h,$(FILES))
+LINT_PYTHON = $(filter %.py,$(FILES)) $(call starting_with,python)
+LINT_TYPED = $(filter-out tests/%,$(LINT_PYTHON))
+LINT_SHELL = $(filter %.sh,$(FILES)) $(call starting_with,sh)
+
+lint: lint-format lint-tidy lint-python lint-shell lint-layers ## Run the linters; FILES=... picks some
+
+format: ## Lay out all C with clang-format
+	$(Q)$(if $(LINT_C),clang-format -i $(LINT_C))
+
+lint-format:
+	$(Q)$(if $(LINT_C),clang-format --dry-run -Werror $(LINT_C))
+
+lint-tidy: $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c,$(LINT_C)))
+
+TIDY_CFLAGS = -D_GNU_SOURCE $(TEST_INCLUDES)
+$(BUILD)/tidy/src/arch/x86/% $(BUILD)/tidy/src/lib/libc.c.ok: TIDY_CFLAGS = -ffreestanding -Isrc/include
+$(BUILD)/tidy/%.ok: % .clang-tidy $(call sources,src util tests,*.h)
+	@mkdir -p $(@D)
+	$(Q)clang-tidy --quiet $< -- -std=gnu11 $(TIDY_CFLAGS) > $@.log 2>&1 || { cat $@.log; exit 1; }
+	@touch $@
+
+lint-python:
+	$(Q)$(if $(strip $(LINT_PYTHON)),$(PYTHON) -m flake8 $(LINT_PYTHON))
+	$(Q)$(if $(strip $(LINT_TYPED)),MYPYPATH=util $(PYTHON) -m mypy --strict --scripts-are-modules \
+		--cache-dir $(BUILD)/mypy $(LINT_TYPED))
+
+lint-shell:
+	$(Q)$(if $(strip $(LINT_SHELL)),shellcheck $(LINT_SHELL))
+
+lint-layers:
