@@ -8,6 +8,7 @@ enum dhcp_identity {
 	DHCP_IDENTITY_DEFAULT,
 	DHCP_IDENTITY_FLEXBOOT,
 	DHCP_IDENTITY_IPXE,
+	DHCP_IDENTITY_IPXE_FACTORY, /* only where the port has an Ethernet address of its own */
 	DHCP_IDENTITY_RFC4390,
 	DHCP_IDENTITIES
 };
@@ -53,5 +54,5 @@ struct dhcp_boot {
 	char filename[256]; /* empty if there is none; ${...} is not yet expanded */
 };
 
-/* What the servers said, ProxyDHCP first. The settings of the same names let a script override. */
+/* The lease's boot file, else ProxyDHCP's, with the server that goes with it. */
 void dhcp_boot_target(const struct netdev *device, struct dhcp_boot *boot);

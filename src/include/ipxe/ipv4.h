@@ -34,7 +34,7 @@ void ipv4_configure(struct netdev *device, const struct ipv4_config *config);
 
 struct ipv4_path {
 	struct netdev *device;
-	ipv4_t next_hop;
+	ipv4_t source, next_hop;
 };
 
 /* The longest match among open devices. Fails with a sentence that says what is missing. */

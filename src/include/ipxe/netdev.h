@@ -2,7 +2,7 @@
 #pragma once
 
 #include <ipxe/ipv4.h>
-#include <ipxe/table.h>
+#include <ipxe/settings.h>
 #include <ipxe/task.h>
 
 struct dhcp_state;
@@ -73,6 +73,7 @@ struct netdev {
 	struct pci_device *pci; /* may be NULL */
 	unsigned int port;	/* of the card, from 1 */
 	uint8_t guid[8];
+	uint8_t factory_mac[6]; /* the port's Ethernet address, if the card has one */
 
 	/* It keeps these right while the link is up. */
 	struct link_address address, broadcast;
@@ -93,10 +94,11 @@ struct netdev {
 	bool is_open, link_up;
 	bool changing;	      /* a task is opening or closing it */
 	struct event changed; /* is_open or link_up */
+	unsigned int opened_at; /* higher is later */
 	struct netdev_counters counters;
 	struct ipv4_config ipv4;
 	struct dhcp_state *dhcp; /* NULL until DHCP has run; see dhcp.h */
-	void *settings;		 /* what was set in its scope */
+	struct setting_scope scope; /* "net0" */
 };
 
 /* In the order of their names, which have no gaps. */
