@@ -100,7 +100,8 @@ struct ib_mad_counters {
 
 struct ib_port {
 	/* The driver may set this before it registers the device. The port is then never used. */
-	const char *unusable; /* completes "the port ...", as in "is set to Ethernet" */
+	const char *unusable;	/* completes "the port ...", as in "is set to Ethernet" */
+	uint8_t factory_mac[6]; /* and this, if the port has an Ethernet address of its own */
 
 	/* Kept by the verbs layer. */
 	struct ib_device *device;
@@ -313,8 +314,10 @@ struct ib_device {
 	unsigned int restarts;
 	struct list link;
 	struct poller poller;
-	deadline_t next_events, next_restart;
-	bool running, halted;
+	deadline_t next_events;
+	bool running; /* its ports are started */
+	bool leaving;
+	struct event stopped;
 	struct task *recovery;
 };
 
@@ -352,7 +355,8 @@ int ib_create_qp(struct ib_port *port, enum ib_qp_type type, unsigned int send_d
 		 unsigned int receive_depth, struct ib_qp **qp);
 /* -EINVAL for an illegal transition, or a mask with too few or too many attributes for it. */
 int ib_modify_qp(struct ib_qp *qp, const struct ib_qp_attr *attr, unsigned int mask);
-/* Takes a new QP0, QP1 or UD QP through INIT and RTR to RTS. */
+/* These take a new QP through INIT and RTR to RTS, setting what each step requires. */
+int ib_start_qp(struct ib_qp *qp, struct ib_qp_attr *attr);
 int ib_start_datagram_qp(struct ib_qp *qp, uint16_t pkey_index, uint32_t qkey);
 void ib_destroy_qp(struct ib_qp *qp); /* NULL is fine */
 

@@ -1,0 +1,222 @@
+/* The life of a card: registration, polling, and recovery from a fatal error. */
+#include <ipxe/console.h>
+#include <ipxe/memory.h>
+#include <ipxe/random.h>
+
+#include "manager.h"
+
+#define EVENT_INTERVAL_MS 1
+#define RESTARTS_MAX 5
+#define RESTART_PAUSE_MS 1000
+#define FAREWELL_MS 50
+#define FAREWELL_POLL_US 20
+
+struct list ib_devices = LIST_INIT(ib_devices);
+
+#define for_each_port(device)                        \
+	for (struct ib_port *port = (device)->ports; \
+	     port < (device)->ports + (device)->limits.ports; port++)
+
+static void stop_ports(struct ib_device *device)
+{
+	for_each_port(device) {
+		if (!port->manager)
+			continue;
+		mad_close(port);
+		if (port->manager->port_is_open)
+			device->ops->close_port(port);
+		port->manager->port_is_open = false;
+		port->attr.state = IB_PORT_DOWN;
+	}
+	device->running = false;
+}
+
+static int start_port(struct ib_port *port)
+{
+	struct ib_device *device = port->device;
+
+	int rc = device->node_guid ? 0 : port_read_node_guid(port);
+	if (!rc)
+		rc = mad_open(port);
+	if (!rc)
+		rc = device->ops->open_port(port);
+	if (rc)
+		return rc;
+	port->manager->port_is_open = true;
+	port->manager->pkeys_are_stale = true;
+	rc = port_refresh(port);
+	port->manager->next_query = 0; /* for the clients to hear of it */
+	return rc;
+}
+
+/* Every link starts to train now, whichever port is wanted later. */
+static int start_ports(struct ib_device *device)
+{
+	for_each_port(device) {
+		int rc = port->manager ? start_port(port) : 0;
+		if (rc) {
+			stop_ports(device);
+			return rc;
+		}
+	}
+	device->running = true;
+	return 0;
+}
+
+static bool can_restart(const struct ib_device *device)
+{
+	return device->ops->restart && device->restarts < RESTARTS_MAX && !device->leaving;
+}
+
+/* From the first failure on, this lives as long as the device: no poller may join a task. */
+static int keep_restarting(void *argument)
+{
+	struct ib_device *device = argument;
+
+	while (can_restart(device)) {
+		task_uncancel(); /* Ctrl-C is meant for whatever ran when the card failed. */
+		if (device->running) {
+			task_wait(&device->stopped, DEADLINE_NEVER);
+			continue;
+		}
+		device->restarts++;
+		device->failure = NULL;
+		if (!device->ops->restart(device) && !device->leaving && !start_ports(device))
+			continue;
+		ib_device_failed(device, "failed, and a reset did not bring it back");
+		task_sleep_ms(RESTART_PAUSE_MS << device->restarts);
+	}
+	return 0;
+}
+
+static void handle_failure(struct ib_device *device)
+{
+	console_printf("The %s card %s.%s\n", device->model, device->failure,
+		       can_restart(device) ? " Resetting it." : "");
+	for_each_port(device)
+		port_announce(port, IB_CHANGE_FAILED);
+	stop_ports(device);
+	event_signal(&device->stopped);
+	if (!device->recovery && can_restart(device))
+		task_start(&device->recovery, keep_restarting, device, NULL);
+}
+
+static bool poll_device(struct poller *poller)
+{
+	struct ib_device *device = container_of(poller, struct ib_device, poller);
+	bool busy = false;
+
+	if (!device->running)
+		return false;
+	if (!device->failure && deadline_passed(device->next_events)) {
+		device->next_events = deadline_in_ms(EVENT_INTERVAL_MS);
+		device->ops->poll_events(device);
+	}
+	for_each_port(device) {
+		if (port->manager)
+			busy |= mad_poll(port);
+		if (port->manager && !device->failure)
+			port_watch(port);
+	}
+	if (device->failure)
+		handle_failure(device);
+	return busy;
+}
+
+void ib_device_failed(struct ib_device *device, const char *what)
+{
+	if (!device->failure)
+		device->failure = what;
+}
+
+static int add_port(struct ib_port *port)
+{
+	random_mix(&port->attr.gid, sizeof(port->attr.gid));
+	table_for_each(ib_clients, client) {
+		int rc = client->add(port);
+		if (rc)
+			return rc;
+	}
+	return 0;
+}
+
+int ib_register(struct ib_device *device)
+{
+	int rc = 0;
+
+	ASSERT(device->limits.ports <= IB_PORTS_MAX);
+	list_append(&ib_devices, &device->link);
+	device->leaving = false;
+	device->poller.poll = poll_device;
+	poller_add(&device->poller);
+	for_each_port(device) {
+		port->device = device;
+		port->number = port - device->ports + 1;
+		port->attr.state = IB_PORT_DOWN;
+		if (port->unusable)
+			continue;
+		port->manager = mem_alloc(sizeof(*port->manager));
+		if (!port->manager) {
+			rc = -ENOMEM;
+			continue;
+		}
+		list_init(&port->manager->requests);
+		list_init(&port->manager->connections);
+	}
+	if (!rc)
+		rc = start_ports(device);
+	for_each_port(device)
+		rc = rc ? rc : add_port(port);
+	if (!rc)
+		return 0;
+
+	struct error cause;
+	error_save(&cause, rc);
+	ib_unregister(device);
+	return error_restore(&cause);
+}
+
+/* Lets the clients' last words, such as leaving a group, reach the wire. */
+static void finish_sending(struct ib_port *port)
+{
+	deadline_t deadline = deadline_in_ms(FAREWELL_MS);
+
+	while (mad_is_sending(port) && !port->device->failure && !deadline_passed(deadline)) {
+		delay_us(FAREWELL_POLL_US);
+		mad_poll(port);
+	}
+}
+
+static void stop_polling(struct ib_device *device)
+{
+	poller_remove(&device->poller);
+	device->leaving = true;
+	if (device->recovery)
+		task_cancel(device->recovery);
+}
+
+void ib_unregister(struct ib_device *device)
+{
+	stop_polling(device);
+	if (device->recovery)
+		task_join(device->recovery);
+	device->recovery = NULL;
+	for_each_port(device) {
+		table_for_each(ib_clients, client)
+			client->remove(port);
+		if (port->manager)
+			finish_sending(port);
+	}
+	stop_ports(device);
+	for_each_port(device) {
+		mem_free(port->manager);
+		port->manager = NULL;
+	}
+	list_remove(&device->link);
+}
+
+void ib_halt(struct ib_device *device)
+{
+	stop_polling(device);
+	device->failure = "was stopped";
+}
