@@ -1,0 +1,61 @@
+/* What the files of the BIOS platform offer one another. */
+#pragma once
+
+#include <ipxe/ranges.h>
+#include <ipxe/span.h>
+
+#include "real_mode.h"
+
+#define E820_RAM 1
+#define E820_RESERVED 2
+#define VECTOR_WAKE_UP 0xef
+
+/* main.c */
+extern struct handover handover;
+void bios_main(const struct handover *from_loader);
+/* Another program has run, so the loader and the BIOS's stack may be gone. */
+void bios_forget_caller(void);
+/* Stops the cards and gives up our base memory, just before control leaves for good. */
+void bios_shut_down(void);
+
+/* descriptors.c */
+void descriptors_load(void);
+struct descriptor_table descriptors_set_code16(uint32_t base); /* returns the GDT */
+
+/* memory.c */
+struct memory_map {
+	size_t count;
+	struct e820_entry entries[MAX_E820_ENTRIES];
+};
+extern struct memory_map bios_memory_map;
+void memory_init(void);
+/* The RAM from 1 MiB up to this address is kept for the kernel. */
+uint64_t memory_kernel_area_end(void);
+bool memory_is_ram(uint64_t start, uint64_t size);
+/* Moves the bulk of the free memory to `lent`, for another program, and takes it back. */
+void memory_lend(struct ranges *lent);
+void memory_take_back(const struct ranges *lent);
+
+/* paging.c. False if there is no memory for tables, or the CPU cannot reach the range. */
+bool paging_map(uint64_t start, uint64_t size, bool cached);
+
+/* console.c */
+void bios_console_init(void);
+void bios_console_flush(void);
+
+/* screen.c. `direct` goes around the BIOS, to the video memory. */
+void screen_init(bool direct);
+void screen_write(const char *text, size_t len);
+
+/* keyboard.c. Stores the bytes that a terminal would send for the next key; 0 if there is none. */
+#define MAX_KEY_BYTES 8
+size_t keyboard_read(char *bytes);
+
+/* tables.c */
+uint8_t byte_sum(const void *bytes, size_t len);
+void smbios_find(void);
+struct span acpi_find_table(const char *signature); /* empty if there is none */
+struct span acpi_table_at(uint64_t address);
+
+/* pxe/unload.c. Shuts down the PXE stack that loaded us; may move the resident part. */
+void pxe_unload_earlier_stack(void);

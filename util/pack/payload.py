@@ -1,0 +1,52 @@
+"""Pack the core for the BIOS loader. src/arch/x86/bios/loader/unpack.c undoes this."""
+
+import argparse
+import lzma
+import struct
+import zlib
+from pathlib import Path
+
+OPCODE_CALL = 0xE8
+CALL_BYTES = 5
+DICTIONARY_BYTES = 1 << 21
+LITERAL_CONTEXT_BITS = 2
+ALIGNMENT = 16
+
+
+def make_calls_absolute(core: bytes) -> bytes:
+    """Add its position to each operand that may be a call's, keeping it a signed 25-bit value."""
+    code = bytearray(core)
+    for at in range(len(code) - CALL_BYTES + 1):
+        if code[at] == OPCODE_CALL and code[at + 4] in (0x00, 0xFF):
+            (operand,) = struct.unpack_from("<i", code, at + 1)
+            struct.pack_into("<i", code, at + 1, (operand + at + (1 << 24)) % (1 << 25) - (1 << 24))
+    return bytes(code)
+
+
+def pack(core: bytes) -> bytes:
+    settings = {
+        "id": lzma.FILTER_LZMA1,
+        "preset": 9 | lzma.PRESET_EXTREME,
+        "dict_size": DICTIONARY_BYTES,
+        "lc": LITERAL_CONTEXT_BITS,
+        "lp": 0,
+        "pb": 0,
+    }
+    packed = lzma.compress(make_calls_absolute(core), lzma.FORMAT_RAW, filters=[settings])
+    header = struct.Struct("<IIBI")
+    # Loaders count in paragraphs, so pad the whole, with its checksum, to one.
+    packed += bytes(-(4 + header.size + len(packed)) % ALIGNMENT)
+    body = header.pack(len(packed), len(core), LITERAL_CONTEXT_BITS, DICTIONARY_BYTES) + packed
+    return struct.pack("<I", zlib.crc32(body)) + body
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("core", type=Path, help="the core as a flat binary")
+    parser.add_argument("output", type=Path)
+    arguments = parser.parse_args()
+    arguments.output.write_bytes(pack(arguments.core.read_bytes()))
+
+
+if __name__ == "__main__":
+    main()
