@@ -1,0 +1,133 @@
+/* Limits, contexts and ports of Tavor and Arbel. */
+#include "infinihost.h"
+
+#define RDB_ENTRY_BYTES 32
+#define LOG_MESSAGE_BYTES 31
+#define MOST_GIDS 32		  /* an address vector numbers those of both ports in six bits */
+#define RATES_OF_OLD_FIRMWARE 0x3 /* which reports none */
+#define RATE_ALWAYS_KNOWN 1
+#define ONE_DATA_LANE 1
+/* Linux's values, both logarithms: packets between requests for an ACK, and packets in flight. */
+#define ACK_REQUEST_FREQUENCY 10
+#define FLIGHT_LIMIT 9
+
+int infinihost_query_limits(struct mlx *hca)
+{
+	const struct infinihostprm_query_dev_lim_st *lim = hca->reply;
+	struct mlx_limits *limits = &hca->limits;
+	int rc = mlx_query_limits(hca);
+
+	if (rc)
+		return rc;
+
+	unsigned int reserved_eqs = prm_get(lim, INFINIHOST_LIM_NUM_RSVD_EQS);
+
+	limits->eq.most = 1U << prm_get(lim, INFINIHOST_LIM_LOG_MAX_EQ);
+	/* A count by the manual, a logarithm to Linux. Stay clear of both while that is possible.
+	 */
+	limits->eq.reserved =
+		1U << reserved_eqs < limits->eq.most ? 1U << reserved_eqs : reserved_eqs;
+	limits->ee.reserved = 1U << prm_get(lim, INFINIHOST_LIM_LOG2_RSVD_EES);
+	limits->ee.entry_bytes = prm_get(lim, INFINIHOST_LIM_EEC_ENTRY_SZ);
+	limits->eee_bytes = prm_get(lim, INFINIHOST_LIM_EEEC_ENTRY_SZ);
+	limits->eqp_bytes = prm_get(lim, INFINIHOST_LIM_EQPC_ENTRY_SZ);
+	limits->scratch_bytes = prm_get(lim, INFINIHOST_LIM_UAR_SCRATCH_ENTRY_SZ);
+	limits->rdb.entry_bytes = RDB_ENTRY_BYTES;
+	limits->log_message_bytes = LOG_MESSAGE_BYTES;
+	/* An address vector cannot ask for a longer datagram. */
+	limits->mtu = MIN(prm_get(lim, INFINIHOST_LIM_MAX_MTU), IB_MTU_2048);
+	limits->port_widths = prm_get(lim, INFINIHOST_LIM_MAX_PORT_WIDTH);
+	limits->gids = MIN(1U << prm_get(lim, INFINIHOST_LIM_LOG_MAX_GID), MOST_GIDS);
+	if (!limits->rates)
+		limits->rates = RATES_OF_OLD_FIRMWARE;
+	return 0;
+}
+
+int infinihost_apply_limits(struct mlx *hca)
+{
+	const struct mlx_limits *limits = &hca->limits;
+	/* Like Linux, skip the first free page: firmware may take commands through it. */
+	int rc = mlx_apply_limits(hca, limits->reserved_uars + 1);
+
+	if (rc)
+		return rc;
+	mlx_size_table(hca, MLX_TABLE_EQ, limits->eq.most, limits->eq.entry_bytes);
+	mlx_size_table(hca, MLX_TABLE_MTT, limits->mtt.reserved, limits->mtt.entry_bytes);
+	mlx_size_table(hca, MLX_TABLE_EQP, 1U << hca->tables[MLX_TABLE_QP].log_entries,
+		       limits->eqp_bytes);
+	mlx_size_table(hca, MLX_TABLE_EE, limits->ee.reserved, limits->ee.entry_bytes);
+	mlx_size_table(hca, MLX_TABLE_EEE, limits->ee.reserved, limits->eee_bytes);
+	return 0;
+}
+
+void infinihost_describe_tables(const struct mlx *hca, struct infinihostprm_qpcbaseaddr_st *bases)
+{
+	prm_set64(bases, INFINIHOST_BASES_EEC_BASE_ADDR, hca->tables[MLX_TABLE_EE].base);
+	prm_set(bases, INFINIHOST_BASES_LOG_NUM_OF_EE, hca->tables[MLX_TABLE_EE].log_entries);
+	prm_set64(bases, INFINIHOST_BASES_EQPC_BASE_ADDR, hca->tables[MLX_TABLE_EQP].base);
+	prm_set64(bases, INFINIHOST_BASES_EEEC_BASE_ADDR, hca->tables[MLX_TABLE_EEE].base);
+}
+
+uint32_t infinihost_describe_qp(struct mlx_qp *qp, const struct ib_qp_attr *attr, unsigned int mask,
+				struct infinihostprm_queue_pair_ee_context_entry_st *context)
+{
+	const struct mlx *hca = qp->hca;
+	const struct ib_port *port = qp->verbs->port;
+	struct infinihostprm_address_path_st *path =
+		prm_part(context, INFINIHOST_QPC_PRIMARY_ADDRESS_PATH);
+	/* An address, of which the table's own low half is a part. */
+	uint32_t rdb = hca->tables[MLX_TABLE_RDB].base +
+		       (hca->limits.rdb.reserved + hca->first_qpn + qp->slot) * RDB_ENTRY_BYTES;
+
+	mlx_write_path(path, port, &attr->address);
+	prm_set(path, INFINIHOST_PATH_PORT_NUMBER, port->number);
+	prm_set(path, INFINIHOST_PATH_PKEY_INDEX, attr->pkey_index);
+	prm_set(path, INFINIHOST_PATH_RNR_RETRY, attr->rnr_retries);
+	prm_set(path, INFINIHOST_PATH_ACK_TIMEOUT, attr->ack_timeout);
+
+	prm_set((struct mlxprm_queue_pair_ee_context_entry_st *)context, MLX_QPC_ACK_REQ_FREQ,
+		ACK_REQUEST_FREQUENCY);
+	prm_set(context, INFINIHOST_QPC_DE, 1);
+	prm_set(context, INFINIHOST_QPC_PD, hca->pd);
+	prm_set(context, INFINIHOST_QPC_WQE_BASE_ADR_H, qp->memory.bus >> 32);
+	prm_set(context, INFINIHOST_QPC_WQE_LKEY, hca->lkey);
+	prm_set(context, INFINIHOST_QPC_FLIGHT_LIM, FLIGHT_LIMIT);
+	prm_set(context, INFINIHOST_QPC_SWE, 1);
+	prm_set(context, INFINIHOST_QPC_SSC, 1);
+	prm_set(context, INFINIHOST_QPC_RSC, 1);
+	prm_set(context, INFINIHOST_QPC_RA_BUFF_INDX, rdb / RDB_ENTRY_BYTES);
+	return (mask & IB_QP_PORT && !mlx_qp_is_special(qp) ? MLX_OPT_PORT : 0) |
+	       (mask & IB_QP_RNR_RETRIES ? MLX_OPT_PRIMARY_RNR_RETRIES : 0);
+}
+
+int infinihost_open_port(struct ib_port *port)
+{
+	struct mlx *hca = mlx_of(port->device);
+	struct infinihostprm_init_ib_st *init = mlx_mailbox(hca);
+
+	prm_set(init, INFINIHOST_INIT_IB_MTU_CAP, hca->limits.mtu);
+	prm_set(init, INFINIHOST_INIT_IB_PORT_WIDTH_CAP, hca->limits.port_widths);
+	/* With a single lane, the VL 0 in the headers that we write for QP1 is always right. */
+	prm_set(init, INFINIHOST_INIT_IB_VL_CAP, ONE_DATA_LANE);
+	prm_set(init, INFINIHOST_INIT_IB_MAX_GID, hca->limits.gids);
+	prm_set(init, INFINIHOST_INIT_IB_MAX_PKEY, hca->limits.pkeys);
+	return mlx_open_port_with(port, MLX_INIT_IB);
+}
+
+unsigned int infinihost_slowdown(const struct ib_port *port, enum ib_rate rate)
+{
+	/* In multiples of 2.5 Gb/s. These cards reach 20 Gb/s, so no other rate slows them. */
+	unsigned int wanted = rate == IB_RATE_2_5  ? 1
+			      : rate == IB_RATE_5  ? 2
+			      : rate == IB_RATE_10 ? 4
+						   : 0;
+	/* PortInfo's width is 1 for one lane and 2 for four, and its speed 1 or 2 as it stands. */
+	unsigned int own = (port->attr.width == 1 ? 1 : 4) * port->attr.speed;
+
+	return wanted && own ? DIV_ROUND_UP(own, wanted) : 1;
+}
+
+uint8_t infinihost_usable_rate(const struct ib_port *port, uint8_t code)
+{
+	return mlx_of(port->device)->limits.rates >> code & 1 ? code : RATE_ALWAYS_KNOWN;
+}
