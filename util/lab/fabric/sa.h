@@ -1,0 +1,72 @@
+/* The records of subnet administration (IBA 15.2.5). */
+#ifndef LAB_FABRIC_SA_H
+#define LAB_FABRIC_SA_H
+
+enum {
+	SA_CLASS_VERSION = 2,
+	SA_ATTRIBUTE_OFFSET = 44,
+	SA_COMPONENT_MASK = 48,
+	SA_DATA = 56,
+
+	SA_NO_RESOURCES = 0x100,
+	SA_INVALID = 0x200,
+	SA_NO_RECORDS = 0x300,
+	SA_INVALID_GID = 0x500,
+	SA_TOO_FEW_COMPONENTS = 0x600,
+
+	/* MTU, rate and lifetime each have a selector in the top two bits of their byte. */
+	SELECT_ABOVE = 0x00,
+	SELECT_BELOW = 0x40,
+	SELECT_EXACTLY = 0x80,
+	SELECT_MASK = 0xc0,
+	RATE_10_GBPS = 3,
+	PACKET_LIFETIME = 18,
+};
+
+/* Byte offsets, then bits of the component mask. */
+enum {
+	PATH_DGID = 8,
+	PATH_SGID = 24,
+	PATH_DLID = 40,
+	PATH_SLID = 42,
+	PATH_REVERSIBLE = 49,
+	PATH_PKEY = 50,
+	PATH_MTU = 54,
+	PATH_RATE = 55,
+	PATH_LIFETIME = 56,
+	PATH_LEN = 64,
+
+	PATH_HAS_DGID = 1 << 2,
+	PATH_HAS_SGID = 1 << 3,
+	PATH_HAS_DLID = 1 << 4,
+	PATH_HAS_SLID = 1 << 5,
+	PATH_HAS_PKEY = 1 << 13,
+};
+
+enum {
+	MEMBER_MGID = 0,
+	MEMBER_PORT_GID = 16,
+	MEMBER_QKEY = 32,
+	MEMBER_MLID = 36,
+	MEMBER_MTU = 38,
+	MEMBER_PKEY = 40,
+	MEMBER_RATE = 42,
+	MEMBER_LIFETIME = 43,
+	MEMBER_SCOPE_STATE = 48,
+
+	MEMBER_HAS_MGID = 1 << 0,
+	MEMBER_HAS_PORT_GID = 1 << 1,
+	MEMBER_HAS_QKEY = 1 << 2,
+	MEMBER_HAS_MTU_SELECTOR = 1 << 4,
+	MEMBER_HAS_MTU = 1 << 5,
+	MEMBER_HAS_TRAFFIC_CLASS = 1 << 6,
+	MEMBER_HAS_PKEY = 1 << 7,
+	MEMBER_HAS_SL = 1 << 12,
+	MEMBER_HAS_FLOW_LABEL = 1 << 13,
+	MEMBER_HAS_STATE = 1 << 16,
+
+	JOIN_FULL_MEMBER = 1,
+	SCOPE_LINK_LOCAL = 2,
+};
+
+#endif
