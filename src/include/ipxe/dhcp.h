@@ -23,6 +23,8 @@ struct dhcp_identity_bytes {
 
 void dhcp_identity_of(const struct netdev *device, enum dhcp_identity identity,
 		      struct dhcp_identity_bytes *bytes);
+/* The one that won the lease, else the first that would be tried. */
+enum dhcp_identity dhcp_identity_in_use(struct netdev *device);
 
 /* What device->dhcp points to. It tells of the last run, and is for others to read only. */
 struct dhcp_state {
@@ -31,6 +33,8 @@ struct dhcp_state {
 	unsigned int identities_tried; /* a bit for each */
 
 	bool bound;
+	bool lease_lost;     /* it ran out or was withdrawn, and no new one has come yet */
+	ipv4_t silent_proxy; /* a ProxyDHCP server that made an offer and then did not answer */
 	enum dhcp_identity identity; /* the one that won */
 	ipv4_t server;
 	/* Whole messages, from the BOOTP header on. `proxy` is empty if there was no ProxyDHCP. */
@@ -56,3 +60,7 @@ struct dhcp_boot {
 
 /* The lease's boot file, else ProxyDHCP's, with the server that goes with it. */
 void dhcp_boot_target(const struct netdev *device, struct dhcp_boot *boot);
+
+/* Features that only some images have, for option 175. An entry is a code such as this one. */
+#define DHCP_FEATURE_HTTPS 0x14
+TABLE_DECLARE(dhcp_features, const uint8_t);

@@ -92,12 +92,12 @@ struct netdev {
 	char name[8];	/* "net0" */
 	uint8_t mac[6]; /* from the GUID at first, then the chaddr that won the lease */
 	bool is_open, link_up;
-	bool changing;	      /* a task is opening or closing it */
-	struct event changed; /* is_open or link_up */
+	bool changing;		/* a task is opening or closing it */
+	struct event changed;	/* is_open or link_up */
 	unsigned int opened_at; /* higher is later */
 	struct netdev_counters counters;
 	struct ipv4_config ipv4;
-	struct dhcp_state *dhcp; /* NULL until DHCP has run; see dhcp.h */
+	struct dhcp_state *dhcp;    /* NULL until DHCP has run; see dhcp.h */
 	struct setting_scope scope; /* "net0" */
 };
 

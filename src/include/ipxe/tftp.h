@@ -12,7 +12,7 @@ struct tftp_request {
 	uint32_t stall_ms;   /* give up after so long without progress; 0: 15 s */
 };
 
-/* The whole file. It may rewind the sink, to start again with plainer options. */
+/* The whole file. Falls back on plainer options by itself. */
 int tftp_download(const struct tftp_request *request, struct sink *sink);
 
 /* Block by block, for the PXE API. */

@@ -15,7 +15,7 @@ struct udp_socket {
 	uint16_t port;	       /* 0: udp_open picks one at random */
 	bool any_port;	       /* also take datagrams for ports that no socket has */
 	struct netdev *device; /* only this one, even while it has no address; NULL: by route */
-	bool unconfigured; /* for DHCP: send from 0.0.0.0, and take any destination */
+	bool unconfigured;     /* for DHCP: send from 0.0.0.0, and take any destination */
 	size_t queue_bytes;    /* 0: it only sends */
 	void (*arrived)(struct udp_socket *socket); /* runs in a poller; may be NULL */
 

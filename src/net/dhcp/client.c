@@ -1,0 +1,223 @@
+/* The phases of the DHCP client, and the exchange of its messages. */
+#include <ipxe/memory.h>
+#include <ipxe/net_settings.h>
+#include <ipxe/random.h>
+#include <ipxe/string.h>
+
+#include "client.h"
+
+#define QUEUE_BYTES (5 * KIB) /* one datagram, since each is dealt with as it arrives */
+#define REQUEST_TRIES 4
+#define FIRST_REQUEST_RETRY_MS 500
+#define PAUSE_AFTER_REFUSAL_MS 1000
+
+bool dhcp_keep(struct span *kept, struct span message)
+{
+	uint8_t *copy = message.len ? mem_alloc(message.len) : NULL;
+
+	if (copy)
+		memcpy(copy, message.data, message.len);
+	else if (message.len)
+		return false;
+	mem_free((void *)kept->data);
+	*kept = span_of(copy, message.len);
+	return true;
+}
+
+ipv4_t dhcp_offered_address(struct span message)
+{
+	ipv4_t address = message.len ? load_be32(BOOTP_FIELD(message, yiaddr)) : 0;
+	uint8_t first = address >> 24;
+
+	return first == 0 || first == 127 || first >= 224 ? 0 : address;
+}
+
+/* The first step of each phase is taken by the timer, which is then due. */
+int dhcp_enter(struct dhcp_client *client, enum dhcp_phase phase)
+{
+	int rc = 0;
+
+	if (phase == DHCP_IDLE || phase == DHCP_BOUND)
+		udp_close(&client->socket);
+	else if (!client->socket.queue)
+		rc = udp_open(&client->socket);
+	client->socket.unconfigured = phase == DHCP_SELECTING || phase == DHCP_REQUESTING;
+	client->socket.icmp_error = 0;
+	client->phase = rc ? DHCP_IDLE : phase;
+	client->tries = 0;
+	if (client->phase == DHCP_IDLE)
+		timer_stop(&client->timer);
+	else
+		timer_start_ms(&client->timer, 0);
+	event_signal(&client->changed);
+	return rc;
+}
+
+const char *dhcp_user_class(struct dhcp_client *client, char buffer[DHCP_USER_CLASS_BYTES])
+{
+	return setting_text(&client->device->scope, &user_class_setting, buffer,
+			    DHCP_USER_CLASS_BYTES, client->as_xnba ? "xNBA" : "iPXE");
+}
+
+void dhcp_send(struct dhcp_client *client, struct dhcp_request *request, ipv4_t to, uint16_t port)
+{
+	char user_class[DHCP_USER_CLASS_BYTES];
+	uint8_t buffer[DHCP_REQUEST_BYTES];
+	struct span message;
+
+	request->xid = client->xids[request->identity];
+	request->seconds = MIN((time_now_us() - client->started_at) / 1000000, 0xffff);
+	request->user_class = dhcp_user_class(client, user_class);
+	message = dhcp_build(client->device, request, buffer);
+	if (!udp_send(&client->socket, to, port, message)) {
+		client->state.sent++;
+		client->state.identities_tried |= 1 << request->identity;
+	}
+	client->tries++;
+}
+
+static void requesting_tick(struct dhcp_client *client)
+{
+	struct dhcp_request request = {
+		.type = DHCP_REQUEST,
+		.identity = client->identity,
+		.wanted_address = dhcp_offered_address(client->offer),
+		.server = dhcp_number(client->offer, DHCP_SERVER_ID),
+	};
+
+	if (client->tries == REQUEST_TRIES) {
+		dhcp_start_selecting(client);
+		return;
+	}
+	timer_start_ms(&client->timer, random_jitter(FIRST_REQUEST_RETRY_MS << client->tries));
+	dhcp_send(client, &request, IPV4_BROADCAST, DHCP_SERVER_PORT);
+}
+
+static void tick(struct timer *timer)
+{
+	struct dhcp_client *client = container_of(timer, struct dhcp_client, timer);
+
+	if (client->phase == DHCP_SELECTING)
+		dhcp_selecting_tick(client);
+	else if (client->phase == DHCP_REQUESTING)
+		requesting_tick(client);
+	else if (client->phase == DHCP_ASKING_PROXY)
+		dhcp_proxy_tick(client);
+	else
+		dhcp_lease_tick(client);
+}
+
+static void note_refusal(struct dhcp_client *client, struct span nak)
+{
+	struct span text = dhcp_text(dhcp_find(nak, DHCP_MESSAGE_TEXT));
+	size_t len = MIN(text.len, sizeof(client->refusal) - 1);
+
+	client->state.refusals++;
+	for (size_t i = 0; i < len; i++)
+		client->refusal[i] =
+			text.data[i] >= ' ' && text.data[i] <= '~' ? text.data[i] : '?';
+	client->refusal[len] = '\0';
+}
+
+static bool take_verdict(struct dhcp_client *client, struct span reply, enum dhcp_type type,
+			 ipv4_t server)
+{
+	ipv4_t address = dhcp_offered_address(reply);
+
+	if (type == DHCP_ACK ? !address : type != DHCP_NAK)
+		return false;
+	if (type == DHCP_NAK)
+		note_refusal(client, reply);
+
+	if (client->phase == DHCP_RENEWING) {
+		if (type == DHCP_NAK || address != dhcp_offered_address(client->state.ack)) {
+			dhcp_lose_lease(client);
+		} else {
+			client->state.server = server;
+			dhcp_extend_lease(client, reply);
+			dhcp_enter(client, DHCP_BOUND);
+		}
+	} else if (type == DHCP_ACK) {
+		dhcp_bind(client, reply, server);
+	} else {
+		dhcp_start_selecting(client);
+		timer_start_ms(&client->timer,
+			       random_jitter(PAUSE_AFTER_REFUSAL_MS
+					     << MIN(client->state.refusals - 1, 2)));
+	}
+	return true;
+}
+
+static bool take_reply(struct dhcp_client *client, const struct udp_datagram *datagram,
+		       enum dhcp_identity identity)
+{
+	struct span reply = datagram->bytes;
+	enum dhcp_type type = dhcp_number(reply, DHCP_MESSAGE_TYPE);
+	ipv4_t server_id = dhcp_number(reply, DHCP_SERVER_ID);
+	ipv4_t server = server_id ? server_id : datagram->from;
+	bool is_offer = type == DHCP_OFFER || type == DHCP_BOOTP;
+
+	if (!dhcp_is_reply(reply))
+		return false;
+	if (client->phase == DHCP_ASKING_PROXY)
+		return (datagram->from_port == PXE_SERVER_PORT || !dhcp_offered_address(reply)) &&
+		       dhcp_take_proxy_reply(client, reply);
+	if (is_offer)
+		return client->phase == DHCP_RENEWING ||
+		       dhcp_take_offer(client, reply, identity, server);
+	if (client->phase == DHCP_SELECTING || identity != client->identity)
+		return false;
+	/* A request is broadcast, and a server that we did not choose may refuse it. */
+	if (client->phase == DHCP_REQUESTING && server_id && server_id != client->offering_server &&
+	    dhcp_number(client->offer, DHCP_SERVER_ID))
+		return false;
+	return take_verdict(client, reply, type, server);
+}
+
+/* Every node hears every broadcast answer. Returns DHCP_IDENTITIES for one to another node. */
+static enum dhcp_identity addressee(const struct dhcp_client *client, struct span reply)
+{
+	struct dhcp_identity_bytes bytes;
+	enum dhcp_identity identity = 0;
+
+	if (reply.len < sizeof(struct bootp_header))
+		return DHCP_IDENTITIES;
+	while (client->xids[identity] != load_be32(BOOTP_FIELD(reply, xid))) {
+		if (++identity == DHCP_IDENTITIES)
+			return identity;
+	}
+	dhcp_identity_of(client->device, identity, &bytes);
+	if (*BOOTP_FIELD(reply, hlen) == bytes.hlen &&
+	    memcmp(BOOTP_FIELD(reply, chaddr), bytes.mac, bytes.hlen) != 0)
+		return DHCP_IDENTITIES;
+	return client->identities & 1 << identity ? identity : DHCP_IDENTITIES;
+}
+
+static void datagram_arrived(struct udp_socket *socket)
+{
+	struct dhcp_client *client = container_of(socket, struct dhcp_client, socket);
+	struct udp_datagram datagram;
+
+	while (socket->queue && udp_take(socket, &datagram)) {
+		enum dhcp_identity identity = addressee(client, datagram.bytes);
+
+		if (identity == DHCP_IDENTITIES) {
+			netdev_drop(client->device, DROP_NOT_FOR_US);
+			continue;
+		}
+		client->state.received++;
+		if (!take_reply(client, &datagram, identity))
+			netdev_drop(client->device, DROP_DHCP_IGNORED);
+	}
+}
+
+void dhcp_init(struct dhcp_client *client)
+{
+	client->timer.expired = tick;
+	client->socket = (struct udp_socket){
+		.port = DHCP_CLIENT_PORT,
+		.device = client->device,
+		.queue_bytes = QUEUE_BYTES,
+		.arrived = datagram_arrived,
+	};
+}

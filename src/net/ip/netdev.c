@@ -1,0 +1,239 @@
+/* The list of network devices, their state, and the packets that cross them. */
+#include <ipxe/pci.h>
+#include <ipxe/random.h>
+#include <ipxe/string.h>
+
+#include "ip.h"
+
+struct list netdevs = LIST_INIT(netdevs);
+
+static unsigned int opens;
+
+const char *netdev_drop_name(enum netdev_drop reason)
+{
+	static const char *const names[DROP_REASONS] = {
+		[DROP_MALFORMED] = "malformed",
+		[DROP_CHECKSUM] = "bad checksum",
+		[DROP_UNKNOWN_PROTOCOL] = "unknown protocol",
+		[DROP_NOT_FOR_US] = "for another host",
+		[DROP_NO_LISTENER] = "closed port",
+		[DROP_QUEUE_FULL] = "queue full",
+		[DROP_FRAGMENT] = "missing fragment",
+		[DROP_DHCP_IGNORED] = "unusable DHCP answer",
+		[DROP_RX_ERROR] = "receive error",
+		[DROP_TX_ERROR] = "send error",
+		[DROP_TX_FULL] = "send ring full",
+		[DROP_LINK_DOWN] = "link down",
+		[DROP_NO_PATH] = "no path record",
+		[DROP_NO_ARP_REPLY] = "no ARP reply",
+	};
+
+	return names[reason];
+}
+
+void netdev_mac_of_guid(const uint8_t guid[8], uint8_t mac[6])
+{
+	memcpy(mac, guid, 3);
+	memcpy(mac + 3, guid + 5, 3);
+}
+
+struct netdev *netdev_last_opened(void)
+{
+	struct netdev *last = NULL;
+
+	list_for_each(struct netdev, device, &netdevs, link) {
+		if (device->is_open && (!last || device->opened_at > last->opened_at))
+			last = device;
+	}
+	return last;
+}
+
+static void assign_names(void)
+{
+	const struct netdev *last = netdev_last_opened();
+	unsigned int index = 0;
+
+	list_for_each(struct netdev, device, &netdevs, link) {
+		format(device->name, sizeof(device->name), "net%u", index++);
+		device->scope.alias = device == last ? "netX" : NULL;
+	}
+}
+
+static void announce(struct netdev *device, enum netdev_change change)
+{
+	table_for_each(netdev_watchers, watcher)
+		watcher->changed(device, change);
+}
+
+static uint64_t position(const struct netdev *device)
+{
+	return (device->pci ? (uint64_t)device->pci->location << 8 : 0) | device->port;
+}
+
+void netdev_register(struct netdev *device)
+{
+	struct list *place = &netdevs;
+
+	while (place->prev != &netdevs &&
+	       position(container_of(place->prev, struct netdev, link)) > position(device))
+		place = place->prev;
+	list_append(place, &device->link);
+	assign_names();
+
+	netdev_mac_of_guid(device->guid, device->mac);
+	random_mix(device->guid, sizeof(device->guid));
+	device->scope.name = device->name;
+	device->scope.fetch = netdev_fetch_setting;
+	setting_scope_add(&device->scope);
+}
+
+void netdev_unregister(struct netdev *device)
+{
+	netdev_close(device);
+	announce(device, NETDEV_REMOVED);
+	setting_scope_remove(&device->scope);
+	list_remove(&device->link);
+	assign_names();
+}
+
+struct netdev *netdev_find(const char *name)
+{
+	list_for_each(struct netdev, device, &netdevs, link) {
+		if (!strcmp(name, device->name) ||
+		    (device->scope.alias && !strcmp(name, device->scope.alias)))
+			return device;
+	}
+	error_store(-ENODEV, "There is no network device \"%s\". ifstat lists them.", name);
+	return NULL;
+}
+
+void netdev_make_first(struct netdev *device)
+{
+	list_remove(&device->link);
+	list_prepend(&netdevs, &device->link);
+	device->opened_at = ++opens;
+	assign_names();
+}
+
+/* The other task's open or close has deadlines of its own, so this wait ends. */
+static void begin_change(struct netdev *device)
+{
+	bool cancelled = task_uncancel();
+
+	while (device->changing) {
+		task_wait(&device->changed, deadline_in_ms(1000));
+		cancelled |= task_uncancel();
+	}
+	task_recancel(cancelled);
+	device->changing = true;
+}
+
+static void end_change(struct netdev *device)
+{
+	device->changing = false;
+	assign_names();
+	event_signal(&device->changed);
+}
+
+int netdev_open(struct netdev *device)
+{
+	int rc = 0;
+
+	if (device->is_open && !device->changing)
+		return 0;
+	begin_change(device);
+	if (!device->is_open) {
+		rc = device->ops->open(device);
+		device->is_open = !rc;
+		device->opened_at = ++opens;
+	}
+	end_change(device);
+	return rc;
+}
+
+void netdev_close(struct netdev *device)
+{
+	if (!device->is_open && !device->changing)
+		return;
+	begin_change(device);
+	if (device->is_open) {
+		announce(device, NETDEV_CLOSED);
+		device->is_open = false;
+		device->ops->close(device);
+		device->link_up = false;
+	}
+	end_change(device);
+}
+
+void netdev_set_link(struct netdev *device, bool up)
+{
+	if (device->link_up == up)
+		return;
+	device->link_up = up;
+	event_signal(&device->changed);
+	if (up)
+		announce(device, NETDEV_LINK_UP);
+}
+
+int netdev_wait_link(struct netdev *device, deadline_t deadline)
+{
+	int rc = netdev_open(device);
+
+	if (rc)
+		return rc;
+	while (!device->link_up) {
+		if (!device->is_open)
+			return error_set(-ENETDOWN, "%s was closed.", device->name);
+		if (rc)
+			return rc == -ETIMEDOUT ? device->ops->explain_link(device) : rc;
+		rc = task_wait(&device->changed, deadline);
+	}
+	return 0;
+}
+
+int netdev_transmit(struct netdev *device, const struct link_address *to, uint16_t ethertype,
+		    struct span head, struct span body)
+{
+	size_t len = head.len + body.len;
+	int rc;
+
+	if (!device->is_open || !device->link_up) {
+		netdev_drop(device, DROP_LINK_DOWN);
+		return -ENETDOWN;
+	}
+	if (len > device->mtu) {
+		netdev_drop(device, DROP_TX_ERROR);
+		return -EMSGSIZE;
+	}
+	rc = device->ops->transmit(device, to, ethertype, head, body);
+	if (!rc) {
+		device->counters.tx_packets++;
+		device->counters.tx_bytes += len;
+	}
+	return rc;
+}
+
+void netdev_receive(struct netdev *device, const struct netdev_packet *packet)
+{
+	if (!device->is_open)
+		return;
+	device->counters.rx_packets++;
+	device->counters.rx_bytes += packet->bytes.len;
+	if (device->divert && device->divert(device, packet))
+		return;
+	if (packet->ethertype == ETHERTYPE_IPV4)
+		ipv4_receive(device, packet);
+	else if (packet->ethertype == ETHERTYPE_ARP)
+		arp_receive(device, packet->bytes);
+	else
+		netdev_drop(device, DROP_UNKNOWN_PROTOCOL);
+}
+
+void netdev_receive_done(struct netdev *device)
+{
+	(void)device;
+	table_for_each(ipv4_protocols, protocol) {
+		if (protocol->receive_done)
+			protocol->receive_done();
+	}
+}
