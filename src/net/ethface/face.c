@@ -1,0 +1,248 @@
+/* Ethernet frames to and from IPoIB packets, and the six-byte names of our peers. */
+#include <ipxe/endian.h>
+#include <ipxe/memory.h>
+#include <ipxe/string.h>
+
+#include "face.h"
+
+/* The pollers run only when this is empty, so the card's deep ring holds the rest of a burst. */
+#define QUEUE_FRAMES 64
+#define PEERS 128
+#define FRAME_LEAST 60
+
+enum {
+	MAC_BYTES = ETHERNET_ADDRESS_BYTES,
+	FRAME_SOURCE = MAC_BYTES,
+	FRAME_TYPE = 2 * MAC_BYTES,
+	MAC_IS_GROUP = 0x01,
+	MAC_IS_LOCAL = 0x02,
+	ADDRESS_GUID = 12,
+	IP_LENGTH = 2,
+};
+
+enum {
+	ARP_PROTOCOL = 2,
+	ARP_HARDWARE_LEN = 4,
+	ARP_PROTOCOL_LEN = 5,
+	ARP_OPERATION = 6,
+	ARP_SENDER = 8,
+	ARP_REQUEST = 1,
+	ARP_ETHERNET = 1,
+	ARP_INFINIBAND = 32,
+	IP_BYTES = 4,
+};
+
+struct face_peer {
+	uint8_t mac[MAC_BYTES];
+	struct link_address address;
+	uint64_t used_at; /* by `uses`; 0: the entry is free */
+};
+
+struct ethface {
+	struct netdev *device;
+	struct dhcp_identity_bytes identity;
+	uint64_t uses;
+	struct face_peer peers[PEERS];
+	unsigned int queued, taken;
+	struct frame {
+		uint16_t len;
+		uint8_t bytes[ETHERNET_FRAME_MAX];
+	} queue[QUEUE_FRAMES];
+};
+
+static struct face_peer *peer_of_mac(struct ethface *face, const uint8_t *mac)
+{
+	for (struct face_peer *peer = face->peers; peer < face->peers + PEERS; peer++)
+		if (peer->used_at && memcmp(peer->mac, mac, MAC_BYTES) == 0)
+			return peer;
+	return NULL;
+}
+
+/* A peer is its GUID: one that restarts comes back with another QPN, and keeps its name. */
+static struct face_peer *peer_of_address(struct ethface *face, const struct link_address *address)
+{
+	const uint8_t *guid = address->bytes + ADDRESS_GUID;
+	struct face_peer *oldest = face->peers;
+
+	for (struct face_peer *peer = face->peers; peer < face->peers + PEERS; peer++) {
+		if (peer->used_at && memcmp(peer->address.bytes + ADDRESS_GUID, guid, 8) == 0) {
+			peer->used_at = ++face->uses;
+			return peer;
+		}
+		if (peer->used_at < oldest->used_at)
+			oldest = peer;
+	}
+
+	/* The serial number stays readable, and the vendor's bytes are folded in before it. */
+	uint8_t mac[MAC_BYTES] = { MAC_IS_LOCAL,      guid[0] ^ guid[2] ^ guid[3],
+				   guid[1] ^ guid[4], guid[5],
+				   guid[6],	      guid[7] };
+
+	while (peer_of_mac(face, mac) || memcmp(mac, face->device->mac, MAC_BYTES) == 0)
+		mac[1]++;
+	memcpy(oldest->mac, mac, MAC_BYTES);
+	oldest->address = *address;
+	oldest->used_at = ++face->uses;
+	return oldest;
+}
+
+static size_t arp_bytes(size_t hardware_len)
+{
+	return ARP_SENDER + 2 * (hardware_len + IP_BYTES);
+}
+
+static bool is_arp(struct span packet, size_t hardware_len)
+{
+	return packet.len >= arp_bytes(hardware_len) &&
+	       load_be16(packet.data + ARP_PROTOCOL) == ETHERTYPE_IPV4 &&
+	       packet.data[ARP_HARDWARE_LEN] == hardware_len &&
+	       packet.data[ARP_PROTOCOL_LEN] == IP_BYTES;
+}
+
+/* Writes `from` again with hardware addresses of the other kind. A request names no target. */
+static size_t convert_arp(uint8_t *to, const uint8_t *from, size_t hardware_len, const void *sender,
+			  const void *target)
+{
+	size_t old_len = from[ARP_HARDWARE_LEN];
+	uint8_t *second = to + ARP_SENDER + hardware_len + IP_BYTES;
+
+	memcpy(to, from, ARP_SENDER);
+	store_be16(to, hardware_len == MAC_BYTES ? ARP_ETHERNET : ARP_INFINIBAND);
+	to[ARP_HARDWARE_LEN] = hardware_len;
+	memcpy(to + ARP_SENDER, sender, hardware_len);
+	memcpy(second - IP_BYTES, from + ARP_SENDER + old_len, IP_BYTES);
+	memcpy(second, target, hardware_len);
+	if (load_be16(from + ARP_OPERATION) == ARP_REQUEST)
+		memset(second, 0, hardware_len);
+	memcpy(second + hardware_len, from + arp_bytes(old_len) - IP_BYTES, IP_BYTES);
+	return arp_bytes(hardware_len);
+}
+
+static void enqueue(struct ethface *face, const struct netdev_packet *packet)
+{
+	struct frame *frame = &face->queue[face->queued++ % QUEUE_FRAMES];
+	uint8_t *payload = frame->bytes + ETHERNET_HEADER_BYTES;
+	const uint8_t *mac = face->device->mac;
+	bool arp = packet->ethertype == ETHERTYPE_ARP;
+	const struct link_address *from =
+		arp ? (const struct link_address *)(packet->bytes.data + ARP_SENDER) : packet->from;
+	struct face_peer *peer = from ? peer_of_address(face, from) : NULL;
+	static const uint8_t stranger[MAC_BYTES] = { MAC_IS_LOCAL };
+
+	memset(frame->bytes, 0, FRAME_LEAST);
+	if (packet->multicast)
+		memset(frame->bytes, 0xff, MAC_BYTES);
+	else
+		memcpy(frame->bytes, mac, MAC_BYTES);
+	memcpy(frame->bytes + FRAME_SOURCE, peer ? peer->mac : stranger, MAC_BYTES);
+	store_be16(frame->bytes + FRAME_TYPE, packet->ethertype);
+
+	size_t len = packet->bytes.len;
+	if (arp) {
+		peer->address = *from;
+		len = convert_arp(payload, packet->bytes.data, MAC_BYTES, peer->mac, mac);
+	} else {
+		memcpy(payload, packet->bytes.data, len);
+		face_translate_dhcp_reply(payload, len, &face->identity, mac);
+	}
+	frame->len = MAX(ETHERNET_HEADER_BYTES + len, FRAME_LEAST);
+}
+
+static bool divert(struct netdev *device, const struct netdev_packet *packet)
+{
+	struct ethface *face = device->divert_data;
+	bool arp = packet->ethertype == ETHERTYPE_ARP;
+
+	if (arp ? !is_arp(packet->bytes, sizeof(struct link_address))
+		: packet->ethertype != ETHERTYPE_IPV4)
+		return false;
+	if (!arp && packet->bytes.len > ETHERNET_MTU)
+		netdev_drop(device, DROP_MALFORMED);
+	else if (face->queued - face->taken == QUEUE_FRAMES)
+		netdev_drop(device, DROP_QUEUE_FULL);
+	else
+		enqueue(face, packet);
+	return !arp;
+}
+
+int ethface_open(struct netdev *device, struct ethface **opened)
+{
+	if (device->divert)
+		return error_set(-EBUSY, "%s: another program is using the interface.",
+				 device->name);
+
+	struct ethface *face = mem_alloc(sizeof(*face));
+	if (!face)
+		return -ENOMEM;
+	face->device = device;
+	dhcp_identity_of(device, dhcp_identity_in_use(device), &face->identity);
+	device->divert = divert;
+	device->divert_data = face;
+	*opened = face;
+	return 0;
+}
+
+void ethface_close(struct ethface *face)
+{
+	if (!face)
+		return;
+	face->device->divert = NULL;
+	mem_free(face);
+}
+
+int ethface_transmit(struct ethface *face, struct span frame)
+{
+	struct netdev *device = face->device;
+	const struct link_address *to = &device->broadcast;
+	uint8_t packet[ETHERNET_MTU];
+	struct span header;
+	size_t len;
+
+	if (!span_take(&frame, ETHERNET_HEADER_BYTES, &header) || frame.len > ETHERNET_MTU)
+		return -EINVAL;
+	if (!(header.data[0] & MAC_IS_GROUP)) {
+		struct face_peer *peer = peer_of_mac(face, header.data);
+
+		if (!peer) {
+			netdev_drop(device, DROP_NO_ARP_REPLY);
+			return 0;
+		}
+		peer->used_at = ++face->uses;
+		to = &peer->address;
+	}
+
+	uint16_t ethertype = load_be16(header.data + FRAME_TYPE);
+	if (ethertype == ETHERTYPE_ARP && is_arp(frame, MAC_BYTES)) {
+		len = convert_arp(packet, frame.data, sizeof(*to), &device->address, to);
+	} else if (ethertype == ETHERTYPE_IPV4 && frame.len >= IP_LENGTH + 2) {
+		len = MIN(frame.len, load_be16(frame.data + IP_LENGTH)); /* without the padding */
+		memcpy(packet, frame.data, len);
+		len = face_translate_dhcp_request(packet, len, sizeof(packet), &face->identity);
+	} else {
+		netdev_drop(device, DROP_UNKNOWN_PROTOCOL);
+		return 0;
+	}
+
+	int rc = netdev_transmit(device, to, ethertype, span_of(packet, len), span_of(NULL, 0));
+	if (rc == -ENOBUFS) /* A client that only sends has to see its sends complete. */
+		pollers_run();
+	return rc;
+}
+
+bool ethface_peek(struct ethface *face, struct span *frame)
+{
+	if (face->queued == face->taken)
+		pollers_run();
+	if (face->queued == face->taken)
+		return false;
+
+	const struct frame *oldest = &face->queue[face->taken % QUEUE_FRAMES];
+	*frame = span_of(oldest->bytes, oldest->len);
+	return true;
+}
+
+void ethface_pop(struct ethface *face)
+{
+	if (face->queued != face->taken)
+		face->taken++;
+}
