@@ -1,3 +1,19 @@
 # The software fabric. Unit tests link the library; util/iblab runs the program.
 
 LAB_LIB_SRCS := $(filter-out util/lab/daemon/%,$(call sources,util/lab,*.c))
+LAB_OBJS := $(patsubst %.c,$(BUILD)/lab/%.o,$(call sources,util/lab,*.c))
+
+$(BUILD)/lab/%.o: %.c
+	$(call compile,$(COMMON_CFLAGS) -O2 -D_GNU_SOURCE -Iutil/lab)
+
+$(BUILD)/iblab-fabric: $(LAB_OBJS)
+	$(Q)$(CC) -o $@ $^
+
+lab: $(if $(wildcard util/lab/hca/hca.c),$(BUILD)/iblab-fabric)
+
+.PHONY: demo-run
+demo-run:
+	IBLAB_BUILD=$(BUILD) util/iblab boot --timeout 600 \
+		--until 'demo: the initrd arrived intact' </dev/null
+
+-include $(LAB_OBJS:.o=.d)

@@ -1,0 +1,131 @@
+"""One run of `iblab boot`, from downloads to the last console line."""
+
+import contextlib
+import functools
+import os
+import re
+import resource
+import sys
+from pathlib import Path
+
+from . import console, control, demo, fabric, namespace, paths, servers, via
+from .errors import LabError, say
+from .head import CommandDone, Head, Site
+from .head_embedded import EmbeddedHead
+from .head_linux import LinuxHead
+from .loop import Loop
+from .node import Node
+from .options import Card, Options
+
+
+def describe_faults() -> str:
+    ours = "".join(f"{name:<22}{text}\n" for name, text in servers.SERVER_FAULTS.items())
+    return fabric.list_faults() + ours
+
+
+class Run:
+    """The constructor does all that needs the outside world; execute() runs in the namespaces."""
+
+    def __init__(self, options: Options) -> None:
+        try:
+            re.compile(options.handover)
+        except re.error as error:
+            raise LabError(f"--handover is not a regular expression: {error}") from None
+        options.hca = [Card(card.kind, (*options.model, *card.settings)) for card in options.hca]
+        self.options = options
+        self.has_keyboard = console.keyboard_is_ours()
+        self.scratch = paths.cache_dir() / "run"
+        outages = [servers.parse_outage(spec) for spec in options.fault
+                   if servers.is_server_fault(spec)]
+        request = via.Request(options, [fabric.device_id(card) for card in options.hca])
+        self.plan = via.methods()[options.via](request)
+        logs = options.logs.absolute() if options.logs else self.scratch
+        logs.mkdir(parents=True, exist_ok=True)
+        site = Site(options.root or demo.root(), self.scratch, logs, self.plan.dnsmasq, outages)
+        self.head: Head = (LinuxHead if options.head == "linux" else EmbeddedHead)(options, site)
+
+    def execute(self) -> int:
+        options = self.options
+        loop = Loop(options.timeout, options.verbose)
+        self.nodes = [Node(loop, options, self.plan, index) for index in range(options.nodes)]
+        self.head.connect()
+        machines = [self.head.wiring] if self.head.wiring else []
+        faults = [spec for spec in options.fault if not servers.is_server_fault(spec)]
+        self.fabric = fabric.Fabric(loop, options, machines + [node.wiring for node in self.nodes],
+                                    faults, self.head.tap)
+        with contextlib.ExitStack() as stack:
+            listener = options.control and stack.enter_context(control.listen(options.control))
+            stack.callback(self._report, loop)
+            self.head.start(loop)
+            if listener:
+                control.serve(loop, listener, self._handlers())
+            loop.sleep(options.delay, "the end of --delay")
+            self._power_on(loop)
+            loop.wait(lambda: all(node.done for node in self.nodes),
+                      f"{options.until!r} on the console" if options.until else "power-off")
+            self.fabric.ask("ping")  # a rule broken at the last moment still fails the run
+        return 0
+
+    def _power_on(self, loop: Loop) -> None:
+        self.fabric.ask("power-on")
+        for outage in self.head.site.outages:
+            if outage.length_s is not None:
+                loop.after(outage.length_s, functools.partial(self.head.end_outage, outage.name))
+        for node in self.nodes:
+            node.power_on(self.fabric, self.scratch)
+        if self.has_keyboard:
+            console.attach_keyboard(loop, self.nodes[0].console)
+
+    def _report(self, loop: Loop) -> None:
+        """Also after a failure, when the screen and the counters matter most."""
+        machine = self.nodes[0].machine
+        with contextlib.suppress(LabError):
+            counters = self.fabric.ask("stats")  # this also flushes the capture
+            if self.options.stats:
+                sys.stderr.writelines(f"iblab: stat {line}\n" for line in counters.splitlines())
+                sys.stderr.flush()
+        if self.options.screen and machine:
+            try:
+                machine.save_screen(self.options.screen)
+            except (LabError, OSError) as error:
+                say(f"no screen was saved: {error}")
+        if self.options.logs:
+            loop.lift_timeout()
+            try:
+                self.head.save_logs(loop)
+            except LabError as error:
+                say(f"the head's logs were not saved: {error}")
+
+    def _handlers(self) -> dict[str, control.Handler]:
+        def fault(spec: str, done: CommandDone) -> None:
+            if len(spec.split()) != 1:
+                raise LabError("fault takes one SPEC")
+            done(0, self.fabric.ask(f"fault {spec.strip()}"))
+
+        def on_machine(name: str, argument: str, done: CommandDone) -> None:
+            machine = self.nodes[0].machine
+            if not machine:
+                raise LabError(f"{name} needs a node that runs in QEMU")
+            if name == "screen":
+                machine.save_screen(Path(argument).absolute())
+            done(0, machine.monitor(argument) if name == "monitor" else "")
+
+        return {
+            "fault": fault,
+            "stats": lambda _, done: done(0, self.fabric.ask("stats")),
+            "head": self.head.run,
+            "screen": functools.partial(on_machine, "screen"),
+            "monitor": functools.partial(on_machine, "monitor"),
+        }
+
+
+def run(options: Options) -> int:
+    prepared = Run(options)
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 1 << 16), most_files))
+    if not prepared.has_keyboard:
+        return namespace.run_inside(prepared.scratch, prepared.execute)
+    if os.isatty(0):
+        say("keys go to the node; Ctrl-] ends the run")
+    with console.raw_terminal():
+        return namespace.run_inside(prepared.scratch, prepared.execute)

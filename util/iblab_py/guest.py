@@ -1,0 +1,140 @@
+"""A Linux guest with InfiniBand, assembled from Debian's packages: the Linux head, or a node.
+
+Its kernel, modules and programs are Debian's, unchanged. guest/ holds the few scripts that are
+ours. A run adds a second archive with its own settings and files.
+"""
+
+import lzma
+import re
+import shlex
+import shutil
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+
+from . import cpio, debian, demo, paths
+from .errors import LabError
+from .options import Options
+
+SCRIPTS = paths.PACKAGE / "guest"
+MODULES = ("ib_umad", "ib_uverbs", "ib_ipoib", "ib_mthca", "mlx4_ib")
+INFINIBAND_PACKAGES = ("opensm", "infiniband-diags", "ibverbs-utils", "ibverbs-providers",
+                       "perftest")
+PROGRAMS = (
+    "usr/sbin/opensm", "usr/sbin/ibstat", "usr/sbin/ibnetdiscover", "usr/sbin/smpquery",
+    "usr/sbin/perfquery", "usr/sbin/saquery", "usr/sbin/sminfo", "usr/sbin/ibportstate",
+    "usr/sbin/ibroute", "usr/bin/ibv_devinfo", "usr/bin/ibv_rc_pingpong", "usr/bin/ibv_ud_pingpong",
+    "usr/bin/ibv_srq_pingpong", "usr/bin/ib_read_bw", "usr/bin/ib_write_bw", "usr/bin/ib_send_bw",
+)
+PROVIDERS = ("mlx4", "mthca")
+LIBRARIES = "lib/x86_64-linux-gnu"
+XZ_MAGIC = b"\xfd7zXZ\0"
+KERNEL_ARGUMENTS = demo.KERNEL_ARGUMENTS
+
+
+def _add_module(archive: cpio.Archive, modules: dict[str, Path], name: str) -> None:
+    """With those that it depends on, which it names in a file for the guest's load_module."""
+    depends = re.search(rb"\0depends=([^\0]*)", modules[name].read_bytes())
+    needed = depends[1].decode().replace("-", "_").replace(",", " ") if depends else ""
+    archive.add_file(f"lib/modules/{name}.ko", modules[name])
+    archive.add_bytes(f"lib/modules/{name}.depends", needed.encode() + b"\n")
+    for other in needed.split():
+        _add_module(archive, modules, other)
+
+
+def _add_program(archive: cpio.Archive, tree: Path, name: str, source: Path) -> None:
+    archive.add_file(name, source)
+    listing = subprocess.run([paths.program("ldd", "libc-bin"), source], capture_output=True,
+                             text=True, timeout=60,
+                             env={"LD_LIBRARY_PATH": debian.library_path(tree)}).stdout
+    if "not found" in listing:
+        raise LabError(f"{source} lacks a library:\n{listing}Remove {tree} and try again.")
+    for library, path in re.findall(r"^\s*(\S+) => (.+) \(0x", listing, re.MULTILINE):
+        archive.add_file(f"{LIBRARIES}/{Path(library).name}", Path(path))
+
+
+def _add_verbs_providers(archive: cpio.Archive, tree: Path) -> None:
+    for provider in PROVIDERS:
+        library = next(tree.glob(f"usr/{LIBRARIES}/libibverbs/lib{provider}-*.so"))
+        _add_program(archive, tree, str(library.relative_to(tree)), library)
+        archive.add_bytes(f"etc/libibverbs.d/{provider}.driver", f"driver {provider}\n".encode())
+
+
+def _write_drivers(output: Path) -> None:
+    modules = {file.stem.replace("-", "_"): file for file in debian.kernel_tree().rglob("*.ko")}
+    with open(output, "wb") as file:
+        archive = cpio.Archive(file)
+        for directory in "proc", "sys", "dev", "tmp", "run", "sbin", "usr/bin", "usr/sbin":
+            archive.add_directory(directory)
+        archive.add_file("bin/busybox", demo.busybox())
+        archive.add_link("bin/sh", "busybox")
+        archive.add_bytes("init", (SCRIPTS / "init.sh").read_bytes(), 0o755)
+        for script in SCRIPTS.iterdir():
+            archive.add_bytes(f"lab/{script.name}", script.read_bytes(), 0o755)
+        for name in MODULES:
+            _add_module(archive, modules, name)
+        archive.finish()
+
+
+def _write_programs(output: Path) -> None:
+    tree = debian.unpack(*INFINIBAND_PACKAGES)
+    with open(output, "wb") as file:
+        archive = cpio.Archive(file)
+        for name in PROGRAMS:
+            _add_program(archive, tree, name, tree / name)
+        _add_verbs_providers(archive, tree)
+        for package, name in ("dnsmasq-base", "usr/sbin/dnsmasq"), ("nginx", "usr/sbin/nginx"):
+            _add_program(archive, debian.unpack(package), name, debian.unpack(package) / name)
+        archive.add_file("lib64/ld-linux-x86-64.so.2", Path("/lib64/ld-linux-x86-64.so.2"))
+        # The C library loads this by name when a thread is cancelled.
+        archive.add_file(f"{LIBRARIES}/libgcc_s.so.1", Path("/", LIBRARIES, "libgcc_s.so.1"))
+        archive.add_bytes("etc/passwd", b"root:x:0:0::/:/bin/sh\nnobody:x:65534:65534::/:/\n")
+        archive.add_bytes("etc/group", b"root:x:0:\n")
+        archive.finish()
+
+
+def _fill(directory: Path) -> None:
+    _write_drivers(directory / "drivers.cpio")
+    _write_programs(directory / "programs.cpio")
+
+
+def _archives() -> Path:
+    recipes = [Path(__file__), Path(cpio.__file__), *sorted(SCRIPTS.iterdir())]
+    return paths.cached(paths.made_from("guest", *recipes), _fill)
+
+
+def unpacked_kernel() -> Path:
+    """The ELF file inside vmlinuz. QEMU starts it directly, which saves emulating XZ."""
+    def fill(directory: Path) -> None:
+        packed = debian.kernel().read_bytes()
+        (directory / "vmlinux").write_bytes(
+            lzma.LZMADecompressor().decompress(packed[packed.index(XZ_MAGIC + b"\0"):]))
+
+    return paths.cached(debian.cache() / "vmlinux", fill) / "vmlinux"
+
+
+def network_settings(options: Options) -> dict[str, str]:
+    return {"PKEY": f"{options.boot_pkey | 0x8000:#x}", "MODE": options.ipoib_mode}
+
+
+class Initrd:
+    """Constructing one downloads what is missing; write() needs no network."""
+
+    def __init__(self, programs: bool) -> None:
+        """Without `programs` it holds only BusyBox and the drivers."""
+        self._parts = [_archives() / "drivers.cpio"]
+        self._parts += [_archives() / "programs.cpio"] if programs else []
+
+    def write(self, output: Path, settings: dict[str, str],
+              add: Callable[[cpio.Archive], None] = lambda archive: None) -> Path:
+        """`settings` become shell variables; guest/init.sh says which there are."""
+        with open(output, "wb") as file:
+            for part in self._parts:
+                with open(part, "rb") as source:
+                    shutil.copyfileobj(source, file)
+            archive = cpio.Archive(file)
+            archive.add_bytes("lab/settings", "".join(
+                f"{name}={shlex.quote(value)}\n" for name, value in settings.items()).encode())
+            add(archive)
+            archive.finish()
+        return output

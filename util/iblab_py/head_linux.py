@@ -1,0 +1,149 @@
+"""The Linux head: a second guest with Debian's kernel, OpenSM, dnsmasq and nginx."""
+
+import base64
+import itertools
+import socket
+import sys
+
+from . import cpio, guest, qemu, servers
+from .console import Console
+from .errors import LabError, say
+from .fabric import Slot, Wiring
+from .head import CommandDone, Head, Site
+from .loop import Loop, describe_exit, log_tail
+from .options import DEFAULT_PKEY, HEAD_ADDRESS, Card, Options
+
+HEAD_GUID = 0x0002c90300fe0001
+BASE_MEMORY_MIB = 768
+START_LIMIT_S = 900
+LOG_LIMIT_S = 30
+MTU_CODES = {256: 1, 512: 2, 1024: 3, 2048: 4, 4096: 5}
+LOGS = ("opensm", "dnsmasq", "nginx", "access")
+
+# An emulated node can be slow to answer, so OpenSM waits 2 s where its default is 0.2 s.
+OPENSM_CONFIG = """log_file stdout
+force_log_flush TRUE
+partition_config_file /lab/partitions.conf
+transaction_timeout 2000
+"""
+
+
+def opensm_partitions(options: Options) -> str:
+    if options.opensm_partitions:
+        return options.opensm_partitions.read_text(errors="replace")
+    memberships = {DEFAULT_PKEY: "full"}
+    memberships.update((partition.pkey, partition.membership) for partition in options.partition)
+    return "".join(
+        f"{'Default' if pkey == DEFAULT_PKEY else f'P{pkey:04x}'}={pkey:#06x}, ipoib, "
+        f"mtu={MTU_CODES[options.mtu]} : {'' if member == 'none' else f'ALL={member}, '}"
+        "SELF=full ;\n" for pkey, member in memberships.items())
+
+
+class LinuxHead(Head):
+    def __init__(self, options: Options, site: Site) -> None:
+        super().__init__(options, site)
+        self._kernel = guest.unpacked_kernel()
+        self._initrd = guest.Initrd(programs=True)
+        self._numbers = itertools.count()
+        self._waiting: dict[str, CommandDone] = {}
+        self._ready = False
+
+    def connect(self) -> None:
+        card = Card(self.options.hca[0].kind, ("waive=linux", *self.options.head_model))
+        self.wiring = Wiring([Slot(card, HEAD_GUID)], is_head=True, interrupts=socket.socketpair())
+
+    def _add_site(self, archive: cpio.Archive) -> None:
+        options = self.options
+        pkey = options.boot_pkey
+        interface = "ib0" if pkey == DEFAULT_PKEY else f"ib0.{pkey | 0x8000:04x}"
+        files = {
+            "opensm.conf": OPENSM_CONFIG,
+            "partitions.conf": opensm_partitions(options),
+            "nginx.conf": servers.nginx_config(options, root="/srv", state="/run", logs="/run"),
+        }
+        for name, dhcp in ("dnsmasq.conf", not self.is_out("no-dhcp")), ("dnsmasq-dhcp.conf", True):
+            files[name] = servers.dnsmasq_config(options, interface=interface, root="/srv",
+                                                 state="/run", dhcp=dhcp, extra=self.site.dnsmasq)
+        for name, text in files.items():
+            archive.add_bytes(f"lab/{name}", text.encode())
+        archive.add_tree("srv", self.site.root)
+
+    def _power_on(self, loop: Loop) -> None:
+        assert self.wiring
+        log = self.site.logs / "head-console.log"
+        output = sys.stderr.buffer if self.options.verbose else open(log, "wb")
+
+        def record(data: bytes) -> None:
+            output.write(data)
+            output.flush()
+
+        def ended(status: int) -> None:
+            console.drain()
+            self._ready = False
+            hint = qemu.explain_crash() if status < 0 else ""
+            raise LabError(f"the head ended with {describe_exit(status)}{hint}"
+                           + ("" if self.options.verbose else f":\n{log_tail(log, 25)}"))
+
+        console = Console(loop, record, lambda line: None)
+        self._commands = Console(loop, lambda data: None, self._on_answer)
+        settings = {**guest.network_settings(self.options), "ROLE": "head",
+                    "ADDRESS": f"{HEAD_ADDRESS}/{servers.network(self.options).prefixlen}"}
+        initrd = self._initrd.write(self.site.scratch / "head.cpio", settings, self._add_site)
+        # The files exist twice while Linux unpacks them, and may take only half of the memory.
+        memory_mib = BASE_MEMORY_MIB + 3 * (initrd.stat().st_size >> 20)
+        qemu.Qemu(loop, self.wiring, memory_mib, [console.far_end, self._commands.far_end],
+                  ["-no-reboot", "-kernel", str(self._kernel), "-initrd", str(initrd),
+                   "-append", guest.KERNEL_ARGUMENTS], ended)
+
+    def _on_answer(self, line: str) -> None:
+        if line == "ready":
+            self._ready = True
+            return
+        number, status, output = (*line.split(), "")[:3]
+        self._waiting.pop(number)(int(status), base64.b64decode(output).decode(errors="replace"))
+
+    def run(self, command: str, done: CommandDone) -> None:
+        number = str(next(self._numbers))
+        self._waiting[number] = done
+        self._commands.send(f"{number} ".encode() + base64.b64encode(command.encode()) + b"\n")
+
+    def _call(self, loop: Loop, command: str, limit_s: float) -> str:
+        results: list[tuple[int, str]] = []
+        self.run(command, lambda status, output: results.append((status, output)))
+        loop.wait(lambda: bool(results), f"`{command}` on the head", limit_s=limit_s)
+        status, output = results[0]
+        if status:
+            raise LabError(f"`{command}` failed on the head:\n{output.strip()}")
+        return output
+
+    def _start_command(self, command: str) -> None:
+        def ended(status: int, output: str) -> None:
+            sys.stderr.write(output)
+            sys.stderr.flush()
+            if status:
+                say(f"{command!r} ended with status {status} on the head")
+
+        self.run(command, ended)
+
+    def start(self, loop: Loop) -> None:
+        say("starting the Linux head")
+        self._power_on(loop)
+        loop.wait(lambda: self._ready, "the head's start", limit_s=START_LIMIT_S)
+        self._call(loop, "/lab/service.sh dnsmasq start", START_LIMIT_S)
+        if not self.is_out("no-http"):
+            self._call(loop, "/lab/service.sh nginx start", START_LIMIT_S)
+        for command in self.options.exec:
+            self._start_command(command)
+        say("the head is up")
+
+    def end_outage(self, fault: str) -> None:
+        self._start_command("/lab/service.sh nginx start" if fault == "no-http" else
+                            "cp /lab/dnsmasq-dhcp.conf /lab/dnsmasq.conf && "
+                            "/lab/service.sh dnsmasq restart")
+
+    def save_logs(self, loop: Loop) -> None:
+        if not self._ready:
+            return
+        commands = {name: f"cat /run/{name}.log 2>/dev/null; true" for name in LOGS}
+        for name, command in {**commands, "head-kernel": "dmesg -r"}.items():
+            (self.site.logs / f"{name}.log").write_text(self._call(loop, command, LOG_LIMIT_S))

@@ -1,0 +1,147 @@
+"""What a run was asked to do, and the checks on each value."""
+
+import argparse
+import math
+import re
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+HEAD_ADDRESS = "192.0.2.1"
+CARD_KINDS = ("hermon", "connectx3", "arbel", "sinai", "tavor")
+DEFAULT_PKEY = 0x7fff
+
+
+@dataclass(frozen=True)
+class Card:
+    kind: str
+    settings: tuple[str, ...] = ()  # NAME=VALUE, for the fabric program and the model
+
+
+@dataclass(frozen=True)
+class Partition:
+    pkey: int  # without the membership bit
+    membership: str  # the node's: full, limited or none
+
+
+class Options(argparse.Namespace):
+    """Filled by cli.py, whose help says what each field means."""
+
+    hca: list[Card]
+    via: str
+    firmware: Path | None
+    head: str
+    root: Path | None
+    file: str
+    dnsmasq: Path | None
+    nginx: Path | None
+    exec: list[str]
+    wait_port: list[tuple[str, int]]
+    guid: int
+    memory: int
+    lossless: bool
+    fault: list[str]
+    pcap: Path | None
+    until: str | None
+    timeout: float | None
+    model: list[str]
+    node_args: list[str]
+    run: str | None
+    nodes: int
+    delay: float
+    no_redirect: bool
+    screen: Path | None
+    handover: str
+    mtu: int
+    partition: list[Partition]
+    opensm_partitions: Path | None
+    ipoib_mode: str
+    head_model: list[str]
+    control: Path | None
+    logs: Path | None
+    stats: bool
+    verbose: bool
+
+    @property
+    def boot_pkey(self) -> int:
+        """The partition on which the head serves."""
+        return self.partition[0].pkey if self.partition else DEFAULT_PKEY
+
+
+def _refuse(text: str, wanted: str) -> argparse.ArgumentTypeError:
+    return argparse.ArgumentTypeError(f"{text!r} is not {wanted}")
+
+
+def setting(text: str) -> str:
+    if not re.fullmatch(r"[\w-]+(=[^,]+)?", text):
+        raise _refuse(text, "NAME=VALUE")
+    return text
+
+
+def card(text: str) -> Card:
+    kind, *settings = text.split(",")
+    if kind not in CARD_KINDS:
+        raise _refuse(kind, "one of " + ", ".join(CARD_KINDS))
+    return Card(kind, tuple(setting(item) for item in settings))
+
+
+def guid(text: str) -> int:
+    digits = text.lower().removeprefix("0x").replace(":", "")
+    if not re.fullmatch(r"[0-9a-f]{16}", digits) or int(digits, 16) < 2:
+        raise _refuse(text, "a GUID of 16 hexadecimal digits")
+    return int(digits, 16)
+
+
+def partition(text: str) -> Partition:
+    match = re.fullmatch(r"(?:0x)?([0-9a-f]{1,4})(?::(full|limited|none))?", text.lower())
+    if not match or not int(match[1], 16) & DEFAULT_PKEY:
+        raise _refuse(text, "a hexadecimal P_Key, then :full, :limited or :none")
+    return Partition(int(match[1], 16) & DEFAULT_PKEY, match[2] or "full")
+
+
+def port(text: str) -> tuple[str, int]:
+    match = re.fullmatch(r"(tcp|udp):(\d{1,5})", text)
+    if not match or not 0 < int(match[2]) < 65536:
+        raise _refuse(text, "tcp:PORT or udp:PORT")
+    return match[1], int(match[2])
+
+
+def seconds(text: str) -> float:
+    try:
+        value = float(text)
+    except ValueError:
+        value = -1
+    if not math.isfinite(value) or value < 0:
+        raise _refuse(text, "a number of seconds")
+    return value
+
+
+def count(text: str) -> int:
+    if not re.fullmatch(r"[0-9]+", text) or not int(text):
+        raise _refuse(text, "a whole number above 0")
+    return int(text)
+
+
+def words(text: str) -> list[str]:
+    try:
+        return shlex.split(text)
+    except ValueError as error:
+        raise _refuse(text, f"a list of words ({error})") from None
+
+
+def existing_file(text: str) -> Path:
+    if not Path(text).is_file():
+        raise _refuse(text, "a file")
+    return Path(text).absolute()
+
+
+def existing_directory(text: str) -> Path:
+    if not Path(text).is_dir():
+        raise _refuse(text, "a directory")
+    return Path(text).absolute()
+
+
+def output_file(text: str) -> Path:
+    if not Path(text).absolute().parent.is_dir() or Path(text).is_dir():
+        raise _refuse(text, "a file name in a directory that exists")
+    return Path(text).absolute()

@@ -1,0 +1,24 @@
+"""--via linux: no firmware at all. The node is a Linux guest, whose drivers witness the model."""
+
+import dataclasses
+from pathlib import Path
+
+from . import guest
+from .via import Method, Plan, Request
+
+
+def _linux(request: Request) -> Plan:
+    options = request.options
+    options.hca = [dataclasses.replace(card, settings=("waive=linux", *card.settings))
+                   for card in options.hca]
+    initrd = guest.Initrd(programs=True)
+    settings = {**guest.network_settings(options), "RUN": options.run or ""}
+
+    def stage(scratch: Path) -> list[str]:
+        return ["-initrd", str(initrd.write(scratch / "node.cpio", settings))]
+
+    return Plan(["-kernel", str(guest.unpacked_kernel()), "-append", guest.KERNEL_ARGUMENTS],
+                stage=stage)
+
+
+METHODS: dict[str, Method] = {"linux": _linux}
