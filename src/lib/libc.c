@@ -1,7 +1,7 @@
 /* What string.h promises, for the builds that have no C library. */
 #include <ipxe/string.h>
 
-#if !__STDC_HOSTED__
+#if !__STDC_HOSTED__ || defined(LIBC_WANTED)
 
 /* By quadwords: as fast as byte moves on current CPUs, and far faster on old or emulated ones. */
 void *memcpy(void *to, const void *from, size_t len)

@@ -1,4 +1,5 @@
 /* The types of settings: text to bytes, and back. */
+#include <ipxe/base64.h>
 #include <ipxe/endian.h>
 #include <ipxe/format.h>
 #include <ipxe/memory.h>
@@ -12,8 +13,6 @@ static const char type_names[SETTING_TYPE_COUNT][10] = {
 	"uint8",  "uint16",    "uint32", "hex",	     "hexhyp",	"hexraw",
 	"base64", "uuid",      "guid",	 "busdevfn", "boolean",
 };
-static const char base64_digits[] =
-	"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 static const char hex_separators[] = { ':', '-', 0 }; /* from SETTING_HEX on */
 
 const char *setting_type_name(enum setting_type type)
@@ -124,27 +123,6 @@ static int parse_ipv4(struct span text, uint8_t *to)
 	return text.len ? -1 : 4;
 }
 
-static int parse_base64(const char *text, uint8_t *to)
-{
-	unsigned int held = 0, bits = 0;
-	int len = 0;
-
-	for (; *text && *text != '='; text++) {
-		const char *digit = strchr(base64_digits, *text);
-
-		if (!digit)
-			return -1;
-		held = held << 6 | (digit - base64_digits);
-		bits += 6;
-		if (bits >= 8) {
-			bits -= 8;
-			to[len++] = held >> bits;
-		}
-	}
-	/* Each = stands for two bits that are left over. */
-	return bits <= 4 && !strcmp(text, &"=="[2 - bits / 2]) ? len : -1;
-}
-
 static int parse_boolean(struct span text, uint8_t *to)
 {
 	static const char words[][6] = { "0", "1", "no", "yes", "off", "on", "false", "true" };
@@ -174,7 +152,7 @@ int setting_parse(enum setting_type type, const char *text, uint8_t *to)
 	case SETTING_HEX ... SETTING_HEXRAW:
 		return parse_hex(span, hex_separators[type - SETTING_HEX], false, to);
 	case SETTING_BASE64:
-		return parse_base64(text, to);
+		return base64_decode(text, to);
 	case SETTING_UUID:
 	case SETTING_GUID:
 		if (parse_hex(span, '-', true, to) != UUID_BYTES)
@@ -214,20 +192,6 @@ static void print_hex(char *to, struct span bytes, char separator, uint32_t sepa
 	}
 }
 
-static void print_base64(char *to, struct span bytes)
-{
-	for (size_t i = 0; i < bytes.len; i += 3) {
-		size_t len = MIN(bytes.len - i, 3);
-		uint8_t group[4] = { 0 };
-
-		memcpy(group, bytes.data + i, len);
-		for (size_t digit = 0; digit < 4; digit++)
-			*to++ = digit > len
-					? '='
-					: base64_digits[load_be32(group) >> (26 - 6 * digit) & 63];
-	}
-}
-
 /* `to` is zeroed, and large enough. */
 static bool print(const struct setting_value *value, char *to, size_t size)
 {
@@ -249,7 +213,7 @@ static bool print(const struct setting_value *value, char *to, size_t size)
 		print_hex(to, bytes, hex_separators[type - SETTING_HEX], UINT32_MAX);
 		return true;
 	case SETTING_BASE64:
-		print_base64(to, bytes);
+		base64_encode(bytes, to);
 		return true;
 	case SETTING_UUID:
 	case SETTING_GUID:

@@ -22,6 +22,7 @@
 #define ENOLINK 67
 #define EPROTO 71
 #define EBADMSG 74
+#define EILSEQ 84
 #define EMSGSIZE 90
 #define EOPNOTSUPP 95
 #define EADDRINUSE 98

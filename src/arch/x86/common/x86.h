@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include <ipxe/calendar.h>
 #include <ipxe/base.h>
 
 /* Each platform supplies this: makes a page fault when touched, or usable again. May do nothing. */
@@ -19,12 +20,6 @@ bool x86_cpu_entropy(void *bytes, size_t len);
 
 /* Reads the CMOS clock, taking it for UTC. */
 bool x86_rtc_read(uint64_t *unix_seconds);
-
-struct calendar_time {
-	unsigned int year, month, day, hour, minute, second;
-};
-/* False for a date that cannot be. */
-bool calendar_to_unix(const struct calendar_time *time, uint64_t *unix_seconds);
 
 /* A polled 16550. Port 0 stands for none: writes vanish and reads find nothing. */
 struct uart {

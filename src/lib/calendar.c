@@ -1,5 +1,5 @@
 /* Gregorian dates as seconds since 1970. */
-#include "x86.h"
+#include <ipxe/calendar.h>
 
 static bool is_leap(unsigned int year)
 {
@@ -28,4 +28,24 @@ bool calendar_to_unix(const struct calendar_time *time, uint64_t *unix_seconds)
 		days += days_in_month(time->year, month);
 	*unix_seconds = ((days * 24 + time->hour) * 60 + time->minute) * 60 + time->second;
 	return true;
+}
+
+struct calendar_time calendar_from_unix(uint64_t unix_seconds)
+{
+	struct calendar_time time = {
+		.year = 1970,
+		.month = 1,
+		.hour = unix_seconds / 3600 % 24,
+		.minute = unix_seconds / 60 % 60,
+		.second = unix_seconds % 60,
+	};
+	uint32_t days = unix_seconds / 86400;
+
+	while (days >= days_in_month(time.year, time.month)) {
+		days -= days_in_month(time.year, time.month);
+		time.year += time.month == 12;
+		time.month = time.month % 12 + 1;
+	}
+	time.day = days + 1;
+	return time;
 }
