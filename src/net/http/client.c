@@ -1,0 +1,299 @@
+/* One HTTP download: the request, redirects, resuming, and the body. */
+#include <ipxe/error.h>
+#include <ipxe/memory.h>
+#include <ipxe/string.h>
+#include "client.h"
+#include "connection.h"
+#include "request.h"
+#include "response.h"
+
+/* Bytes that are read along with framing are copied twice, so read few. */
+#define FRAMING_READ_BYTES 512
+
+struct exchange {
+	struct attempt *attempt;
+	struct url url;
+	struct http_connection *connection;
+	struct http_response response;
+	uint8_t buffer[FRAMING_READ_BYTES];
+	struct span unread;
+};
+
+bool http_handles(const struct url *url)
+{
+	return span_equals_nocase(url->scheme, "http") || http_is_secure(url);
+}
+
+static int receive(struct exchange *exchange, void *buffer, size_t size, size_t *len,
+		   deadline_t deadline)
+{
+	struct stream *stream = exchange->connection->stream;
+	int rc = stream->receive(stream, buffer, size, len, deadline);
+
+	if (rc == -ETIMEDOUT)
+		return error_set(rc, "The server sent nothing for %u s.",
+				 (exchange->attempt->stall_ms + 500) / 1000);
+	return rc || *len ? rc : http_response_end(&exchange->response);
+}
+
+static int read_framing(struct exchange *exchange, deadline_t deadline)
+{
+	if (!exchange->unread.len) {
+		size_t len;
+		int rc = receive(exchange, exchange->buffer, sizeof(exchange->buffer), &len,
+				 deadline);
+
+		if (rc)
+			return rc;
+		exchange->unread = span_of(exchange->buffer, len);
+	}
+	return http_response_parse(&exchange->response, &exchange->unread);
+}
+
+static int read_content(struct exchange *exchange, deadline_t deadline)
+{
+	struct sink *sink = &exchange->attempt->sink;
+	uint8_t *room;
+	size_t len;
+	int rc = sink->reserve(sink, &room, &len);
+
+	if (rc)
+		return rc;
+	len = MIN(len, exchange->response.body_left);
+	if (exchange->unread.len) {
+		len = MIN(len, exchange->unread.len);
+		span_take_bytes(&exchange->unread, room, len);
+	} else {
+		rc = receive(exchange, room, len, &len, deadline);
+	}
+	if (rc || !len)
+		return rc;
+	http_response_took_body(&exchange->response, len);
+	return sink->commit(sink, len);
+}
+
+/* Only content counts as progress, so a drip of framing cannot hold us. */
+static int read_body(struct exchange *exchange)
+{
+	uint32_t stall_ms = exchange->attempt->stall_ms;
+	deadline_t deadline = deadline_in_ms(stall_ms);
+	int rc = 0;
+
+	while (!rc && exchange->response.state != HTTP_DONE) {
+		if (exchange->response.state == HTTP_BODY) {
+			rc = read_content(exchange, deadline);
+			deadline = deadline_in_ms(stall_ms);
+		} else {
+			rc = read_framing(exchange, deadline);
+		}
+	}
+	return rc;
+}
+
+static void hang_up(struct exchange *exchange)
+{
+	const struct http_response *response = &exchange->response;
+
+	http_disconnect(exchange->connection, response->state == HTTP_DONE &&
+						      response->head.keep_alive &&
+						      !exchange->unread.len);
+}
+
+/* On success the connection is open and the head has been read. */
+static int ask(struct exchange *exchange, const char *request)
+{
+	struct attempt *attempt = exchange->attempt;
+	bool was_stale;
+	int rc;
+
+	do {
+		rc = http_connect(&exchange->connection, &exchange->url, attempt->stall_ms);
+		if (rc)
+			return rc;
+		attempt->server_answered = true;
+
+		struct stream *stream = exchange->connection->stream;
+		deadline_t deadline = deadline_in_ms(attempt->stall_ms);
+
+		rc = stream->send(stream, span_of_string(request), deadline);
+		while (!rc && exchange->response.state < HTTP_BODY)
+			rc = read_framing(exchange, deadline);
+		/* A server may drop a kept connection at any moment (RFC 9112 section 9.5). */
+		was_stale = (rc == -EPIPE || rc == -ECONNRESET) && exchange->connection->reused &&
+			    !exchange->response.head_bytes;
+		if (rc)
+			hang_up(exchange);
+	} while (was_stale);
+	return rc;
+}
+
+/* If-Range takes only a strong entity tag, and a date only in the absence of any tag. */
+static const char *validator_of(const struct http_head *head)
+{
+	if (head->etag[0])
+		return head->etag[0] == '"' ? head->etag : "";
+	return head->last_modified;
+}
+
+static int accept_whole(struct attempt *attempt, const struct http_head *head)
+{
+	attempt->sink.rewind(&attempt->sink);
+	format(attempt->validator, sizeof(attempt->validator), "%s", validator_of(head));
+	return head->has_length ? attempt->sink.expect(&attempt->sink, head->length) : 0;
+}
+
+static int accept_rest(struct attempt *attempt, const struct http_head *head)
+{
+	const char *validator = validator_of(head);
+	uint64_t total = head->range_total == LENGTH_UNKNOWN ? attempt->total : head->range_total;
+
+	/* Some servers honour Range but not If-Range, so compare the validator here too. */
+	if (head->status == 206 && head->has_range && head->range_first == attempt->received &&
+	    total != LENGTH_UNKNOWN && total > attempt->received &&
+	    (attempt->total == LENGTH_UNKNOWN || attempt->total == total) &&
+	    (!validator[0] || !strcmp(validator, attempt->validator)))
+		return attempt->sink.expect(&attempt->sink, total);
+	attempt->sink.rewind(&attempt->sink);
+	return error_set(-EAGAIN, "The file has changed, or the server cannot resume it.");
+}
+
+static int refusal(struct attempt *attempt, const struct http_head *head)
+{
+	const char *meaning = "";
+	int rc = -EIO;
+
+	switch (head->status) {
+	case 404:
+	case 410:
+		rc = -ENOENT;
+		meaning = " It has no such file.";
+		break;
+	case 401:
+	case 403:
+		rc = -EACCES;
+		meaning = " Check the file's permissions and the server's access rules.";
+		break;
+	case 408:
+	case 429:
+	case 502:
+	case 503:
+	case 504:
+		rc = -EAGAIN;
+		attempt->retry_after_s = MIN(head->retry_after_s, UINT32_MAX);
+		break;
+	default:
+		break;
+	}
+	return error_set(rc, "The server answered %u%s%s.%s", head->status,
+			 head->reason[0] ? " " : "", head->reason, meaning);
+}
+
+static int take_file(struct exchange *exchange, bool resuming)
+{
+	const struct http_head *head = &exchange->response.head;
+	struct attempt *attempt = exchange->attempt;
+	int rc;
+
+	if (resuming && (head->status == 206 || head->status == 416))
+		rc = accept_rest(attempt, head);
+	else if (head->status / 100 == 2 && head->status != 206)
+		rc = accept_whole(attempt, head);
+	else
+		rc = refusal(attempt, head);
+	if (rc)
+		return rc;
+
+	rc = read_body(exchange);
+	if (attempt->total == LENGTH_UNKNOWN) {
+		attempt->ended_by_close = head->ends_at_close;
+		return rc;
+	}
+	if (attempt->received > attempt->total)
+		return error_set(-EPROTO, "The server sent more than the length that it gave.");
+	if (rc == -EPIPE || (!rc && attempt->received < attempt->total))
+		return error_set(-EPIPE, "The file ended short, after %lu of %lu bytes.",
+				 attempt->received, attempt->total);
+	return rc;
+}
+
+static bool is_redirect(const struct http_head *head)
+{
+	return (head->status >= 300 && head->status <= 303) || head->status == 307 ||
+	       head->status == 308;
+}
+
+static int follow(const struct exchange *exchange, char **next)
+{
+	const struct http_head *head = &exchange->response.head;
+	struct url url;
+
+	if (!head->location[0])
+		return error_set(-EPROTO, "The server answered %u, but gave no usable Location.",
+				 head->status);
+	*next = url_resolve(&exchange->url, head->location);
+	if (!*next)
+		return -ENOMEM;
+
+	int rc = url_parse(*next, &url);
+
+	if (rc)
+		return rc;
+	if (!http_handles(&url))
+		return error_set(-EOPNOTSUPP, "Only redirects to http and https are followed.");
+	if (http_is_secure(&exchange->url) && !http_is_secure(&url))
+		return error_set(-EPERM, "Refused a redirect from HTTPS down to plain HTTP.");
+	return 0;
+}
+
+/* Sets *next, even on failure, if the server redirects. */
+static int get(struct exchange *exchange, const char *location, char **next)
+{
+	struct attempt *attempt = exchange->attempt;
+	uint64_t offset = attempt->validator[0] ? attempt->received : 0;
+	int rc = url_parse(location, &exchange->url);
+
+	if (rc)
+		return rc;
+
+	char *request = http_request_text(&exchange->url, offset, attempt->validator);
+
+	rc = request ? ask(exchange, request) : -ENOMEM;
+	mem_free(request);
+	if (rc)
+		return rc;
+	rc = is_redirect(&exchange->response.head) ? follow(exchange, next)
+						   : take_file(exchange, offset);
+	hang_up(exchange);
+	return rc;
+}
+
+int http_download(struct attempt *attempt, char **location)
+{
+	for (unsigned int redirects = 0; redirects <= HTTP_MOST_REDIRECTS; redirects++) {
+		struct exchange *exchange = mem_alloc(sizeof(*exchange));
+		char *next = NULL;
+
+		if (!exchange)
+			return -ENOMEM;
+		exchange->attempt = attempt;
+
+		int rc = get(exchange, *location, &next);
+		bool moved = next;
+
+		mem_free(exchange);
+		if (moved) {
+			mem_free(*location);
+			*location = next;
+		}
+		if (rc && (moved || redirects)) {
+			char *shown = url_without_password(*location);
+
+			error_store_prefix(rc, "redirected to %s", shown ? shown : "");
+			mem_free(shown);
+		}
+		if (rc || !moved)
+			return rc;
+	}
+	return error_set(-ELOOP, "Too many redirects: after %d, the server is probably in a loop.",
+			 HTTP_MOST_REDIRECTS);
+}
