@@ -70,3 +70,4 @@ lint-shell:
 	$(Q)$(if $(strip $(LINT_SHELL)),shellcheck $(LINT_SHELL))
 
 lint-layers:
+	$(Q)util/check-layers
