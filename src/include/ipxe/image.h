@@ -14,7 +14,7 @@ struct image {
 	uint8_t *data;	 /* page-aligned. It may move whenever an image is loaded or started */
 	size_t len;
 
-	size_t capacity;
+	size_t lead, capacity; /* it owns these many bytes before `data`, and from it on */
 	unsigned int references;
 	bool running;
 };
@@ -72,6 +72,7 @@ struct image *image_running(void); /* the innermost, or NULL */
  * boundary. One whose arguments start with a path is wrapped as that file of a cpio archive.
  */
 bool initrd_includes(const struct image *kernel, const struct image *image);
+int initrd_check(const struct image *kernel); /* image_run has done this for a format */
 size_t initrd_size(const struct image *kernel);
 void initrd_copy(const struct image *kernel, uint8_t *to);
 /*

@@ -1,0 +1,175 @@
+#include <ipxe/autoboot.h>
+#include <ipxe/console.h>
+#include <ipxe/dhcp.h>
+#include <ipxe/ipoib.h>
+#include <ipxe/memory.h>
+#include "race.h"
+
+#define DEFAULT_TIMEOUT_S 90
+#define QUIET_MS 3000 /* most boots are past DHCP by then, and need no commentary */
+#define REPORT_MS 1000
+
+SETTING(boot_timeout_setting, "boot-timeout", SETTING_INT32,
+	"seconds to wait for a link and a lease; 0 for no end");
+
+deadline_t autoboot_default_deadline(void)
+{
+	int64_t seconds = setting_number(NULL, &boot_timeout_setting, DEFAULT_TIMEOUT_S);
+
+	return seconds > 0 ? deadline_in_ms(seconds * 1000) : DEADLINE_NEVER;
+}
+
+int race_create(struct netdev *const *devices, size_t count, struct race **race)
+{
+	struct netdev *device = list_first(&netdevs, struct netdev, link);
+	size_t wanted = count;
+
+	if (!count)
+		list_for_each(struct netdev, each, &netdevs, link)
+			wanted++;
+	if (!wanted)
+		return error_set(-ENODEV, "No InfiniBand card that ibboot can drive is running.");
+	*race = mem_alloc(sizeof(**race) + wanted * sizeof((*race)->racers[0]));
+	if (!*race)
+		return -ENOMEM;
+	for (size_t i = 0; i < wanted; i++) {
+		struct racer *racer = &(*race)->racers[(*race)->count++];
+
+		racer->race = *race;
+		racer->device = count ? devices[i] : device;
+		racer->was_open = racer->device->is_open;
+		device = list_next(&netdevs, racer->device, link);
+	}
+	return 0;
+}
+
+void race_destroy(struct race *race, const struct netdev *keep)
+{
+	bool was_cancelled = task_uncancel();
+
+	for (size_t i = 0; i < race->count; i++)
+		if (!race->racers[i].was_open && race->racers[i].device != keep)
+			netdev_close(race->racers[i].device);
+	task_recancel(was_cancelled);
+	mem_free(race);
+}
+
+static int run_racer(void *argument)
+{
+	struct racer *racer = argument;
+	int rc = dhcp_run(racer->device, racer->race->deadline);
+
+	if (!rc && !racer->race->winner)
+		racer->race->winner = racer;
+	return rc;
+}
+
+/* Someone at the console should learn what is missing now, not when the time is up. */
+static void tell_what_is_awaited(struct racer *racer)
+{
+	struct netdev *device = racer->device;
+	struct ipoib_status status;
+
+	ipoib_status(device, &status);
+	if (status.stage == racer->stage_told || status.stage == IPOIB_CLOSED)
+		return;
+	racer->stage_told = status.stage;
+	if (status.stage == IPOIB_UP)
+		console_printf("%s: the link is up. Waiting for a DHCP answer.\n", device->name);
+	else
+		console_printf("%s Still waiting.\n",
+			       error_text(device->ops->explain_link(device)));
+}
+
+static int await_finish(struct race *race)
+{
+	deadline_t next_report = deadline_in_ms(QUIET_MS);
+	bool report = false;
+
+	while (!race->winner) {
+		bool any_running = false;
+
+		for (size_t i = 0; i < race->count; i++) {
+			struct racer *racer = &race->racers[i];
+
+			if (!racer->task || task_is_finished(racer->task))
+				continue;
+			any_running = true;
+			if (report)
+				tell_what_is_awaited(racer);
+		}
+		if (!any_running)
+			break;
+
+		int rc = task_wait(&race->finish, next_report);
+
+		if (rc == -ECANCELED)
+			return rc;
+		report = rc;
+		if (report)
+			next_report = deadline_in_ms(REPORT_MS);
+	}
+	return 0;
+}
+
+/* Of the port that came furthest, since the others are probably not meant to be used. */
+static int best_failure(const struct race *race)
+{
+	const struct racer *best = race->racers;
+	int best_stage = -1;
+
+	for (size_t i = 0; i < race->count; i++) {
+		struct ipoib_status status;
+
+		ipoib_status(race->racers[i].device, &status);
+		if (!race->racers[i].out && (int)status.stage > best_stage) {
+			best = &race->racers[i];
+			best_stage = status.stage;
+		}
+	}
+	return error_restore(&best->failure);
+}
+
+int race_run(struct race *race, deadline_t deadline)
+{
+	int rc = 0;
+
+	race->deadline = deadline;
+	race->winner = NULL;
+	for (size_t i = 0; i < race->count && !rc; i++)
+		if (!race->racers[i].out)
+			rc = task_start(&race->racers[i].task, run_racer, &race->racers[i],
+					&race->finish);
+	if (!rc)
+		rc = await_finish(race);
+	for (size_t i = 0; i < race->count; i++)
+		if (race->racers[i].task)
+			task_cancel(race->racers[i].task);
+	for (size_t i = 0; i < race->count; i++) {
+		struct racer *racer = &race->racers[i];
+
+		if (!racer->task)
+			continue;
+		error_save(&racer->failure, task_join(racer->task));
+		racer->task = NULL;
+		/* A second lease, won in the same instant, would make the routes ambiguous. */
+		if (!racer->failure.rc && racer != race->winner && !racer->was_open)
+			netdev_close(racer->device);
+	}
+	return rc || race->winner ? rc : best_failure(race);
+}
+
+int autoboot_configure(struct netdev *const *devices, size_t count, deadline_t deadline,
+		       struct netdev **winner)
+{
+	struct race *race;
+	struct error outcome;
+	int rc = race_create(devices, count, &race);
+
+	if (rc)
+		return rc;
+	error_save(&outcome, race_run(race, deadline));
+	*winner = outcome.rc ? NULL : race->winner->device;
+	race_destroy(race, *winner);
+	return error_restore(&outcome);
+}

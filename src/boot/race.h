@@ -1,0 +1,30 @@
+/* DHCP on several ports at once. */
+#pragma once
+
+#include <ipxe/netdev.h>
+
+struct racer {
+	struct netdev *device;
+	bool out;	      /* takes no part */
+	struct error failure; /* rc is 0 until it has failed */
+
+	struct race *race;
+	struct task *task;
+	bool was_open;
+	uint8_t stage_told;
+};
+
+struct race {
+	size_t count;
+	deadline_t deadline;
+	struct event finish;
+	struct racer *winner;
+	struct racer racers[];
+};
+
+/* Of the `count` devices; of all, if that is 0. */
+int race_create(struct netdev *const *devices, size_t count, struct race **race);
+/* Until one has a lease, which becomes race->winner. Those that lose stay open. */
+int race_run(struct race *race, deadline_t deadline);
+/* Closes what the race opened, but `keep`. */
+void race_destroy(struct race *race, const struct netdev *keep);
