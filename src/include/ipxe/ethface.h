@@ -18,7 +18,7 @@
 struct ethface;
 
 /* The caller opens the device, and closes the face before it. -EBUSY if it has a face already. */
-int ethface_open(struct netdev *device, struct ethface **face);
+int ethface_open(struct netdev *device, struct ethface **opened);
 void ethface_close(struct ethface *face); /* NULL is fine */
 
 /*

@@ -352,7 +352,7 @@ int ib_dma_alloc(struct ib_device *device, struct dma *dma, size_t size);
 
 /* With a completion queue of its own. Depths are powers of two, and are cut to the limits. */
 int ib_create_qp(struct ib_port *port, enum ib_qp_type type, unsigned int send_depth,
-		 unsigned int receive_depth, struct ib_qp **qp);
+		 unsigned int receive_depth, struct ib_qp **created);
 /* -EINVAL for an illegal transition, or a mask with too few or too many attributes for it. */
 int ib_modify_qp(struct ib_qp *qp, const struct ib_qp_attr *attr, unsigned int mask);
 /* These take a new QP through INIT and RTR to RTS, setting what each step requires. */

@@ -138,7 +138,7 @@ static void enqueue(struct ethface *face, const struct netdev_packet *packet)
 	store_be16(frame->bytes + FRAME_TYPE, packet->ethertype);
 
 	size_t len = packet->bytes.len;
-	if (arp) {
+	if (arp && peer) {
 		peer->address = *from;
 		len = convert_arp(payload, packet->bytes.data, MAC_BYTES, peer->mac, mac);
 	} else {

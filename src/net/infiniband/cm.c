@@ -279,7 +279,8 @@ static bool take_reply(struct ib_connection *connection, struct span reply)
 {
 	struct ib_cm_offer *remote = &connection->remote, offer;
 
-	ib_cm_parse_offer(reply, &offer);
+	if (!ib_cm_parse_offer(reply, &offer))
+		return false;
 	if (connection->established) /* the peer missed our answer */
 		return offer.id == remote->id;
 	ib_request_cancel(&connection->request);
