@@ -1,14 +1,109 @@
 /* What ibboot does between the platform's entry and its return. */
-#include <ipxe/autoboot.h>
-#include <ipxe/console.h>
 #include <ipxe/pci.h>
 #include <ipxe/platform.h>
+#include <ipxe/random.h>
+#include <ipxe/stamp.h>
 #include <ipxe/version.h>
+#include "shell.h"
+
+#define RETRY_PAUSE_MS 10000 /* also time to read the verdict */
+
+enum failure_action {
+	FAILURE_EXIT,
+	FAILURE_SHELL,
+	FAILURE_RETRY,
+	FAILURE_REBOOT
+};
+SETTING(on_failure_setting, "on-boot-failure", SETTING_STRING, "what to do when nothing boots",
+	.choices = "exit|shell|retry|reboot");
+
+/* Settings of a port, such as net1/pkey, must wait until the ports have their names. */
+static void apply_stamped_settings(struct span entries, bool scoped)
+{
+	struct span entry;
+
+	while (stamp_take(&entries, STAMP_SETTING, &entry)) {
+		char *name = mem_string_of(span_take_field(&entry, '='));
+		char *text = mem_string_of(entry);
+		int rc = name && text ? 0 : -ENOMEM;
+
+		if (!rc && scoped == !!strchr(name, '/'))
+			rc = settings_set(name, text);
+		if (rc)
+			console_printf("A stamped setting is ignored: %s\n", error_text(rc));
+		mem_free(text);
+		mem_free(name);
+	}
+}
+
+/* A script on the stick is easier to change than a stamped one, so it wins. */
+static int boot(struct span entries)
+{
+	struct span script = platform.startup_script, words = script;
+	const char *name = platform.startup_script_name ?: "start-up script";
+	struct image *image;
+	int rc;
+
+	span_take_prefix(&words, BYTE_ORDER_MARK);
+	if (!span_trim(words).len) { /* the stick comes with a blank one */
+		name = "stamped script";
+		if (!stamp_take(&entries, STAMP_SCRIPT, &script))
+			return shell_autoboot();
+	}
+	rc = image_from_bytes(name, script, &image) ?: image_run(image, true);
+	if (rc)
+		level_report(rc);
+	return rc;
+}
+
+static int boot_until_done(struct span entries)
+{
+	for (;;) {
+		int rc = task_is_cancelled() ? -ECANCELED : boot(entries);
+		enum failure_action action = setting_choice(NULL, &on_failure_setting);
+
+		if (!rc || action == FAILURE_EXIT || task_is_cancelled())
+			return rc;
+		if (action == FAILURE_SHELL)
+			return shell_request();
+		console_printf("%s in about %u s.\n",
+			       action == FAILURE_RETRY ? "Trying again" : "Rebooting",
+			       RETRY_PAUSE_MS / 1000);
+		if (task_sleep_ms(random_jitter(RETRY_PAUSE_MS)))
+			return -ECANCELED;
+		if (action == FAILURE_REBOOT)
+			level_report(platform_reboot());
+		/* What the failed attempt loaded would end up in the next one's initrd. */
+		list_for_each_safe(struct image, image, &images, link)
+			image_remove(image);
+		pci_start_all();
+	}
+}
 
 int ibboot_main(void)
 {
-	console_printf("ibboot " IBBOOT_VERSION ", InfiniBand network boot\n");
+	struct span entries;
+	int rc;
+
+	console_own_keyboard(true);
+	console_printf("\nibboot " IBBOOT_VERSION
+		       ", InfiniBand network boot. Press Ctrl-B for the shell.\n");
+	rc = stamp_open(platform.stamp, &entries);
+	if (rc)
+		console_printf("%s Going on without it; stamp the image again.\n", error_text(rc));
+	apply_stamped_settings(entries, false);
 	pci_start_all();
+	apply_stamped_settings(entries, true);
+
+	rc = boot_until_done(entries);
+	if (shell_is_requested())
+		rc = shell_prompt();
+
+	task_uncancel();
+	syslog_flush();
+	list_for_each_safe(struct image, image, &images, link)
+		image_remove(image);
 	pci_remove_all();
-	return -ENODEV;
+	console_own_keyboard(false);
+	return rc;
 }

@@ -1,0 +1,207 @@
+/* Commands that open ports, get addresses and try the network. */
+#include <ipxe/autoboot.h>
+#include <ipxe/dns.h>
+#include <ipxe/netdev.h>
+#include <ipxe/pci.h>
+#include "../shell.h"
+
+#define LINK_POLL_MS 10
+#define PING_DEFAULT_COUNT 4
+#define PING_DEFAULT_BYTES 64
+#define PING_DEFAULT_MS 1000
+
+SETTING(boot_port_setting, "boot-port", SETTING_STRING, "port of each card that may boot",
+	.choices = "any|1|2");
+
+int call_devices(const struct call *call, struct devices *devices)
+{
+	/* Cards are stopped after Ctrl-B in their start, or after a program gave control back. */
+	if (list_is_empty(&netdevs))
+		pci_start_all();
+	devices->count = 0;
+	list_for_each(struct netdev, device, &netdevs, link)
+		if (!call->count && devices->count < ARRAY_SIZE(devices->at))
+			devices->at[devices->count++] = device;
+	if (call->count > ARRAY_SIZE(devices->at))
+		return error_set(-E2BIG, "too many ports.");
+	for (unsigned int i = 0; i < call->count; i++) {
+		devices->at[devices->count++] = netdev_find(call->operands[i]);
+		if (!devices->at[i])
+			return -ENODEV;
+	}
+	return devices->count ? 0
+			      : error_set(-ENODEV, "there is no InfiniBand port. Try diagnose.");
+}
+
+/* As call_devices, but "all" leaves out what the boot-port setting rules out. */
+static int boot_devices(const struct call *call, struct devices *devices)
+{
+	unsigned int port = call->count ? 0 : setting_choice(NULL, &boot_port_setting);
+	size_t kept = 0;
+	int rc = call_devices(call, devices);
+
+	if (rc || !port)
+		return rc;
+	for (size_t i = 0; i < devices->count; i++)
+		if (devices->at[i]->port == port)
+			devices->at[kept++] = devices->at[i];
+	devices->count = kept;
+	return kept ? 0 : error_set(-ENODEV, "boot-port is %u, but no card has such a port.", port);
+}
+
+static int dhcp(const struct call *call)
+{
+	const char *method = call_option(call, 'c');
+	struct devices devices;
+	struct netdev *winner = NULL;
+	int rc;
+
+	if (method && strcmp(method, "dhcp") != 0)
+		return error_set(-EOPNOTSUPP, "the only configurator is dhcp, not \"%.100s\".",
+				 method);
+	rc = boot_devices(call, &devices)
+		     ?: autoboot_configure(devices.at, devices.count,
+					   call_deadline(call, autoboot_default_deadline()),
+					   &winner);
+	/* Servers take net0 for the boot port. A script that names ports relies on their names. */
+	if (!rc && !call->count)
+		netdev_make_first(winner);
+	return rc;
+}
+COMMAND(dhcp, "dhcp ifconf", "timeout=MS configurator=dhcp", "[PORT...]", 0, ANY_NUMBER,
+	"Get an address, on the first port that can.");
+
+/* Succeeds if any of them opens: a second port that is set to Ethernet must not end a script. */
+static int open_any(const struct devices *devices)
+{
+	bool any = false;
+	int rc = 0;
+
+	for (size_t i = 0; i < devices->count; i++) {
+		if (rc)
+			level_report(rc);
+		rc = netdev_open(devices->at[i]);
+		any |= !rc;
+	}
+	if (rc && any)
+		level_report(rc);
+	return any ? 0 : rc;
+}
+
+static int ifopen(const struct call *call)
+{
+	struct devices devices;
+
+	return call_devices(call, &devices) ?: open_any(&devices);
+}
+COMMAND(ifopen, "ifopen", "", "[PORT...]", 0, ANY_NUMBER, "Open ports, or all of them.");
+
+static int ifclose(const struct call *call)
+{
+	struct devices devices;
+	int rc = call_devices(call, &devices);
+
+	for (size_t i = 0; !rc && i < devices.count; i++)
+		netdev_close(devices.at[i]);
+	return rc;
+}
+COMMAND(ifclose, "ifclose", "", "[PORT...]", 0, ANY_NUMBER, "Close ports, or all of them.");
+
+static int iflinkwait(const struct call *call)
+{
+	deadline_t deadline = call_deadline(call, autoboot_default_deadline());
+	struct devices devices;
+	int rc = call_devices(call, &devices) ?: open_any(&devices);
+
+	while (!rc && !deadline_passed(deadline)) {
+		for (size_t i = 0; i < devices.count; i++)
+			if (devices.at[i]->link_up)
+				return 0;
+		rc = task_sleep_ms(LINK_POLL_MS);
+	}
+	if (rc)
+		return rc;
+	for (size_t i = 0; i < devices.count; i++) {
+		if (rc)
+			level_report(rc);
+		rc = netdev_wait_link(devices.at[i], deadline); /* for its sentence */
+		if (!rc)
+			break;
+	}
+	return rc;
+}
+COMMAND(iflinkwait, "iflinkwait", "timeout=MS", "[PORT...]", 0, ANY_NUMBER,
+	"Wait until a port can carry packets.");
+
+static int boot_automatically(const struct call *call)
+{
+	struct devices devices;
+
+	return boot_devices(call, &devices) ?: autoboot(devices.at, devices.count);
+}
+COMMAND(boot_automatically, "autoboot", "", "[PORT...]", 0, ANY_NUMBER,
+	"Get an address, and run what DHCP names.");
+
+int shell_autoboot(void)
+{
+	struct devices devices;
+	int rc;
+
+	if (list_is_empty(&netdevs))
+		return autoboot(NULL, 0); /* for its verdict */
+	rc = boot_devices(&(struct call){ 0 }, &devices);
+	if (rc)
+		level_report(rc);
+	return rc ?: autoboot(devices.at, devices.count);
+}
+
+static int run_diagnosis(const struct call *call)
+{
+	struct devices devices;
+	int rc = call_devices(call, &devices);
+
+	return call->count ? rc ?: diagnose(devices.at[0]) : diagnose(NULL);
+}
+COMMAND(run_diagnosis, "diagnose", "", "[PORT]", 0, 1, "Find what keeps this node from booting.");
+
+static int nslookup(const struct call *call)
+{
+	ipv4_t address = 0;
+
+	return dns_resolve(call->operands[1], &address, DEADLINE_NEVER)
+		       ?: settings_set(call->operands[0], ipv4_text(address).text);
+}
+COMMAND(nslookup, "nslookup", "", "SETTING HOST", 2, 2, "Store the address of a host.");
+
+static int ping_host(const struct call *call)
+{
+	uint32_t count = call_number(call, 'c', PING_DEFAULT_COUNT), sent = 0, answered = 0;
+	uint32_t bytes = call_number(call, 's', 0) ?: PING_DEFAULT_BYTES;
+	bool quiet = call_option(call, 'q');
+	deadline_t next = 0;
+	ipv4_t address;
+	int rc = dns_resolve(call->operands[0], &address, DEADLINE_NEVER);
+
+	if (rc)
+		return rc;
+	while ((!count || sent < count) && task_wait(NULL, next) != -ECANCELED) {
+		uint64_t us;
+
+		next = call_deadline(call, deadline_in_ms(PING_DEFAULT_MS));
+		rc = ping(address, ++sent, bytes, next, &us);
+		answered += !rc;
+		if (!quiet && !rc)
+			console_printf("%u bytes from %s: seq=%u time=%u.%03u ms\n", bytes,
+				       ipv4_text(address).text, sent, (uint32_t)(us / 1000),
+				       (uint32_t)(us % 1000));
+		else if (!quiet && rc != -ECANCELED)
+			console_printf("seq=%u: %s\n", sent, error_text(rc));
+	}
+	if (!quiet)
+		console_printf("%u sent, %u answered\n", sent, answered);
+	if (task_is_cancelled())
+		return -ECANCELED;
+	return answered ? 0 : error_set(rc, "%s did not answer.", ipv4_text(address).text);
+}
+COMMAND(ping_host, "ping", "count=N size=N timeout=MS quiet", "HOST", 1, 1,
+	"Succeed if a host answers. A count of 0 goes on until Ctrl-C.");

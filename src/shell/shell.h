@@ -1,0 +1,137 @@
+/* What the files of src/shell share. */
+#pragma once
+
+#include <ipxe/console.h>
+#include <ipxe/image.h>
+#include <ipxe/memory.h>
+#include <ipxe/settings.h>
+#include <ipxe/string.h>
+#include <ipxe/task.h>
+
+#define SCRIPT_MAX_BYTES MIB
+#define SCRIPT_MAX_LINE_BYTES (64 * KIB)
+#define SHELL_MAX_NESTING 32
+#define SCREEN_COLUMNS 79 /* writing to the 80th would wrap on some terminals */
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define ERASE_TO_END "\033[K"
+
+/* command.c */
+
+/* A command's words, after expansion. Options are known by their short letter. */
+struct call {
+	char **operands; /* ends with NULL */
+	unsigned int count;
+	const char *options['z' - 'a' + 1];
+};
+
+#define ANY_NUMBER UINT8_MAX
+
+struct command {
+	const char *names; /* with spaces between synonyms */
+	/*
+	 * "quiet name=NAME c/ecx". The short form is the first letter, or the one before a slash. A
+	 * value called N or MS must be a number.
+	 */
+	const char *options;
+	const char *operands, *summary; /* for `help` */
+	int (*run)(const struct call *call);
+	uint8_t min_operands, max_operands;
+	bool is_test; /* failure is an answer: it is printed only if nothing catches it */
+};
+TABLE_DECLARE(commands, const struct command);
+
+#define COMMAND(run_, names_, options_, operands_, min, max, summary_, ...)     \
+	static const struct command run_##_command = { .names = (names_),       \
+						       .options = (options_),   \
+						       .operands = (operands_), \
+						       .summary = (summary_),   \
+						       .run = (run_),           \
+						       .min_operands = (min),   \
+						       .max_operands = (max),   \
+						       __VA_ARGS__ };           \
+	TABLE_ENTRY(commands, run_##_command)
+
+/* `words` is not empty, and ends with NULL. */
+int command_run(char **words, bool *is_answer);
+/* The value, "" for a flag, or NULL if it was not given. */
+const char *call_option(const struct call *call, char letter);
+uint32_t call_number(const struct call *call, char letter, uint32_t fallback);
+deadline_t call_deadline(const struct call *call, deadline_t fallback); /* --timeout, unless 0 */
+/* The operands from `first` on, with a space between them. The caller frees it. */
+char *call_join(const struct call *call, unsigned int first);
+int operand_number(const char *text, uint32_t *number);
+
+/* line.c */
+
+/* A script or a prompt, while it runs. */
+struct level {
+	struct level *outer;
+	struct script *script; /* NULL at a prompt */
+	const char *file;
+	unsigned int line, depth;
+	bool skip_rest_of_line, leaving;
+};
+extern struct level *current_level;
+
+int level_enter(struct level *level);
+void level_leave(void);
+/* Prints the sentence for `rc`, after the file and line if a script is running. */
+void level_report(int rc);
+/* Runs a line of the current level, cutting it into words in place. Reports failures. */
+int line_run(char *line);
+
+/* script.c */
+
+/* Ends the running script, and then runs `image` in its place. */
+void script_replace(struct image *image, bool remove);
+
+/* commands/image.c */
+
+/* Like image_run, with what the settings add to the hand-over. */
+int shell_run_image(struct image *image, bool remove);
+
+/* commands/network.c */
+
+struct devices {
+	struct netdev *at[32];
+	size_t count;
+};
+
+/* The ports that the operands name, or all. Fails if there is none. */
+int call_devices(const struct call *call, struct devices *devices);
+int shell_autoboot(void); /* on the ports that the settings allow; reports a failure */
+
+/* editor.c */
+
+#define EDITOR_MAX_BYTES 2048
+
+/*
+ * Lets the user edit `text`, which has room for EDITOR_MAX_BYTES. With a `prompt` this is the
+ * shell's command line, which has history and completion. Waits.
+ */
+int editor_run(const char *prompt, char *text, deadline_t deadline);
+/* How many bytes of UTF-8 `text` make up its first `columns` characters. */
+size_t text_bytes_within(const char *text, size_t columns);
+
+/* complete.c */
+
+/* What can be added to the word that ends `before`. With `list`, prints the candidates as well. */
+struct short_text completion_of(struct span before, bool list);
+
+/* prompt.c */
+
+int shell_prompt(void);
+bool shell_is_requested(void);
+/* For a Ctrl-B that arrived as a key and has no other meaning. Gives -ECANCELED. */
+int shell_request(void);
+int key_parse(const char *text, int *key); /* the value of --key; NULL gives 0 */
+
+/* linux_ip.c */
+
+/* Gives NULL unless the linux-ip setting asks for other arguments. The caller frees them. */
+int linux_ip_arguments(const char *arguments, char **rewritten);
+
+/* syslog.c */
+
+/* Waits briefly for what is still to be sent, before the cards stop. */
+void syslog_flush(void);
