@@ -169,7 +169,7 @@ int autoboot_configure(struct netdev *const *devices, size_t count, deadline_t d
 	if (rc)
 		return rc;
 	error_save(&outcome, race_run(race, deadline));
-	*winner = outcome.rc ? NULL : race->winner->device;
+	*winner = race->winner && !outcome.rc ? race->winner->device : NULL;
 	race_destroy(race, *winner);
 	return error_restore(&outcome);
 }

@@ -41,9 +41,9 @@ const char *host_console_text(void)
 	return output.bytes;
 }
 
-void host_console_type(const char *typed)
+void host_console_type(const char *keys_typed)
 {
-	append(&keys, typed, strlen(typed));
+	append(&keys, keys_typed, strlen(keys_typed));
 }
 
 void platform_console_write(const char *text, size_t len)

@@ -43,4 +43,4 @@ void host_set_entropy(bool present);
 /* From now on output is kept, not printed, and keys come from host_console_type. Empties both. */
 void host_console_capture(void);
 const char *host_console_text(void);
-void host_console_type(const char *keys);
+void host_console_type(const char *keys_typed);
