@@ -9,6 +9,7 @@
 #define INIT_HCA_VERSION 2
 #define FIRST_QUEUE_UAR 128 /* the pages below ring only event queues */
 #define EQS_PER_UAR 4
+#define NAMEABLE_EQS 256  /* in the context of a CQ */
 #define PHYSICAL_EQS 1024 /* Linux backs this many, however few it uses */
 #define CMPT_ARRAY_ENTRIES (1UL << 24)
 #define MEMBER_BLOCK_LOOPBACK (1U << 30)
@@ -50,8 +51,7 @@ static int query_limits(struct mlx *hca)
 				    1U << prm_get(cap, HERMON_CAP_LOG2_RSVD_EQS));
 
 	limits->eq.reserved = MAX(reserved_eqs, EQS_PER_UAR * limits->reserved_uars);
-	limits->eq.most =
-		MIN(1U << prm_get(cap, HERMON_CAP_LOG_MAX_EQ), FIRST_QUEUE_UAR * EQS_PER_UAR);
+	limits->eq.most = MIN(1U << prm_get(cap, HERMON_CAP_LOG_MAX_EQ), NAMEABLE_EQS);
 	limits->rdb.entry_bytes = prm_get(cap, HERMON_CAP_RDMARDC_ENTRY_SZ);
 	limits->altc_bytes = prm_get(cap, HERMON_CAP_ALTC_ENTRY_SZ);
 	limits->auxc_bytes = prm_get(cap, HERMON_CAP_AUX_ENTRY_SZ);
