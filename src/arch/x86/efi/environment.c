@@ -1,0 +1,98 @@
+#include <ipxe/memory.h>
+
+#include "environment.h"
+
+struct efi_environment efi;
+
+void efi_environment_init(efi_handle_t image, struct efi_system_table *system)
+{
+	efi.image = image;
+	efi.system = system;
+	efi.boot = system->boot;
+	efi.loaded = efi_protocol(image, &efi_loaded_image_guid);
+}
+
+void *efi_protocol(efi_handle_t handle, const struct efi_guid *guid)
+{
+	void *interface;
+
+	if (!handle || efi_failed(efi.boot->handle_protocol(handle, guid, &interface)))
+		return NULL;
+	return interface;
+}
+
+struct efi_handles efi_handles_with(const struct efi_guid *guid)
+{
+	struct efi_handles found;
+
+	if (efi_failed(efi.boot->locate_handle_buffer(EFI_LOCATE_BY_PROTOCOL, guid, NULL,
+						      &found.count, &found.at)))
+		return (struct efi_handles){ 0 };
+	return found;
+}
+
+void efi_handles_free(struct efi_handles handles)
+{
+	if (handles.at)
+		efi.boot->free_pool(handles.at);
+}
+
+void *efi_variable(const efi_char_t *name, size_t *size)
+{
+	const struct efi_runtime_services *runtime = efi.system->runtime;
+
+	*size = 0;
+	if (runtime->get_variable(name, &efi_global_variable_guid, NULL, size, NULL) !=
+	    EFI_BUFFER_TOO_SMALL)
+		return NULL;
+
+	void *data = mem_alloc(*size);
+	if (data &&
+	    efi_failed(runtime->get_variable(name, &efi_global_variable_guid, NULL, size, data))) {
+		mem_free(data);
+		return NULL;
+	}
+	return data;
+}
+
+const char *efi_status_text(efi_status_t status)
+{
+	/* Appendix D, from code 1 on. */
+	static const char *const texts[] = {
+		"load error",		"invalid parameter",  "unsupported",
+		"bad buffer size",	"buffer too small",   "not ready",
+		"device error",		"write protected",    "out of resources",
+		"volume corrupted",	"volume full",	      "no media",
+		"media changed",	"not found",	      "access denied",
+		"no response",		"no mapping",	      "timeout",
+		"not started",		"already started",    "aborted",
+		"ICMP error",		"TFTP error",	      "protocol error",
+		"incompatible version", "security violation",
+	};
+	uint64_t index = status - EFI_LOAD_ERROR;
+
+	return index < ARRAY_SIZE(texts) ? texts[index] : "unknown status";
+}
+
+int efi_status_code(efi_status_t status)
+{
+	switch (status) {
+	case EFI_OUT_OF_RESOURCES:
+		return -ENOMEM;
+	case EFI_NOT_FOUND:
+		return -ENOENT;
+	case EFI_ACCESS_DENIED:
+	case EFI_SECURITY_VIOLATION:
+		return -EACCES;
+	case EFI_LOAD_ERROR:
+	case EFI_UNSUPPORTED:
+		return -ENOEXEC;
+	default:
+		return -EIO;
+	}
+}
+
+EFIAPI efi_status_t efi_unsupported(void)
+{
+	return EFI_UNSUPPORTED;
+}

@@ -1,0 +1,45 @@
+/* A network device as other UEFI programs see it: a child handle of its card. */
+#pragma once
+
+#include <ipxe/ethface.h>
+
+#include "uefi/network.h"
+
+#define EFI_SENT_FRAMES_MAX 64
+
+struct efi_port {
+	struct list link;
+	struct pci_device *pci;
+	struct netdev *device; /* NULL once it is gone */
+	efi_handle_t handle;
+	struct efi_path *path;
+	bool opened_for_client;
+	deadline_t link_deadline;
+
+	struct efi_snp snp;
+	struct efi_snp_mode mode;
+	struct ethface *face; /* while the state is "initialized" */
+	/* The client's buffers that it has yet to get back, as a ring. */
+	void *sent[EFI_SENT_FRAMES_MAX];
+	unsigned int sent_count, returned_count;
+	bool transmit_interrupt;
+
+	struct efi_pxe_service *pxe; /* or NULL */
+};
+
+/* Publishes each device of a card, or of all cards for NULL. One that fails is left out. */
+void efi_ports_publish(const struct pci_device *pci);
+/* False if a client would not let go. The port then stays, and fails every call. */
+bool efi_port_withdraw(struct efi_port *port);
+void efi_ports_withdraw_all(void);
+
+struct efi_port *efi_port_find(efi_handle_t handle);
+struct efi_port *efi_port_of(const struct netdev *device);
+
+/* snp.c */
+efi_status_t efi_snp_init(struct efi_port *port);
+void efi_snp_close_face(struct efi_port *port);
+
+/* pxe.c: tells a boot loader of our lease, and does TFTP for it. Needs a device with a lease. */
+void efi_pxe_install(struct efi_port *port);
+bool efi_pxe_uninstall(struct efi_port *port);

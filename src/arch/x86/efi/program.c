@@ -1,0 +1,64 @@
+/* LoadImage and StartImage, with their failures in words. */
+#include <ipxe/memory.h>
+
+#include "launch.h"
+#include "text.h"
+
+static bool secure_boot_is_on(void)
+{
+	size_t size;
+	uint8_t *value = efi_variable(u"SecureBoot", &size);
+	bool on = value && *value;
+
+	mem_free(value);
+	return on;
+}
+
+int efi_program_load(struct efi_program *program)
+{
+	program->handle = NULL;
+	efi_status_t status =
+		efi.boot->load_image(false, efi.image, program->path, program->bytes.data,
+				     program->bytes.len, &program->handle);
+	if (!efi_failed(status)) {
+		program->loaded = efi_protocol(program->handle, &efi_loaded_image_guid);
+		return 0;
+	}
+
+	/* With this status the image is in memory, though it cannot be started. */
+	if (status == EFI_SECURITY_VIOLATION && program->handle)
+		efi.boot->unload_image(program->handle);
+	if (efi_status_code(status) == -EACCES && secure_boot_is_on())
+		return error_set(-EACCES,
+				 "Secure Boot refused %s: %s. Sign it with a key that is in the "
+				 "firmware's db, or turn Secure Boot off.",
+				 program->name,
+				 program->known_unsigned
+					 ? "it is not signed"
+					 : "this machine does not trust its signature");
+	return efi_error(status, "The UEFI firmware cannot load %s", program->name);
+}
+
+int efi_program_start(struct efi_program *program, struct span options)
+{
+	efi_char_t *exit_data = NULL;
+	size_t exit_size = 0;
+	int rc = 0;
+
+	program->loaded->options = (void *)options.data;
+	program->loaded->options_size = options.len;
+	efi_lend_machine();
+	efi_status_t status = efi.boot->start_image(program->handle, &exit_size, &exit_data);
+	efi_reclaim_machine();
+
+	if (efi_failed(status)) {
+		char *reason = exit_data ? efi_text_to_utf8(span_of(exit_data, exit_size)) : NULL;
+
+		rc = error_set(efi_status_code(status), "%s ended with an error: %s.",
+			       program->name, reason && *reason ? reason : efi_status_text(status));
+		mem_free(reason);
+	}
+	if (exit_data)
+		efi.boot->free_pool(exit_data);
+	return rc;
+}
