@@ -36,6 +36,8 @@ def _add_node_options(parser: argparse.ArgumentParser) -> None:
         help="with --via host: power on N nodes together; --until waits for them all")
     add("--delay", type=options.seconds, default=0.0, metavar="S",
         help="wait S seconds between the head's start and power-on")
+    add("--uefi-vars", type=options.existing_file, metavar="FILE",
+        help="start OVMF with a copy of this variable store, such as one with Secure Boot keys")
     add("--no-redirect", action="store_true",
         help="the BIOS does not copy its screen to the serial port")
 
@@ -113,6 +115,7 @@ def _complete(parser: argparse.ArgumentParser, chosen: Options) -> None:
     for wrong, message in (
         (chosen.nodes > 1 and chosen.via != "host", "--nodes needs --via host"),
         (chosen.run and chosen.via != "linux", "--run needs --via linux"),
+        (chosen.uefi_vars and not chosen.via.startswith("efi"), "--uefi-vars needs a UEFI --via"),
         (chosen.screen and chosen.via == "host", "--via host has no screen"),
         (chosen.opensm_partitions and chosen.head != "linux",
          "--opensm-partitions needs --head linux"),

@@ -49,6 +49,7 @@ class Options(argparse.Namespace):
     run: str | None
     nodes: int
     delay: float
+    uefi_vars: Path | None
     no_redirect: bool
     screen: Path | None
     handover: str
