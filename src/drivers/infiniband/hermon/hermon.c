@@ -5,7 +5,7 @@
 #include "hermon.h"
 
 #define RESET_VALUE 0x01000001 /* ConnectX-3 is said to need the high bit; the others accept it */
-#define COMMAND_INTERFACE 3    /* revision 2, before firmware 2.2, has other port commands */
+#define COMMAND_INTERFACE 3    /* revision 2 has other port commands */
 #define INIT_HCA_VERSION 2
 #define FIRST_QUEUE_UAR 128 /* the pages below ring only event queues */
 #define EQS_PER_UAR 4

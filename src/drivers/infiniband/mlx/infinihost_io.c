@@ -37,8 +37,8 @@ struct infinihost_send_wqe *infinihost_write_send(struct mlx_qp *qp, const struc
 {
 	struct infinihost_send_wqe *wqe = mlx_wqe(qp, &qp->send, qp->verbs->send.posted);
 
-	/* The link belongs to the next request. */
-	*wqe = (struct infinihost_send_wqe){ .next = wqe->next };
+	/* Not the link: it belongs to the next request, and Arbel may be reading ahead along it. */
+	memset(&wqe->control, 0, sizeof(*wqe) - sizeof(wqe->next));
 	if (mlx_qp_is_special(qp)) {
 		write_management(qp, wqe, send);
 		return wqe;

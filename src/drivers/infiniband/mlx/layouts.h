@@ -49,6 +49,8 @@ PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_RC, 0x44, 0, 0);
 PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_NUM_RSVD_UARS, 0x48, 31, 28);
 PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_UAR_SZ, 0x48, 21, 16); /* log2 of MiB */
 PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_LOG_PG_SZ, 0x48, 7, 0);
+PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_MAX_SG_SQ, 0x50, 23, 16);
+PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_MAX_DESC_SZ_SQ, 0x50, 15, 0);
 PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_LOG_MAX_MCG, 0x60, 7, 0);
 PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_NUM_RSVD_PDS, 0x64, 31, 28);
 PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_QPC_ENTRY_SZ, 0x80, 15, 0);

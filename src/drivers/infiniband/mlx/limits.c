@@ -6,6 +6,7 @@
 #define LOG_MULTICAST_ENTRIES 8 /* a ConnectX-2 wants 128 at least */
 #define MOST_LOG_WQES 15	/* what a QP's context can say */
 #define FEWEST_LOG_WQES 6	/* Hermon's spare sends must leave room */
+#define MANAGEMENT_GATHERS 3	/* headers, payload and ICRC */
 #define MOST_ERROR_DWORDS 64
 
 int mlx_query_firmware(struct mlx *hca)
@@ -58,6 +59,8 @@ int mlx_query_limits(struct mlx *hca)
 		.ack_delay = prm_get(lim, MLX_LIM_LOCAL_CA_ACK_DELAY),
 		.pkeys = 1U << prm_get(lim, MLX_LIM_LOG_MAX_PKEY),
 		.rates = prm_get(lim, MLX_LIM_STAT_RATE_SUPPORT),
+		.send_wqe_bytes = prm_get(lim, MLX_LIM_MAX_DESC_SZ_SQ),
+		.gather_entries = prm_get(lim, MLX_LIM_MAX_SG_SQ),
 		.rc = prm_get(lim, MLX_LIM_RC),
 		.checksum = prm_get(lim, MLX_LIM_IPO_IB_CHECKSUM),
 		.icm_bytes = prm_get64(lim, MLX_LIM_MAX_ICM_SIZE),
@@ -91,6 +94,9 @@ static const char *shortage(const struct mlx *hca)
 		return "queues";
 	if (limits->log_wqes < FEWEST_LOG_WQES || limits->log_cqes < FEWEST_LOG_WQES)
 		return "queue entries";
+	if (limits->send_wqe_bytes < 1 << MLX_LOG_SQ_STRIDE ||
+	    limits->gather_entries < MANAGEMENT_GATHERS)
+		return "segments in a request";
 	if (limits->mpt.reserved >= limits->mpt.most)
 		return "memory regions";
 	if (limits->mcg.most < 2)

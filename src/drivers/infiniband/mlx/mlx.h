@@ -17,7 +17,7 @@
 #define MLX_GROUPS 16	     /* multicast */
 #define MLX_LOG_EQ_ENTRIES 7 /* one page */
 #define MLX_ENTRY_BYTES 32   /* of a CQ or an EQ */
-#define MLX_LOG_SQ_STRIDE 7  /* the largest send request has 96 bytes */
+#define MLX_LOG_SQ_STRIDE 7  /* the largest send request fills it */
 #define MLX_OPCODE_SEND 0x0a
 
 /* A kind of object that lives in a table. */
@@ -37,6 +37,7 @@ struct mlx_limits {
 	uint8_t log_wqes, log_cqes, log_message_bytes;
 	uint8_t ports, mtu, port_widths, ack_delay;
 	uint16_t gids, pkeys;
+	uint16_t send_wqe_bytes, gather_entries;
 	uint16_t rates; /* bit n: the family's static rate code n works */
 	bool rc, checksum, port_sensing;
 	uint64_t icm_bytes;
@@ -165,42 +166,39 @@ struct mlx {
 	const struct mlx_family *family;
 	struct pci_device *pci;
 	struct pci_bar registers, uars;
-	bool registered, halted;
+	struct mlx_pci_config card_config, bridge_config;
+	uint64_t reset_began_us;
+	bool registered, halted, in_reset;
 	bool failed;	  /* its DMA is off, and no command is sent until a reset */
 	bool needs_reset; /* commands alone will not leave it as we found it */
 
-	bool in_reset;
-	uint64_t reset_began_us;
-	struct mlx_pci_config card_config, bridge_config;
-
+	bool toggle;
+	uint8_t status, undo_count;
 	struct dma mailboxes; /* a page each: input, output, doorbell records */
 	const void *reply;
 	uint64_t result;
-	uint8_t status;
-	bool toggle;
-	uint8_t undo_count;
 	struct mlx_undo {
 		uint32_t command, modifier;
 		uint64_t value;
 	} undo[16];
 
-	uint32_t firmware_pages;
+	uint32_t firmware_pages, error_dwords;
 	mmio_t error_buffer;
-	uint32_t error_dwords;
 	deadline_t next_health_check;
 	struct mlx_limits limits;
 
-	uint8_t area_count;
-	struct dma areas[8]; /* host memory that firmware holds */
 	struct mlx_table tables[MLX_TABLE_COUNT];
+	struct dma areas[8]; /* host memory that firmware holds */
+	uint32_t area_count;
 
 	uint32_t uar_page, pd, lkey;
 	mmio_t uar, eq_doorbell;
 	uint8_t *records; /* Arbel keeps them in ICM instead, and Tavor has none */
 	uint64_t records_bus;
 	uint8_t *mtts; /* Hermon: the table, in ICM */
-	uint8_t open_ports;
-	uint8_t dual_ports; /* Hermon: those that could also be Ethernet. Bit n is port n */
+
+	uint8_t open_ports;		/* bit n is port n */
+	uint8_t dual_ports;		/* Hermon: those that could also be Ethernet */
 	uint8_t port_mtu[IB_PORTS_MAX]; /* Hermon */
 
 	uint32_t first_qpn;

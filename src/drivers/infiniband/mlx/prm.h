@@ -13,12 +13,13 @@
 		be32 dw[(bytes) / 4]; \
 	}
 
-#define PRM_FIELD(type, name, off, hi, lo)            \
-	typedef type name##_in;                       \
-	enum {                                        \
-		name = (off) << 10 | (hi) << 5 | (lo) \
-	};                                            \
-	_Static_assert((off) % 4 == 0 && (off) < sizeof(type) && (lo) <= (hi) && (hi) < 32, #name)
+#define PRM_FIELD(type, name, off, hi, lo)                                                       \
+	typedef type name##_in;                                                                  \
+	enum {                                                                                   \
+		name = (off) << 10 | (hi) << 5 | (lo)                                            \
+	};                                                                                       \
+	_Static_assert((off) % 4 == 0 && (off) + 4 <= sizeof(type) && (lo) <= (hi) && (hi) < 32, \
+		       #name)
 
 /* The manual's name_h and name_l together. Set it before any field in the low bits of name_l. */
 #define PRM_FIELD64(type, name, off) \
