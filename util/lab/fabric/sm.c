@@ -312,7 +312,7 @@ static void take_answer(struct lab_head *head, const uint8_t *mad)
 
 static void take_trap(struct lab_head *head, const struct lab_packet *trap)
 {
-	uint8_t mad[LAB_MAD_LEN];
+	uint8_t mad[LAB_MAD_LEN] = { 0 };
 	struct lab_packet repress = lab_smp_packet(head->sm_lid, trap->slid, mad);
 	struct lab_sm_link *link = NULL;
 
