@@ -65,7 +65,7 @@ def test_a_ready_card_gets_its_rom_and_further_arguments(host):
     host.qemu_does("exit 3")
     assert host.launch("03:00.0", "--", "-smp", "2").returncode == 3
     arguments = host.seen_by_qemu("arguments")
-    assert (f"vfio-pci,bus=slot,sysfsdev={host.sysfs.device(CARD)},"
+    assert (f"vfio-pci,bus=riser,sysfsdev={host.sysfs.device(CARD)},"
             f"romfile={host.root}/ro,,ms/15b3673c.rom,bootindex=0") in arguments
     assert arguments[-2:] == ["-smp", "2"]
     assert host.sysfs.state(CARD) == ("vfio-pci", "(null)")

@@ -1,0 +1,73 @@
+# make install, make dist and make deb all lay out the same tree, which works wherever it is put.
+
+PREFIX ?= /usr/local
+PACKAGE_VERSION := $(shell sed -n 's/.*IBBOOT_VERSION "\(.*\)"/\1/p' src/include/ipxe/version.h)
+PACKAGE_TOOLS := iblab ibboot-passthrough ibboot-stamp
+PACKAGE_MANUALS := $(PACKAGE_TOOLS:%=$(BUILD)/man/%.1.gz)
+PACKAGE_IMAGES = $(ROMS) $(addprefix $(BUILD)/ibboot.,lkrn pxe efi usb iso)
+PACKAGE_LAB_FILES := $(shell cd util && find iblab_py -type f ! -name '*.pyc' 2>/dev/null)
+# The images contain these libraries, so their notices travel with them.
+PACKAGE_NOTICES := zlib1g-dev libbearssl-dev lzma-dev
+SOURCE_DATE_EPOCH ?= $(or $(shell git log -1 --format=%ct 2>/dev/null),315532800)
+
+.PHONY: install uninstall dist deb package-contents
+package-contents: firmware lab $(PACKAGE_MANUALS)
+
+$(BUILD)/man/%.1.gz: util/package/%.1 util/% util/package/manual.py $(PACKAGE_LAB_FILES:%=util/%)
+	@mkdir -p $(@D)
+	$(Q)$(PYTHON) util/package/manual.py $(PACKAGE_VERSION) $< $@
+
+# The argument is the directory above bin, lib and share.
+define install_tree
+$(Q)install -d "$(1)/bin" "$(1)/lib/ibboot" "$(1)/share/man/man1" "$(1)/share/doc/ibboot/docs"
+$(Q)install -m 644 $(PACKAGE_IMAGES) "$(1)/lib/ibboot"
+$(Q)install -m 755 $(PACKAGE_TOOLS:%=util/%) "$(1)/lib/ibboot"
+$(Q)install -m 755 -s $(BUILD)/iblab-fabric "$(1)/lib/ibboot"
+$(Q)rm -rf "$(1)/lib/ibboot/iblab_py"
+$(Q)for file in $(PACKAGE_LAB_FILES); do \
+	install -D -m 644 util/$$file "$(1)/lib/ibboot/$$file" || exit; done
+$(Q)for tool in $(PACKAGE_TOOLS); do ln -sf ../lib/ibboot/$$tool "$(1)/bin" || exit; done
+$(Q)install -m 644 $(PACKAGE_MANUALS) "$(1)/share/man/man1"
+$(Q)install -m 644 README.md "$(1)/share/doc/ibboot"
+$(Q)install -m 644 docs/*.md "$(1)/share/doc/ibboot/docs"
+$(Q)install -m 644 LICENSE "$(1)/share/doc/ibboot/copyright"
+$(Q)for library in $(PACKAGE_NOTICES); do install -m 644 /usr/share/doc/$$library/copyright \
+	"$(1)/share/doc/ibboot/copyright.$${library%-dev}" || exit; done
+endef
+
+install: package-contents ## Install the images, tools and manuals; takes PREFIX and DESTDIR
+	$(call install_tree,$(DESTDIR)$(PREFIX))
+
+uninstall: ## Remove what make install installed
+	$(Q)for tool in $(PACKAGE_TOOLS); do rm -f "$(DESTDIR)$(PREFIX)/bin/$$tool" \
+		"$(DESTDIR)$(PREFIX)/share/man/man1/$$tool.1.gz"; done
+	$(Q)rm -rf "$(DESTDIR)$(PREFIX)/lib/ibboot" "$(DESTDIR)$(PREFIX)/share/doc/ibboot"
+
+DIST_NAME := ibboot-$(PACKAGE_VERSION)
+dist: package-contents ## Pack the same files as build/ibboot-VERSION.tar.gz
+	$(Q)rm -rf $(BUILD)/dist
+	$(call install_tree,$(BUILD)/dist/$(DIST_NAME))
+	$(Q)tar -C $(BUILD)/dist --sort=name --mtime=@$(SOURCE_DATE_EPOCH) --owner=0 --group=0 \
+		--numeric-owner --mode=g-s --format=gnu -I 'gzip -n' \
+		-cf $(BUILD)/$(DIST_NAME).tar.gz $(DIST_NAME)
+	@echo $(BUILD)/$(DIST_NAME).tar.gz
+
+DEB_ROOT := $(BUILD)/deb
+DEB := $(BUILD)/ibboot_$(PACKAGE_VERSION)_amd64.deb
+# What the lab needs is only recommended: a boot server wants just the images and ibboot-stamp.
+DEB_RECOMMENDS = $(shell awk '$$1 == "lab" { print $$2 }' util/packages.txt | LC_ALL=C sort -u | \
+	paste -sd, | sed 's/,/, /g')
+deb: package-contents ## Pack them as a Debian package, build/ibboot_VERSION_amd64.deb
+	$(Q)rm -rf $(DEB_ROOT)
+	$(call install_tree,$(DEB_ROOT)/usr)
+	$(Q)install -D -m 755 util/package/prerm $(DEB_ROOT)/DEBIAN/prerm
+	$(Q)cd $(DEB_ROOT) && find usr -type f | LC_ALL=C sort | xargs md5sum > DEBIAN/md5sums
+	$(Q)kib=$$(find $(DEB_ROOT)/usr -type f -printf '%s\n' | awk '{ n += $$1 } END { print int(n / 1024) }'); \
+		sed "s/@VERSION@/$(PACKAGE_VERSION)/; s/@KIB@/$$kib/; s/@RECOMMENDS@/$(DEB_RECOMMENDS)/" \
+		util/package/control > $(DEB_ROOT)/DEBIAN/control
+	$(Q)chmod 644 $(DEB_ROOT)/DEBIAN/control $(DEB_ROOT)/DEBIAN/md5sums
+	$(Q)find $(DEB_ROOT) -type d -exec chmod 00755 {} +
+	$(Q)find $(DEB_ROOT) -exec touch -h -d @$(SOURCE_DATE_EPOCH) {} +
+	$(Q)SOURCE_DATE_EPOCH=$(SOURCE_DATE_EPOCH) dpkg-deb --root-owner-group --threads-max=1 \
+		--build $(DEB_ROOT) $(DEB) >/dev/null
+	@echo $(DEB)
