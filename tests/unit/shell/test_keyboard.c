@@ -147,8 +147,12 @@ static void ctrl_c_fails_one_command_catchably(void **state)
 static void ctrl_b_leaves_every_script_for_the_shell(void **state)
 {
 	static const char *const waits[] = {
-		":loop sleep 1000 || goto loop", ":loop goto loop",   "chain child || echo no",
-		MENU "choose v || echo no",	 "read v || echo no", "prompt --key x || echo no",
+		":loop sleep 1000 || goto loop",
+		":loop goto loop",
+		"chain child || echo no",
+		"menu\nitem a\nchoose v || echo no",
+		"read v || echo no",
+		"prompt --key x || echo no",
 	};
 
 	(void)state;
