@@ -88,7 +88,7 @@ def _add_run_options(parser: argparse.ArgumentParser) -> None:
     add("--screen", type=options.output_file, metavar="FILE",
         help="save the screen at the end: as text, or as a picture if FILE ends in .ppm or .png")
     add("--control", type=options.output_file, metavar="SOCKET", help="listen for `iblab control`")
-    add("--logs", type=Path, metavar="DIR", help="keep the head's logs and configuration there")
+    add("--logs", type=Path, metavar="DIR", help="keep the head's logs there")
     add("--stats", action="store_true", help="print the fabric's counters at the end")
     add("--verbose", action="store_true", help="show the head's logs and the lab's commands")
 

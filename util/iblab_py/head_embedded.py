@@ -49,7 +49,7 @@ class EmbeddedHead(Head):
     def _start_server(self, name: str, config: str,
                       arguments: list[str]) -> subprocess.Popen[bytes]:
         tree, log = self._trees[name], self.site.logs / f"{name}.log"
-        (self.site.logs / f"{name}.conf").write_text(config)
+        (self.site.scratch / f"{name}.conf").write_text(config)
 
         def ended(status: int) -> None:
             if name == "dnsmasq" and self._restarting:
@@ -73,13 +73,13 @@ class EmbeddedHead(Head):
                                         state=str(self.site.scratch), extra=self.site.dnsmasq)
         # --no-daemon also keeps it from changing user, which a user namespace would refuse.
         self._dnsmasq = self._start_server(
-            "dnsmasq", config, ["--no-daemon", f"--conf-file={self.site.logs}/dnsmasq.conf"])
+            "dnsmasq", config, ["--no-daemon", f"--conf-file={self.site.scratch}/dnsmasq.conf"])
 
     def _start_nginx(self) -> None:
         config = servers.nginx_config(self.options, root=str(self.site.scratch / "root"),
                                       state=str(self.site.scratch), logs=str(self.site.logs))
         self._start_server("nginx", config, ["-e", "stderr", "-p", str(self.site.scratch),
-                                             "-c", f"{self.site.logs}/nginx.conf"])
+                                             "-c", f"{self.site.scratch}/nginx.conf"])
 
     def _start_command(self, command: str) -> None:
         def ended(status: int) -> None:
