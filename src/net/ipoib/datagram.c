@@ -168,7 +168,7 @@ bool ipoib_poll(struct poller *poller)
 	bool busy = ipoib_drain(ipoib, NULL);
 
 	/* Joining again replaces the QP. */
-	if (busy && ipoib->datagrams.qp->attr.state == IB_QP_ERROR)
+	if (ipoib->attached && ipoib->datagrams.qp->attr.state == IB_QP_ERROR)
 		link_update(ipoib, IB_CHANGE_STATE);
 	return connections_poll(ipoib) || busy;
 }

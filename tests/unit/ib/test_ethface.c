@@ -1,15 +1,12 @@
 /* The Ethernet face, over a device that only records what it is given. */
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdlib.h>
-#include <string.h>
-#include <cmocka.h>
 
 #include <ipxe/dhcp.h>
 #include <ipxe/endian.h>
 #include <ipxe/ethface.h>
 
 #include "arch/host/host.h"
+#include "unit.h"
 
 #define DHCP_BYTES (20 + 8 + 300)
 

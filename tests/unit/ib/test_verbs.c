@@ -1,14 +1,11 @@
 /* The verbs layer over an adapter unlike Mellanox's: no PCI, no QP0, and no firmware for MADs. */
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdlib.h>
-#include <string.h>
-#include <cmocka.h>
 
 #include <ipxe/ipoib.h>
 #include <ipxe/memory.h>
 
 #include "arch/host/host.h"
+#include "unit.h"
 #include "wire/packet.h"
 
 static struct ib_device device;
