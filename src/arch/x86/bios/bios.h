@@ -17,6 +17,7 @@ void bios_main(const struct handover *from_loader);
 void bios_forget_caller(void);
 /* Stops the cards and gives up our base memory, just before control leaves for good. */
 void bios_shut_down(void);
+_Noreturn void bios_next_boot_device(void);
 
 /* descriptors.c */
 void descriptors_load(void);
@@ -45,6 +46,7 @@ void bios_console_flush(void);
 
 /* screen.c. `direct` goes around the BIOS, to the video memory. */
 void screen_init(bool direct);
+void screen_flush_redirection(void);
 void screen_write(const char *text, size_t len);
 
 /* keyboard.c. Stores the bytes that a terminal would send for the next key; 0 if there is none. */
@@ -57,5 +59,5 @@ void smbios_find(void);
 struct span acpi_find_table(const char *signature); /* empty if there is none */
 struct span acpi_table_at(uint64_t address);
 
-/* pxe/unload.c. Shuts down the PXE stack that loaded us; may move the resident part. */
+/* pxe/unload.c. Shuts down the PXE stack that loaded us. */
 void pxe_unload_earlier_stack(void);

@@ -23,20 +23,19 @@ static struct {
 	size_t len, taken;
 } key;
 
-/* More than one character, because some BIOSes hold the last one back. */
 static void print_nothing_visible(void)
 {
-	screen_write("\r  \r", 4);
+	screen_write(" \b", 2);
+	screen_flush_redirection();
 }
 
 void bios_console_init(void)
 {
 	screen_init(false);
+	screen_flush_redirection();
 	if (uart_open(&uart, load_le16(physical(BDA_COM1_PORT))) &&
-	    uart_is_used_by(&uart, print_nothing_visible)) {
+	    uart_is_used_by(&uart, print_nothing_visible))
 		screen_init(true);
-		uart_write(&uart, "\r\n", 2); /* the BIOS's own was held back, and is now lost */
-	}
 }
 
 void bios_console_flush(void)

@@ -15,7 +15,7 @@
 
 extern uint8_t root_stack_guard[];
 
-struct platform_info platform = { .kind = PLATFORM_BIOS };
+struct platform_info platform = { .kind = PLATFORM_BIOS, .has_pxe_api = true };
 struct handover handover;
 static bool caller_is_gone;
 
@@ -49,7 +49,7 @@ void bios_shut_down(void)
 	resident_release();
 }
 
-static _Noreturn void next_boot_device(void)
+void bios_next_boot_device(void)
 {
 	struct real_frame frame = { .flags = FLAG_INTERRUPTS,
 				    .next = resident_entry(resident_int18) };
@@ -69,6 +69,9 @@ void bios_main(const struct handover *from_loader)
 	if (!x86_clock_calibrate())
 		x86_clock_set_rate(GUESSED_TSC_KHZ);
 	bios_console_init();
+	/* Before the memory map is read, since that stack may be hiding itself from it. */
+	if (handover.origin == ORIGIN_PXE)
+		pxe_unload_earlier_stack();
 	memory_init();
 	x86_guard_page(root_stack_guard, true);
 	smbios_find();
@@ -78,7 +81,7 @@ void bios_main(const struct handover *from_loader)
 	bios_shut_down();
 	/* Only the BIOS itself, which called the ROM, expects us back. */
 	if (handover.origin != ORIGIN_ROM || caller_is_gone)
-		next_boot_device();
+		bios_next_boot_device();
 }
 
 void platform_abort(void)
@@ -86,7 +89,7 @@ void platform_abort(void)
 	console_printf("The BIOS will try its next boot device in 10 seconds.\n");
 	delay_us(PAUSE_AFTER_FATAL_ERROR_US);
 	resident_release();
-	next_boot_device();
+	bios_next_boot_device();
 }
 
 bool platform_wall_clock(uint64_t *unix_seconds)

@@ -71,7 +71,8 @@ struct resident {
 	_Alignas(16) uint8_t pxe[0x60];
 	uint8_t cached_packets[3][1472];
 
-	_Alignas(16) uint8_t buffer[2048]; /* for the arguments of one call, or one frame */
+	uint8_t frame[1536];
+	_Alignas(16) uint8_t buffer[512]; /* for the arguments of one call that we make */
 	uint8_t program_stack[3 * KIB];
 	uint8_t stack[4 * KIB];
 };

@@ -79,6 +79,16 @@ static void bios_clear(uint8_t attribute)
 					.dx = (terminal.rows - 1) << 8 | (terminal.columns - 1) });
 }
 
+/* SeaBIOS holds its last character back until a call such as this, which blanks one cell. */
+void screen_flush_redirection(void)
+{
+	struct terminal_position at = bios_position();
+	uint16_t cell = at.row << 8 | at.column;
+
+	video_call((struct real_frame){
+		.ah = VIDEO_SCROLL_UP, .bh = TERMINAL_PLAIN, .cx = cell, .dx = cell });
+}
+
 static const struct terminal_ops through_bios = {
 	.put = bios_put,
 	.position = bios_position,
