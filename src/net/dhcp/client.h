@@ -33,6 +33,7 @@ struct dhcp_client {
 	uint32_t xids[DHCP_IDENTITIES];
 	struct span offer, proxy_offer;
 	uint64_t first_offer_at;
+	deadline_t choose_by; /* leaves time for the request before the run ends */
 	ipv4_t offering_server, proxy_server;
 	uint16_t boot_item;
 	char refusal[80]; /* what the last DHCPNAK said */

@@ -9,7 +9,7 @@
 #define INFINITE_LEASE 0xffffffffU
 #define MIN_LEASE_SECONDS 2
 #define MAX_RENEW_RETRY_US (60 * SECOND_US)
-#define PROXY_TRIES 4
+#define PROXY_TRIES 6
 #define FIRST_PROXY_RETRY_MS 250
 
 void dhcp_extend_lease(struct dhcp_client *client, struct span ack)
@@ -114,7 +114,8 @@ void dhcp_proxy_tick(struct dhcp_client *client)
 	}
 	if (!client->boot_item)
 		request.server = client->proxy_server;
-	timer_start_ms(&client->timer, random_jitter(FIRST_PROXY_RETRY_MS << client->tries));
+	timer_start_ms(&client->timer,
+		       random_jitter(FIRST_PROXY_RETRY_MS << MIN(client->tries, 2)));
 	request_as_bound(client, &request, client->proxy_server, PXE_SERVER_PORT);
 }
 

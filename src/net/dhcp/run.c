@@ -6,6 +6,7 @@
 #include "client.h"
 
 #define SILENCE_REPORT_MS 10000
+#define REQUEST_TIME_US 1000000
 
 /* A lease from an earlier run stays in force. */
 static void stop(struct dhcp_client *client)
@@ -16,7 +17,7 @@ static void stop(struct dhcp_client *client)
 	dhcp_enter(client, client->state.bound && client->device->is_open ? DHCP_BOUND : DHCP_IDLE);
 }
 
-static int start(struct dhcp_client *client)
+static int start(struct dhcp_client *client, deadline_t deadline)
 {
 	struct dhcp_state *state = &client->state;
 
@@ -28,6 +29,7 @@ static int start(struct dhcp_client *client)
 	client->discoveries = 0;
 	client->offering_server = 0;
 	client->started_at = time_now_us();
+	client->choose_by = deadline - MIN((deadline - client->started_at) / 4, REQUEST_TIME_US);
 	return dhcp_start_selecting(client);
 }
 
@@ -135,7 +137,7 @@ int dhcp_run(struct netdev *device, deadline_t deadline)
 	rc = netdev_wait_link(device, deadline);
 	if (rc)
 		return rc;
-	rc = start(client);
+	rc = start(client, deadline);
 	if (!rc)
 		rc = await_lease(client, deadline);
 	stop(client);

@@ -16,7 +16,7 @@
 
 #define PROXY_WAIT_MS 2000
 #define BETTER_OFFER_WAIT_MS 1000
-#define RETRY_WHILE_WAITING_MS 700
+#define RETRY_WHILE_WAITING_MS 400
 
 SETTING(dhcp_wait_setting, "dhcp-wait", SETTING_INT32, "milliseconds to collect offers");
 
@@ -59,7 +59,7 @@ static deadline_t time_to_choose(struct dhcp_client *client)
 		least_ms = BETTER_OFFER_WAIT_MS;
 	if (awaits_proxy(client))
 		least_ms = PROXY_WAIT_MS;
-	return client->first_offer_at + 1000 * MAX(wait_ms, least_ms);
+	return MIN(client->first_offer_at + 1000 * MAX(wait_ms, least_ms), client->choose_by);
 }
 
 static void discover(struct dhcp_client *client, enum dhcp_identity identity)
