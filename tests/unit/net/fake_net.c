@@ -6,6 +6,7 @@
 
 #include "arch/host/host.h"
 #include "fake_net.h"
+#include "unit.h"
 
 #define BROADCAST_QPN 0xff
 #define CONNECTED_SLOTS 16
@@ -36,8 +37,7 @@ bool pattern_matches(const uint8_t *bytes, uint64_t position, size_t len)
 
 uint32_t fake_random(struct fake_net *net, uint32_t bound)
 {
-	net->seed = net->seed * 6364136223846793005 + 1442695040888963407;
-	return (net->seed >> 33) % bound;
+	return test_random(&net->seed, bound);
 }
 
 static bool happens(struct fake_net *net, unsigned int thousandths)
@@ -359,6 +359,9 @@ struct fake_net *fake_net_create(unsigned int port)
 	ASSERT(net);
 	host_clock_fake(NULL);
 	host_console_capture();
+	/* So that the firmware's random numbers are the same in every run. */
+	host_set_entropy(false);
+	host_set_wall_clock(1);
 	net->device.ops = &fake_ops;
 	net->device.port = port;
 	store_be64(net->device.guid, 0xf452140300280580 + port);

@@ -1,14 +1,7 @@
 /* What the tests of the IP stack have in common. */
 #pragma once
 
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
 #include <stdlib.h>
-#include <string.h>
-
-#include <cmocka.h>
 
 #include <ipxe/endian.h>
 #include <ipxe/memory.h>
@@ -16,6 +9,7 @@
 
 #include "arch/host/host.h"
 #include "fake_net.h"
+#include "unit.h"
 
 static struct fake_net *net;
 
@@ -37,18 +31,6 @@ static inline int net_tear_down(void **state)
 }
 
 #define NET_TEST(name) static void name(__attribute__((unused)) void **state)
-
-#define assert_contains(text, part)                                  \
-	do {                                                         \
-		if (!strstr(text, part))                             \
-			fail_msg("\"%s\" lacks \"%s\"", text, part); \
-	} while (0)
-
-#define assert_fails(call, code, part)                   \
-	do {                                             \
-		assert_int_equal(call, code);            \
-		assert_contains(error_text(code), part); \
-	} while (0)
 
 #define assert_ok(call)                                               \
 	do {                                                          \
