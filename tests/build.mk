@@ -2,7 +2,7 @@
 
 test: ## Install what is missing, then run the linters and every test
 	$(Q)util/install-packages build lab test
-	$(Q)$(MAKE) -j$(JOBS) -O all lint unit
+	$(Q)$(MAKE) -j$(JOBS) -O all lint unit fuzz-smoke
 	$(Q)$(MAKE) e2e
 
 # Each test_*.c is a program. Other files below tests/unit are support that any of them may use.

@@ -151,6 +151,7 @@ const struct link_address *arp_resolve(struct netdev *device, ipv4_t neighbour)
 {
 	const struct neighbour *entry;
 
+	ASSERT(device);
 	if (ipv4_is_broadcast(device, neighbour))
 		return &device->broadcast;
 	entry = use(device, neighbour);

@@ -70,7 +70,8 @@ void wire_seal(uint8_t *payload, size_t len, size_t offset, ipv4_t from, ipv4_t 
 struct span wire_ip(uint8_t *to_buffer, ipv4_t from, ipv4_t to, uint8_t protocol, uint16_t id,
 		    uint16_t fragment, struct span payload)
 {
-	memmove(to_buffer + 20, payload.data, payload.len);
+	if (payload.len)
+		memmove(to_buffer + 20, payload.data, payload.len);
 	memset(to_buffer, 0, 20);
 	to_buffer[0] = 0x45;
 	store_be16(to_buffer + 2, 20 + payload.len);
@@ -269,6 +270,7 @@ static void peer_takes_ip(struct fake_net *net, const struct frame *frame)
 		net->on_packet(net, &packet);
 }
 
+/* NOLINTBEGIN(clang-analyzer-unix.Malloc): it misses that a taken frame left its list */
 static struct frame *take_due(struct list *queue, uint64_t now)
 {
 	struct frame *frame = list_first(queue, struct frame, link);
@@ -286,7 +288,6 @@ static void deliver(struct timer *timer)
 	unsigned int count = 0;
 	struct frame *frame;
 
-	/* NOLINTBEGIN(clang-analyzer-unix.Malloc): it misses that a taken frame left its list */
 	for (; (frame = take_due(&net->to_peer, now)); free(frame)) {
 		if (frame->to.bytes[3] != BROADCAST_QPN && frame->to.bytes[3] != net->peer_qpn)
 			continue;
@@ -305,8 +306,8 @@ static void deliver(struct timer *timer)
 	if (count)
 		netdev_receive_done(&net->device);
 	schedule_delivery(net);
-	/* NOLINTEND(clang-analyzer-unix.Malloc) */
 }
+/* NOLINTEND(clang-analyzer-unix.Malloc) */
 
 static struct fake_net *net_of(struct netdev *device)
 {

@@ -77,7 +77,7 @@ static void serve(struct fake_net *on, const struct wire_packet *query)
 		}
 	} else if (!strcmp(name, "loop.lab ")) {
 		len = append(reply, len, ALIAS_RECORD, sizeof(ALIAS_RECORD));
-		memcpy(reply + len - 9, "loop", 4);
+		memcpy(reply + len - 10, "\4loop\3lab", 10);
 	} else {
 		reply[3] = 3;
 	}

@@ -308,7 +308,7 @@ NET_TEST(bad_fragments_are_dropped_and_their_memory_returned)
 NET_TEST(the_udp_queue_keeps_order_round_its_end)
 {
 	struct udp_socket socket = { .port = 9, .queue_bytes = 1000 }, other = { .port = 9 };
-	size_t lengths[2000], queued = 0, taken = 0;
+	size_t lengths[2000] = {}, queued = 0, taken = 0;
 	struct udp_datagram datagram;
 
 	assert_ok(udp_open(&socket));
