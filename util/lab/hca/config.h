@@ -55,6 +55,7 @@ struct lab_hca_config {
 	uint32_t log_max_wqes, log_max_cqes;
 	uint32_t max_send_sge, max_recv_sge, max_send_wqe_bytes, max_recv_wqe_bytes;
 	uint32_t log_uar_bytes; /* BAR2 */
+	uint32_t rate_mask;	/* static rate codes that work; old firmware reports 0 */
 
 	uint32_t fw_pages;	/* of 4 KiB: the firmware area */
 	uint32_t log_ddr_bytes; /* memory on the card (Tavor; optional on Arbel), or 0 */

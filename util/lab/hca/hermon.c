@@ -1,0 +1,191 @@
+/* Hermon's formats: contexts, doorbells and completions. */
+#include "hca/card.h"
+
+enum {
+	SEND_DOORBELL = 0x14,
+	CQ_DOORBELL = 0x20,
+	EQ_DOORBELLS = 0x800,
+	BLUEFLAME_HALF = 1 << (LAB_HERMON_LOG_BLUEFLAME - 1),
+	OPCODE_ERROR = 0x1e,
+};
+
+/* In every context, the page size and the high part of the MTT offset share a dword. */
+static struct lab_buffer paged(const struct lab_hca *hca, const uint8_t *fields, uint32_t start)
+{
+	uint64_t offset = (uint64_t)lab_bits(fields, 0, 7, 0) << 32 | lab_bits(fields, 4, 31, 3)
+									      << 3;
+
+	return (struct lab_buffer){
+		.kind = LAB_BUFFER_PAGED,
+		.start = start,
+		.mtt = hca->session.layout.table[LAB_TABLE_MTT].base + offset,
+		.log_page = lab_bits(fields, 0, 28, 24) + LAB_LOG_PAGE,
+	};
+}
+
+static void read_eq(const struct lab_hca *hca, const uint8_t *context, struct lab_eq *eq)
+{
+	eq->ring.buffer = paged(hca, context + 0x18, lab_bits(context, 0x08, 11, 5) << 5);
+}
+
+static bool read_cq(struct lab_hca *hca, const uint8_t *context, struct lab_cq *cq)
+{
+	cq->ring.buffer = paged(hca, context + 0x18, lab_bits(context, 0x08, 11, 5) << 5);
+	cq->record = lab_get64(context + 0x38) & ~UINT64_C(7);
+	if (lab_bits(context, 0x3c, 2, 0))
+		lab_hca_break(hca, LAB_RULE_DOORBELL_RECORD,
+			      "A CQ's record is at %#" PRIx64
+			      ", but the card drops the low three bits.",
+			      lab_get64(context + 0x38));
+	return true;
+}
+
+static void read_srq(const struct lab_hca *hca, const uint8_t *context, struct lab_srq *srq)
+{
+	struct lab_rq *rq = &srq->rq;
+
+	rq->size = 1u << lab_bits(context, 0x00, 27, 24);
+	rq->stride = LAB_WQE_UNIT << lab_bits(context, 0x04, 26, 24);
+	rq->buffer = paged(hca, context + 0x10, lab_bits(context, 0x08, 29, 24) << 6);
+	rq->pd = lab_bits(context, 0x18, 23, 0);
+	rq->record = lab_get64(context + 0x28) & ~UINT64_C(3);
+}
+
+static bool read_qp_queues(struct lab_hca *hca, const uint8_t *context, struct lab_qp *qp)
+{
+	struct lab_sq *sq = &qp->sq;
+	struct lab_rq *rq = &qp->rq;
+
+	sq->size = 1u << lab_bits(context, 0x08, 14, 11);
+	sq->stride = LAB_WQE_UNIT << lab_bits(context, 0x08, 10, 8);
+	sq->buffer = paged(hca, context + 0xc8, lab_bits(context, 0x90, 11, 6) << 6);
+	if (!qp->srq) {
+		rq->size = 1u << lab_bits(context, 0x08, 22, 19);
+		rq->stride = LAB_WQE_UNIT << lab_bits(context, 0x08, 18, 16);
+		rq->buffer = sq->buffer;
+		rq->record = lab_get64(context + 0xa0) & ~UINT64_C(3);
+	}
+	if (rq->stride > sq->stride)
+		sq->base = rq->size * rq->stride;
+	else
+		rq->base = sq->size * sq->stride;
+	if (sq->stride < LAB_WQE_BLOCK || sq->size <= lab_hermon_spare_wqes(sq))
+		return lab_hca_break(
+			hca, LAB_RULE_SQ_HEADROOM,
+			"QP %#x has %u send WQEs of %u bytes. Each needs 64 or more, and "
+			"2 KiB plus one WQE must stay unused.",
+			qp->object.number, sq->size, sq->stride);
+	if (!qp->srq && (!rq->record || lab_bits(context, 0xa4, 1, 0)))
+		return lab_hca_break(
+			hca, LAB_RULE_DOORBELL_RECORD,
+			"QP %#x has no SRQ, so it needs a receive queue and an aligned "
+			"record for it.",
+			qp->object.number);
+	return lab_buffer_check(hca, &sq->buffer, sq->size * sq->stride + rq->size * rq->stride,
+				LAB_READ);
+}
+
+static unsigned int doorbell_dwords(const struct lab_hca *hca, uint32_t page, uint32_t offset)
+{
+	if (page >= lab_hca_uar_pages(hca) || offset == SEND_DOORBELL)
+		return 1;
+	if (offset - EQ_DOORBELLS < 4 * 8 && offset % 8 == 0)
+		return 1;
+	return offset == CQ_DOORBELL ? 2 : 0;
+}
+
+static void ring_eq(struct lab_hca *hca, uint32_t page, uint32_t offset, uint32_t value)
+{
+	struct lab_eq *eq = NULL;
+
+	if (page < LAB_HERMON_EQ_PAGES)
+		eq = lab_eq_rung(hca, page * 4 + (offset - EQ_DOORBELLS) / 8);
+	else
+		lab_hca_break(hca, LAB_RULE_UAR_PAGE, "UAR %u has no EQ doorbells.", page);
+	if (!eq)
+		return;
+	lab_eq_set_consumer(hca, eq, value & LAB_MASK24, LAB_MASK24);
+	if (value >> 31)
+		lab_eq_arm(hca, eq);
+}
+
+static void doorbell(struct lab_hca *hca, uint32_t page, uint32_t offset, uint64_t value)
+{
+	bool blueflame = page >= lab_hca_uar_pages(hca);
+
+	/* A WQE written to a BlueFlame register is in the ring too. Its second dword names the QP.
+	 */
+	if (blueflame ? offset % BLUEFLAME_HALF == 4 : offset == SEND_DOORBELL) {
+		struct lab_qp *qp =
+			lab_sq_rung(hca, page % lab_hca_uar_pages(hca), (uint32_t)value >> 8);
+
+		if (qp)
+			lab_hermon_ring_send(hca, qp);
+	} else if (!blueflame && offset == CQ_DOORBELL) {
+		lab_cq_doorbell(hca, page, value);
+	} else if (!blueflame) {
+		ring_eq(hca, page, offset, (uint32_t)value);
+	}
+}
+
+static void read_cq_consumer(struct lab_hca *hca, struct lab_cq *cq)
+{
+	_Alignas(4) uint8_t record[4];
+
+	if (lab_dma_copy(hca, cq->record, record, sizeof(record), LAB_READ))
+		lab_cq_set_consumer(hca, cq, lab_get24(record + 1), LAB_MASK24);
+}
+
+static void write_receive_fields(const struct lab_completion *completion, uint8_t *entry)
+{
+	const struct lab_packet *packet = completion->packet;
+	const struct lab_checksums *checksums = &completion->checksums;
+	bool immediate = lab_opcode_has_immediate(packet->opcode);
+	bool write = (packet->opcode & LAB_OP_OPERATION_MASK) >= LAB_OP_WRITE_FIRST;
+
+	if (immediate)
+		lab_put32(entry + 0x04, packet->immediate);
+	else if (completion->qp->transport == LAB_TRANSPORT_MLX)
+		lab_set_bits(entry, 0x04, 6, 0, completion->pkey_index);
+	lab_put32(entry + 0x08,
+		  (uint32_t)packet->has_grh << 31 | completion->path_bits << 24 | packet->src_qpn);
+	lab_put32(entry + 0x0c, (uint32_t)packet->sl << 28 | packet->slid);
+	lab_put16(entry + 0x10, checksums->ip_ok << 12 | checksums->udp << 11 |
+					checksums->tcp << 10 | checksums->ip_ok << 6);
+	lab_put16(entry + 0x12, 0);
+	lab_put32(entry + 0x14, completion->len);
+	lab_put16(entry + 0x1a, checksums->sum);
+	lab_set_bits(entry, 0x1c, 4, 0, write ? 0 : 1 + immediate);
+}
+
+static void write_cqe(const struct lab_hca *hca, const struct lab_completion *completion,
+		      uint8_t *entry)
+{
+	(void)hca;
+	lab_put32(entry, completion->qp->object.number);
+	lab_put16(entry + 0x18, completion->id);
+	lab_put32(entry + 0x1c, (uint32_t)completion->is_send << 6 | completion->send_opcode);
+	if (completion->syndrome) {
+		entry[0x1b] = completion->syndrome;
+		lab_set_bits(entry, 0x1c, 4, 0, OPCODE_ERROR);
+	} else if (!completion->is_send) {
+		write_receive_fields(completion, entry);
+	} else if (completion->send_opcode >= LAB_WQE_READ) {
+		lab_put32(entry + 0x14, completion->len);
+	}
+}
+
+const struct lab_family lab_hermon_family = {
+	.chip = LAB_HERMON,
+	.error_buffer = LAB_HERMON_ERROR_BUFFER,
+	.clear_interrupt = LAB_HERMON_CLEAR_INTERRUPT,
+	.read_eq = read_eq,
+	.read_cq = read_cq,
+	.read_srq = read_srq,
+	.read_qp_queues = read_qp_queues,
+	.doorbell = doorbell,
+	.doorbell_dwords = doorbell_dwords,
+	.take_receive = lab_hermon_take_receive,
+	.read_cq_consumer = read_cq_consumer,
+	.write_cqe = write_cqe,
+};
