@@ -9,7 +9,7 @@ $(BUILD)/lab/%.o: %.c
 $(BUILD)/iblab-fabric: $(LAB_OBJS)
 	$(Q)$(CC) -o $@ $^
 
-lab: $(if $(wildcard util/lab/hca/hca.c),$(BUILD)/iblab-fabric)
+lab: $(BUILD)/iblab-fabric
 
 .PHONY: demo-run
 demo-run:

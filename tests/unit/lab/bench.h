@@ -1,13 +1,7 @@
 /* A fabric with scripted ports in place of cards, on a fake clock. */
 #pragma once
 
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-#include <string.h>
-
-#include <cmocka.h>
+#include "unit.h"
 
 #include "fabric/fabric.h"
 #include "fabric/queue.h"

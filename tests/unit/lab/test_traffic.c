@@ -70,18 +70,19 @@ static void the_gateway_drops_what_a_card_would(void **state)
 	struct bench *bench = *state;
 	struct bench_port *port = start(bench);
 	uint8_t bytes[2049] = { 0x08 };
-	struct lab_packet good = bench_datagram(port, LAB_HEAD_LID, bytes, 64);
-	struct lab_packet bad[6] = { good, good, good, good, good };
 
-	bad[0].qkey++;
-	bad[1].pkey = 0x8001;
-	bad[2].dest_qpn++;
-	bad[3].payload_len = 2049;
-	bad[4].payload_len = 3;
-	bad[5] = bench_datagram(port, 0xc000, bytes, 64);
-	bad[5].has_grh = false;
-	for (size_t i = 0; i < 6; i++)
-		bench_send(port, &bad[i]);
+	for (unsigned int flaw = 0; flaw < 6; flaw++) {
+		struct lab_packet packet =
+			bench_datagram(port, flaw == 0 ? 0xc000 : LAB_HEAD_LID, bytes, 64);
+
+		packet.has_grh = false;
+		packet.qkey += flaw == 1;
+		packet.pkey -= flaw == 2;
+		packet.dest_qpn += flaw == 3;
+		if (flaw >= 4)
+			packet.payload_len = flaw == 4 ? 3 : 2049;
+		bench_send(port, &packet);
+	}
 	assert_int_equal(bench->frames, 0);
 	assert_int_equal(lab_fabric_stats(bench->fabric)->gateway_dropped, 6);
 }
@@ -165,7 +166,7 @@ static void a_bad_fault_is_explained(void **state)
 	for (size_t i = 0; i < sizeof(cases) / sizeof(*cases); i++) {
 		assert_false(
 			lab_fabric_add_fault(bench->fabric, cases[i][0], error, sizeof(error)));
-		assert_non_null(strstr(error, cases[i][1]));
+		assert_contains(error, cases[i][1]);
 	}
 }
 

@@ -151,6 +151,7 @@ static void add_port(uint8_t masks[][SMP_DATA_LEN], size_t group, unsigned int p
 static void program_groups(struct lab_head *head, struct lab_sm_switch *sw)
 {
 	uint8_t masks[LAB_SWITCH_POSITIONS][SMP_DATA_LEN] = { 0 };
+	bool is_root = sw->reached_by == &head->own_link;
 
 	for (unsigned int group = 0; group < LAB_SM_GROUPS; group++) {
 		const struct lab_sm_link *link = NULL;
@@ -158,7 +159,7 @@ static void program_groups(struct lab_head *head, struct lab_sm_switch *sw)
 		if (!head->groups[group].exists)
 			continue;
 		/* The root passes only the gateway's group to the head; the others pass all up. */
-		if (group == 0 || sw->reached_by->sw)
+		if (group == 0 || !is_root)
 			add_port(masks, group, port_towards(sw, NULL));
 		while ((link = lab_sm_next_link(head, link)))
 			if (link->joined[group] & LAB_JOIN_RECEIVES)
