@@ -63,7 +63,8 @@ static void stop_card(struct mlx *hca, bool may_yield)
 		if (hca->open_ports & 1 << number)
 			mlx_close_port(&hca->device.ports[number - 1]);
 	mlx_undo_all(hca);
-	pci_disable_dma(hca->pci);
+	if (!hca->in_reset)
+		pci_disable_dma(hca->pci);
 	if (hca->failed || hca->needs_reset)
 		mlx_reset(hca, may_yield);
 	hca->failed = true; /* so that nothing more is sent to it */
