@@ -46,6 +46,7 @@ struct lab_firmware {
 	struct lab_hcr hcr;
 	struct lab_mappings area, aux, icm;
 	uint64_t icm_bytes;
+	uint64_t unzeroed_end;	   /* in ICM, of the one page that may be the EQ table's; or 0 */
 	uint64_t doorbell_address; /* of a first half that waits for its second, or 0 */
 	uint32_t doorbell_half;
 	uint8_t description[64];

@@ -86,19 +86,53 @@ static bool lends(const struct lab_mappings *mappings, const struct lab_extent *
 	return false;
 }
 
-static bool check_pages(struct lab_hca *hca, const char *name, const struct lab_extent *extent,
-			bool must_be_zero)
+static bool report_unzeroed(struct lab_hca *hca, uint64_t bus)
 {
-	for (uint64_t bus = extent->bus; bus < extent->bus + extent->len; bus += LAB_PAGE) {
-		const uint8_t *page = lab_dma_map(hca, bus, LAB_PAGE, LAB_WRITE);
+	return lab_hca_break(hca, LAB_RULE_ICM_ZEROED,
+			     "The page at %#" PRIx64 " was lent to the card without being zeroed.",
+			     bus);
+}
+
+/* Linux leaves one page of ICM unzeroed, the EQ table's. Only INIT_HCA will say which that is. */
+static bool excuse_unzeroed(struct lab_hca *hca, const struct lab_mappings *mappings,
+			    uint64_t address)
+{
+	struct lab_firmware *firmware = &hca->firmware;
+
+	if (mappings != &firmware->icm || firmware->phase == LAB_PHASE_OPEN ||
+	    firmware->unzeroed_end)
+		return false;
+	firmware->unzeroed_end = address + LAB_PAGE;
+	return true;
+}
+
+void lab_icm_check_excuse(struct lab_hca *hca)
+{
+	struct lab_firmware *firmware = &hca->firmware;
+	uint64_t page = firmware->unzeroed_end - LAB_PAGE;
+	const struct lab_extent *extent = extent_at(&firmware->icm, page);
+
+	if (firmware->unzeroed_end && extent &&
+	    page != hca->session.layout.table[LAB_TABLE_EQ].base)
+		report_unzeroed(hca, extent->bus + (page - extent->address));
+	firmware->unzeroed_end = 0;
+}
+
+static bool check_pages(struct lab_hca *hca, const struct lab_mappings *mappings,
+			const struct lab_extent *extent)
+{
+	/* A process may have begun to use a page of doorbell records before Linux maps it. */
+	bool must_be_zero = lab_hca_is(hca, LAB_ARBEL) &&
+			    lab_table_at(hca, extent->address) != LAB_TABLE_UAR_CONTEXT;
+
+	for (uint64_t at = 0; at < extent->len; at += LAB_PAGE) {
+		const uint8_t *page = lab_dma_map(hca, extent->bus + at, LAB_PAGE, LAB_WRITE);
 
 		if (!page)
 			return false;
-		if (must_be_zero && (page[0] || memcmp(page, page + 1, LAB_PAGE - 1) != 0))
-			must_be_zero = lab_hca_break(hca, LAB_RULE_ICM_ZEROED,
-						     "%s lent the page at %#" PRIx64
-						     " without zeroing it first.",
-						     name, bus);
+		if (must_be_zero && (page[0] || memcmp(page, page + 1, LAB_PAGE - 1) != 0) &&
+		    !excuse_unzeroed(hca, mappings, extent->address + at))
+			must_be_zero = report_unzeroed(hca, extent->bus + at);
 	}
 	return true;
 }
@@ -108,8 +142,6 @@ static bool check_extent(struct lab_hca *hca, const struct lab_mappings *mapping
 {
 	const struct lab_firmware *firmware = &hca->firmware;
 	size_t at = position(mappings, extent->address);
-	bool is_record_page = mappings == &firmware->icm &&
-			      lab_table_at(hca, extent->address) == LAB_TABLE_UAR_CONTEXT;
 
 	if (extent->bus % extent->len)
 		return lab_hca_break(hca, LAB_RULE_ICM_ALIGNMENT,
@@ -125,7 +157,7 @@ static bool check_extent(struct lab_hca *hca, const struct lab_mappings *mapping
 		return lab_hca_break(hca, LAB_RULE_ICM_LAYOUT,
 				     "%s lent memory at %#" PRIx64 " that the card already holds.",
 				     name, extent->bus);
-	return check_pages(hca, name, extent, lab_hca_is(hca, LAB_ARBEL) && !is_record_page);
+	return check_pages(hca, mappings, extent);
 }
 
 uint8_t lab_mappings_add(struct lab_hca *hca, struct lab_mappings *mappings,

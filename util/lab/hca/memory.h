@@ -38,6 +38,8 @@ uint8_t lab_mappings_add(struct lab_hca *hca, struct lab_mappings *mappings,
 			 struct lab_command *command);
 void lab_mappings_remove(struct lab_mappings *mappings, uint64_t address, uint64_t len);
 void lab_mappings_clear(struct lab_mappings *mappings);
+/* At INIT_HCA: a page that was lent unzeroed must be the EQ table. */
+void lab_icm_check_excuse(struct lab_hca *hca);
 
 /* On Tavor an "ICM address" is an address in card memory. */
 bool lab_icm_is_backed(const struct lab_hca *hca, uint64_t address, uint64_t len);

@@ -171,7 +171,7 @@ static uint8_t set_capacities(struct lab_hca_port *port, struct lab_command *com
 	wanted.mtu = (uint32_t)lab_least(wanted.mtu, config->max_mtu);
 	/* The port's buffers hold eight VLs of 2048 bytes, or four of 4096. */
 	if (wanted.vls > (wanted.mtu > MTU_2048 ? MAX_VLS / 2 : MAX_VLS))
-		return LAB_STATUS_LIMIT;
+		return LAB_STATUS_BAD_SIZE;
 	port->mtu_cap = (uint8_t)wanted.mtu;
 	port->neighbour_mtu = (uint8_t)lab_least(port->neighbour_mtu, wanted.mtu);
 	port->vl_cap = (uint8_t)wanted.vls;

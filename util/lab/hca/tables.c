@@ -250,6 +250,7 @@ static uint8_t open_session(struct lab_hca *hca, struct lab_command *command)
 	for (enum lab_table_id id = 0; id < LAB_TABLE_COUNT; id++)
 		if (hca->session.layout.table[id].entries && !check_place(hca, id))
 			return LAB_STATUS_BAD_PARAMETER;
+	lab_icm_check_excuse(hca);
 	if (!lab_tables_check_backing(hca) || !scribble_on_own_memory(hca, LAB_WRITE) ||
 	    !clear_multicast_table(hca))
 		return LAB_STATUS_INTERNAL;
