@@ -5,144 +5,15 @@
 #include <ipxe/memory.h>
 
 #include "arch/host/host.h"
+#include "ib/fake_card.h"
 #include "unit.h"
 #include "wire/packet.h"
 
-static struct ib_device device;
-static struct {
-	int objects, open_ports, rings;
-	unsigned int calls, failing_call, mask;
-	struct ib_port_attr attr;
-	struct ib_qp_attr modified;
-	struct ib_send sent;
-} card;
-
-static int step(int *count)
-{
-	if (++card.calls == card.failing_call)
-		return error_set(-EIO, "The card refused.");
-	if (count)
-		++*count;
-	return 0;
-}
-
-static int open_port(struct ib_port *port)
-{
-	(void)port;
-	return step(&card.open_ports);
-}
-
-static void close_port(struct ib_port *port)
-{
-	(void)port;
-	card.open_ports--;
-}
-
-static int query_port(struct ib_port *port, struct ib_port_attr *attr)
-{
-	(void)port;
-	*attr = card.attr;
-	return step(NULL);
-}
-
-static int query_pkeys(struct ib_port *port, uint16_t *pkeys, unsigned int count)
-{
-	(void)port;
-	pkeys[count - 1] = 0x8001;
-	return step(NULL);
-}
-
-static int create_cq(struct ib_cq *cq)
-{
-	(void)cq;
-	return step(&card.objects);
-}
-
-static void destroy_cq(struct ib_cq *cq)
-{
-	(void)cq;
-	card.objects--;
-}
-
-static int create_qp(struct ib_qp *qp)
-{
-	assert_int_not_equal(qp->type, IB_QP_SMI);
-	return step(&card.objects);
-}
-
-static int modify_qp(struct ib_qp *qp, const struct ib_qp_attr *attr, unsigned int mask)
-{
-	(void)qp;
-	card.modified = *attr;
-	card.mask = mask;
-	return step(NULL);
-}
-
-static void destroy_qp(struct ib_qp *qp)
-{
-	destroy_cq(qp->cq);
-}
-
-static void post_send(struct ib_qp *qp, const struct ib_send *send)
-{
-	(void)qp;
-	card.sent = *send;
-}
-
-static void post_receive(struct ib_qp *qp, uint64_t bus, uint32_t len)
-{
-	(void)qp;
-	assert_non_null(host_ram_for_device(bus, len));
-}
-
-static void ring(struct ib_qp *qp)
-{
-	(void)qp;
-	card.rings++;
-}
-
-static unsigned int poll_cq(struct ib_cq *cq, struct ib_completion *into, unsigned int most)
-{
-	into->is_send = true;
-	return most && cq->qp->send.completed != cq->qp->send.rung;
-}
-
-static void poll_events(struct ib_device *polled)
-{
-	(void)polled;
-}
-
-static const struct ib_device_ops ops = {
-	.open_port = open_port,
-	.close_port = close_port,
-	.query_port = query_port,
-	.query_pkeys = query_pkeys,
-	.create_cq = create_cq,
-	.destroy_cq = destroy_cq,
-	.create_qp = create_qp,
-	.modify_qp = modify_qp,
-	.destroy_qp = destroy_qp,
-	.post_send = post_send,
-	.post_receive = post_receive,
-	.ring_send = ring,
-	.ring_receive = ring,
-	.poll_cq = poll_cq,
-	.poll_events = poll_events,
-};
-
 static int start(unsigned int failing_call)
 {
-	memset(&card, 0, sizeof(card));
+	fake_card_init();
 	card.failing_call = failing_call;
-	card.attr = (struct ib_port_attr){ .state = IB_PORT_DOWN, .max_mtu = IB_MTU_2048 };
-	device = (struct ib_device){
-		.ops = &ops,
-		.model = "test",
-		.node_guid = 1,
-		.limits = { .ports = 2, .queue_depth = 100, .cq_depth = 1000, .pkeys = 4 },
-		.ports[1].unusable = "is set to Ethernet",
-	};
-	return ib_register(&device);
+	return ib_register(&card.device);
 }
 
 static void assert_nothing_is_left(void)
@@ -163,7 +34,7 @@ static int setup(void **state)
 static int teardown(void **state)
 {
 	(void)state;
-	ib_unregister(&device);
+	ib_unregister(&card.device);
 	assert_nothing_is_left();
 	return 0;
 }
@@ -172,7 +43,7 @@ static struct ib_qp *new_qp(enum ib_qp_type type)
 {
 	struct ib_qp *qp = NULL;
 
-	if (ib_create_qp(device.ports, type, 4, 512, &qp))
+	if (ib_create_qp(card.device.ports, type, 4, 512, &qp))
 		abort();
 	return qp;
 }
@@ -261,11 +132,11 @@ static void queues_keep_to_the_limits_and_ring_once(void **state)
 static void port_event_starts_the_join(void **state)
 {
 	(void)state;
-	assert_int_equal(netdev_open(ipoib_netdev(device.ports)), 0);
+	assert_int_equal(netdev_open(ipoib_netdev(card.device.ports)), 0);
 	task_sleep_ms(10);
 	card.attr.state = IB_PORT_ACTIVE;
 	card.attr.sm_lid = 9;
-	ib_port_changed(device.ports);
+	ib_port_changed(card.device.ports);
 	task_sleep_ms(2);
 	assert_int_equal(card.sent.remote_qpn, 1);
 
@@ -277,7 +148,7 @@ static void ethernet_port_says_so(void **state)
 {
 	(void)state;
 	assert_int_equal(card.open_ports, 1);
-	assert_non_null(strstr(error_text(netdev_open(ipoib_netdev(&device.ports[1]))),
+	assert_non_null(strstr(error_text(netdev_open(ipoib_netdev(&card.device.ports[1]))),
 			       "net1: the port is set to Ethernet."));
 }
 
@@ -286,9 +157,9 @@ static void halted_card_is_left_alone(void **state)
 	(void)state;
 	card.attr.state = IB_PORT_ACTIVE;
 	card.attr.sm_lid = 9;
-	assert_int_equal(netdev_open(ipoib_netdev(device.ports)), 0);
+	assert_int_equal(netdev_open(ipoib_netdev(card.device.ports)), 0);
 	task_sleep_ms(1000);
-	ib_halt(&device);
+	ib_halt(&card.device);
 	card.calls = card.rings = 0;
 	task_sleep_ms(20000);
 	assert_int_equal(card.calls + card.rings, 0);
@@ -305,7 +176,7 @@ static void software_headers_decode_as_built(void **state)
 				 .hop_limit = 7,
 				 .dgid = { { 0xfe, [15] = 3 } } };
 	struct ib_qp qp = {
-		.port = device.ports, .type = IB_QP_GSI, .qpn = 1, .attr.qkey = IB_QKEY_GSI
+		.port = card.device.ports, .type = IB_QP_GSI, .qpn = 1, .attr.qkey = IB_QKEY_GSI
 	};
 	struct ib_send send = { .len = 254,
 				.address = &to,
@@ -316,7 +187,7 @@ static void software_headers_decode_as_built(void **state)
 	struct lab_packet packet;
 
 	(void)state;
-	device.ports[0].attr.lid = 0x20;
+	card.device.ports[0].attr.lid = 0x20;
 	assert_int_equal(ib_build_ud_header(&qp, &send, bytes), IB_UD_HEADER_MAX);
 	assert_true(lab_packet_parse(&packet, bytes, IB_UD_HEADER_MAX + 256 + 6));
 	assert_true(packet.vl == 0 && packet.sl == 9 && packet.dlid == 5 && packet.slid == 0x21);
