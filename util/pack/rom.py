@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 SECTOR = 512
-MAX_LEGACY_BYTES = 255 * SECTOR  # its size is one byte
+MAX_LEGACY_BYTES = 255 * SECTOR
 MIN_STAMP_BYTES = 1024
 MAX_STAMP_BYTES = 8192
 
@@ -53,19 +53,20 @@ def version_record(identity: Identity, product: int) -> bytes:
                                      identity.minor, ANY_PROTOCOL, identity.device)
 
 
-def pci_data(identity: Identity, size: int, code_type: int, last: bool) -> bytes:
-    """PCI Firmware 3.0, 5.1.2. Without PMM, all of a legacy image stays in memory."""
-    sectors = size // SECTOR
+def pci_data(identity: Identity, size: int, code_type: int, resident: int = 0) -> bytes:
+    """PCI Firmware 3.0, 5.1.2."""
     return PCI_DATA.pack(b"PCIR", identity.vendor, identity.device, 0, PCI_DATA.size, 3,
-                         CLASS_NETWORK, sectors, identity.major << 8 | identity.minor, code_type,
-                         LAST_IMAGE if last else 0, sectors if code_type == CODE_X86 else 0, 0, 0)
+                         CLASS_NETWORK, size // SECTOR, identity.major << 8 | identity.minor,
+                         code_type, LAST_IMAGE if code_type == CODE_UEFI else 0,
+                         resident // SECTOR, 0, 0)
 
 
 def empty_stamp_slot(size: int) -> bytes:
     return struct.pack("<16sHHI", b"ibboot-stamp-rec", 1, 0, size).ljust(size, b"\0")
 
 
-def legacy_image(code: bytes, identity: Identity, last: bool) -> bytes:
+def legacy_image(code: bytes, identity: Identity) -> bytes:
+    """The BIOS copies and sums only the loader; other tools sum the whole."""
     room = MAX_LEGACY_BYTES - len(code)
     if room < MIN_STAMP_BYTES:
         raise ValueError(f"the legacy image is {MIN_STAMP_BYTES - room} bytes over its limit of "
@@ -75,11 +76,12 @@ def legacy_image(code: bytes, identity: Identity, last: bool) -> bytes:
 
     pci_at, pnp_at, version_at = struct.unpack_from("<3H", image, POINTERS)
     record = version_record(identity, PRODUCT_PXE)
-    image[SIZE_BYTE] = size // SECTOR
-    image[pci_at:pci_at + PCI_DATA.size] = pci_data(identity, size, CODE_X86, last)
+    loader_bytes = image[SIZE_BYTE] * SECTOR
+    image[pci_at:pci_at + PCI_DATA.size] = pci_data(identity, size, CODE_X86, loader_bytes)
     image[version_at:version_at + len(record)] = record
     image[pnp_at + PNP_CHECKSUM] = -sum(image[pnp_at:pnp_at + PNP_BYTES]) % 256
-    image[CHECKSUM_BYTE] = -sum(image) % 256
+    image[CHECKSUM_BYTE] = -sum(image[:loader_bytes]) % 256
+    image[len(code) - 1] = -sum(image) % 256  # the payload's spare byte
     return bytes(image)
 
 
@@ -90,7 +92,7 @@ def uefi_image(compressed_driver: bytes, identity: Identity) -> bytes:
     size = whole_sectors(driver_at + len(compressed_driver))
     header = UEFI_HEADER.pack(0xAA55, size // SECTOR, UEFI_SIGNATURE, UEFI_BOOT_SERVICE_DRIVER,
                               UEFI_MACHINE_X64, UEFI_COMPRESSED, driver_at, UEFI_HEADER.size)
-    image = header + pci_data(identity, size, CODE_UEFI, True) + record + compressed_driver
+    image = header + pci_data(identity, size, CODE_UEFI) + record + compressed_driver
     return image.ljust(size, b"\0")
 
 
@@ -99,19 +101,17 @@ def main() -> None:
     parser.add_argument("--id", required=True, help="vendor and device, such as 15b3673c")
     parser.add_argument("--version", required=True, help="MAJOR.MINOR.PATCH")
     parser.add_argument("--legacy", required=True, type=Path, help="the loader with its payload")
-    parser.add_argument("--uefi", type=Path, help="the driver, compressed as UEFI defines")
+    parser.add_argument("--uefi", required=True, type=Path, help="the compressed driver")
     parser.add_argument("output", type=Path)
     arguments = parser.parse_args()
 
     identity = Identity(*divmod(int(arguments.id, 16), 1 << 16),
                         *map(int, arguments.version.split(".")))
     try:
-        rom = legacy_image(arguments.legacy.read_bytes(), identity, last=not arguments.uefi)
+        rom = legacy_image(arguments.legacy.read_bytes(), identity)
     except ValueError as error:
         sys.exit(f"{arguments.output}: {error}")
-    if arguments.uefi:
-        rom += uefi_image(arguments.uefi.read_bytes(), identity)
-    arguments.output.write_bytes(rom)
+    arguments.output.write_bytes(rom + uefi_image(arguments.uefi.read_bytes(), identity))
 
 
 if __name__ == "__main__":

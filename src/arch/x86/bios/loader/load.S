@@ -150,7 +150,9 @@ load_core:
 	.endr
 
 	/* The GDT goes on the stack, because the base of our code is only known now. */
-	code_base bx
+	xor	%ebx, %ebx
+	mov	%cs, %bx
+	shl	$4, %ebx
 	mov	%ebx, %eax
 	shr	$16, %eax
 	or	$DESCRIPTOR_CODE16_HIGH, %eax
@@ -237,4 +239,4 @@ no_long_mode:
 no_memory:
 	.asciz	"\r\nibboot found no free memory above 1 MiB.\r\n"
 damaged:
-	.asciz	"\r\nThis copy of ibboot is damaged: its checksum is wrong.\r\n"
+	.asciz	"\r\nThis copy of ibboot is damaged, or the card's ROM cannot be read.\r\n"

@@ -13,13 +13,6 @@
 	movb	$\origin, HANDOVER_ORIGIN(%bp)
 .endm
 
-/* The physical address of this segment's offset 0. */
-.macro code_base register
-	xor	%e\register, %e\register
-	mov	%cs, %\register
-	shl	$4, %e\register
-.endm
-
 .macro payload_and_stamp stamp_bytes
 	.section .payload, "a"
 	.incbin	"payload.bin"

@@ -1,10 +1,15 @@
 /*
  * The option ROM's headers and entry points (PCI Firmware 3.0, PnP BIOS 1.0A, BBS 1.01, PMM 1.01).
- * util/pack/rom.py fills in the size, the PCI data, the version record and the checksums, and
- * appends the stamp slot.
+ * util/pack/rom.py fills in the PCI data, the version record and the checksums, and appends the
+ * stamp slot.
+ *
+ * The space for ROMs below 1 MiB is scarce: beside a video ROM, SeaBIOS has 120 KiB. So the size in
+ * the header covers only the loader, and we read the rest of the image from the card ourselves.
  */
+#include "../pci_ports.h"
 #include "loader.inc"
 
+#define PCI_DATA_IMAGE_SECTORS 0x10
 #define PMM_ALLOCATE 0
 #define PMM_ANONYMOUS 0xffffffff
 #define PMM_EXTENDED 0x0002
@@ -16,8 +21,7 @@
 	.globl	_start
 _start:
 	.word	0xaa55
-sectors:
-	.byte	0
+	.byte	loader_sectors
 	jmp	init
 	.org	0x06
 checksum_byte:
@@ -56,14 +60,17 @@ product_location:
 	.asciz	"00:00.0)"
 
 /* Set by init, the only time at which the image is writable. */
-checksum_change:
-	.byte	0
 pci_location:
 	.word	0
 payload_copy:
 	.long	0
-payload_size:
-	.long	0
+
+/* The size of the payload and the stamp slot, in %eax. */
+.macro payload_size
+	movzwl	%cs:pci_data + PCI_DATA_IMAGE_SECTORS, %eax
+	sub	$loader_sectors, %ax
+	shl	$9, %eax
+.endm
 
 /* Writes %al as two hexadecimal digits to %es:%di, and skips one character. */
 put_hex_byte:
@@ -122,7 +129,7 @@ pmm_allocate:
 	push	%es
 	push	%ax
 	pushl	$PMM_ANONYMOUS
-	mov	payload_size, %eax
+	payload_size
 	shr	$4, %eax
 	push	%eax
 	pushw	$PMM_ALLOCATE
@@ -136,8 +143,56 @@ pmm_allocate:
 	cmp	$2, %eax
 	ret
 
-/* Leaves only the loader in the scarce space below 1 MiB. */
-move_payload_out:
+/* Points %dx at the dword of our configuration space at offset %al, and reads it into %eax. */
+config_read:
+	movzwl	pci_location, %edx
+	shl	$8, %edx
+	mov	%al, %dl
+	or	$PCI_ADDRESS_ENABLE, %edx
+	mov	%edx, %eax
+	mov	$PCI_ADDRESS_PORT, %dx
+	out	%eax, %dx
+	mov	$PCI_DATA_PORT, %dx
+	in	%dx, %eax
+	ret
+
+/* Copies from the card's ROM to %edi. A BIOS with PMM calls us with 4 GiB segment limits. */
+read_payload:
+	mov	$PCI_COMMAND_OFFSET, %al
+	call	config_read
+	push	%ax
+	or	$PCI_MEMORY_DECODING, %al
+	out	%ax, %dx
+	mov	$PCI_ROM_BAR, %al
+	call	config_read
+	push	%eax
+	or	$PCI_ROM_ENABLE, %al
+	out	%eax, %dx
+
+	and	$PCI_ROM_ADDRESS_MASK, %eax
+	lea	payload_start(%eax), %esi
+	payload_size
+	shr	$2, %eax
+	mov	%eax, %ecx
+	pushw	$0
+	pop	%es
+	rep movsl %es:(%esi), %es:(%edi)
+
+	pop	%eax
+	out	%eax, %dx
+	mov	$PCI_COMMAND_OFFSET, %al
+	call	config_read
+	pop	%ax
+	out	%ax, %dx
+	ret
+
+/* Some BIOSes give the ROM an address only during POST, so this is the best time to read it. */
+keep_payload:
+	mov	$PCI_ROM_BAR, %al
+	call	config_read
+	sub	$PCI_LOWEST_ADDRESS, %eax
+	cmp	$PCI_HIGHEST_ADDRESS - PCI_LOWEST_ADDRESS, %eax
+	jae	2f
 	call	find_pmm
 	jc	2f
 	mov	$PMM_EXTENDED | PMM_PERMANENT, %ax
@@ -147,13 +202,7 @@ move_payload_out:
 	call	pmm_allocate
 	jc	2f
 1:	mov	%edi, payload_copy
-	mov	payload_size, %ecx
-	shr	$2, %ecx
-	mov	$payload_start, %esi
-	xor	%ax, %ax
-	mov	%ax, %es
-	addr32 rep movsl	/* a BIOS with PMM calls us with 4 GiB segment limits */
-	movb	$loader_sectors, sectors
+	call	read_payload
 2:	ret
 
 /* Returns in %bp the segment that we run from after POST; a PCI 3.0 BIOS passed it in %bp. */
@@ -178,41 +227,10 @@ choose_final_segment:
 	sub	%bp, %ax
 	jae	2f
 	neg	%ax
-2:	movzbw	%cs:sectors, %cx
-	shl	$5, %cx
-	cmp	%cx, %ax
+2:	cmp	$loader_paragraphs, %ax
 	jae	3f
 1:	mov	%cs, %bp
 3:	ret
-
-/* Calls the routine at %dx for each sector of the image, with %ds at it and %es at that of %bp. */
-for_each_sector:
-	movzbw	%cs:sectors, %cx
-	mov	%cs, %bx
-1:	pusha
-	mov	%bx, %ds
-	mov	%bp, %es
-	xor	%si, %si
-	xor	%di, %di
-	mov	$512, %cx
-	call	*%dx
-	popa
-	add	$512 / 16, %bx
-	add	$512 / 16, %bp
-	loop	1b
-	ret
-
-subtract_from_checksum:
-	xor	%al, %al
-1:	add	(%si), %al
-	inc	%si
-	loop	1b
-	sub	%al, %cs:checksum_change
-	ret
-
-copy_sector:
-	rep movsb
-	ret
 
 /* %ax is the PCI location, and %bx perhaps the final segment. */
 init:
@@ -226,31 +244,23 @@ init:
 	push	%cs
 	pop	%es
 	mov	%ax, pci_location
-	movzbl	sectors, %eax
-	shl	$9, %eax
-	sub	$payload_start, %eax
-	mov	%eax, payload_size
 	call	name_boot_entry
 	push	%bp
-	call	move_payload_out
+	call	keep_payload
 	pop	%bp
 	call	choose_final_segment
 
-	/* The first sector is summed before the running total in it first changes. */
-	push	%bp
-	mov	$subtract_from_checksum, %dx
-	call	for_each_sector
-	pop	%bp
-	xor	%al, %al
-	xchg	%al, %cs:checksum_change
-	add	%al, %cs:checksum_byte
-
-	mov	%cs, %ax
-	cmp	%ax, %bp
-	je	1f
-	mov	$copy_sector, %dx
-	call	for_each_sector
-1:	pop	%es
+	push	%cs
+	pop	%es
+	mov	$payload_start, %cx
+	call	sum_bytes
+	sub	%al, checksum_byte
+	mov	%bp, %es
+	xor	%si, %si
+	xor	%di, %di
+	mov	$payload_start, %cx
+	rep movsb
+	pop	%es
 	pop	%ds
 	popal
 	mov	$PNP_IPL_DEVICE, %ax
@@ -264,12 +274,8 @@ boot:
 	.endr
 	begin_handover ORIGIN_ROM
 	mov	%cs:payload_copy, %eax
-	test	%eax, %eax
-	jnz	1f
-	code_base ax
-	add	$payload_start, %eax
-1:	mov	%eax, HANDOVER_PAYLOAD(%bp)
-	mov	%cs:payload_size, %eax
+	mov	%eax, HANDOVER_PAYLOAD(%bp)
+	payload_size
 	mov	%eax, HANDOVER_PAYLOAD_BYTES(%bp)
 	mov	%cs:pci_location, %ax
 	mov	%ax, HANDOVER_PCI_LOCATION(%bp)

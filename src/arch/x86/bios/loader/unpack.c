@@ -7,15 +7,15 @@
 #include "../handover.h"
 #include "../pci_ports.h"
 
-#define PCI_ROM_BAR 0x30
-#define PCI_ROM_ENABLE 1
-#define PCI_ROM_ADDRESS_MASK 0xfffff800
+#define BAR_IO 0x1
+#define BAR_64_BITS 0x4
+#define BARS_END (PCI_BAR0 + 6 * 4)
 #define OPCODE_CALL 0xe8
 #define CALL_BYTES 5
 
-/* Written by util/pack/payload.py. The stamp slot follows the packed bytes. */
+/* Written by util/pack/payload.py. A spare byte and the stamp slot follow the packed bytes. */
 struct payload {
-	uint32_t crc32; /* of all that follows it, but not of the stamp slot */
+	uint32_t crc32; /* of the rest of this structure */
 	uint32_t packed_bytes, core_bytes;
 	uint8_t lzma_properties[LZMA_PROPS_SIZE];
 	uint8_t packed[];
@@ -56,28 +56,88 @@ static bool is_intact(const struct payload *payload, size_t len)
 {
 	size_t covered = sizeof(*payload) + payload->packed_bytes;
 
-	return covered <= len && payload->core_bytes &&
+	return covered < len && payload->core_bytes &&
 	       payload->crc32 == crc32((const uint8_t *)payload + sizeof(uint32_t),
 				       covered - sizeof(uint32_t));
 }
 
-/* Memory from POST is not promised to last, and an earlier boot entry may have used it. */
-static void read_again_from_card(const struct handover *handover, uint32_t *to)
+static bool is_assigned(uint32_t bar)
 {
-	uint32_t location = handover->pci_location;
-	uint32_t bar = pci_port_read(location, PCI_ROM_BAR, 4);
-	uint32_t command = pci_port_read(location, PCI_COMMAND, 2);
-	const volatile uint32_t *rom =
-		physical((bar & PCI_ROM_ADDRESS_MASK) + handover->rom_offset);
+	return bar >= PCI_LOWEST_ADDRESS && bar < PCI_HIGHEST_ADDRESS;
+}
 
-	if (!(bar & PCI_ROM_ADDRESS_MASK))
-		return;
-	pci_port_write(location, PCI_COMMAND, 2, command | PCI_COMMAND_MEMORY);
-	pci_port_write(location, PCI_ROM_BAR, 4, bar | PCI_ROM_ENABLE);
+static uint32_t config_exchange(uint16_t location, uint8_t offset, uint32_t value)
+{
+	uint32_t old = pci_port_read(location, offset, 4);
+
+	pci_port_write(location, offset, 4, value);
+	return old;
+}
+
+/* The smaller the BAR, the more of these it has. Call it with decoding off. */
+static uint32_t address_bits(uint16_t location, uint8_t offset)
+{
+	uint32_t old = config_exchange(location, offset, PCI_ROM_ADDRESS_MASK);
+
+	return config_exchange(location, offset, old) & PCI_ROM_ADDRESS_MASK;
+}
+
+/* Call it with decoding off. */
+static bool read_rom_at(const struct handover *handover, uint32_t address, void *to)
+{
+	uint16_t location = handover->pci_location;
+	const volatile uint32_t *rom = physical(address + handover->rom_offset);
+	uint32_t rom_bar = config_exchange(location, PCI_ROM_BAR, address | PCI_ROM_ENABLE);
+
+	pci_port_write(location, PCI_COMMAND, 2, PCI_COMMAND_MEMORY);
 	for (size_t i = 0; i < handover->payload_bytes / sizeof(*rom); i++)
-		to[i] = rom[i];
-	pci_port_write(location, PCI_ROM_BAR, 4, bar);
+		((uint32_t *)to)[i] = rom[i];
+	pci_port_write(location, PCI_COMMAND, 2, 0);
+	pci_port_write(location, PCI_ROM_BAR, 4, rom_bar);
+	return is_intact(to, handover->payload_bytes);
+}
+
+/* The bridges above pass on the addresses of the card's other BARs, so the ROM can borrow one. */
+static bool read_rom_in_place_of_a_bar(const struct handover *handover, void *to)
+{
+	uint16_t location = handover->pci_location;
+	uint32_t rom_bits = address_bits(location, PCI_ROM_BAR);
+
+	for (unsigned int next = PCI_BAR0; next < BARS_END; next += 4) {
+		uint8_t offset = next;
+		uint32_t bar = pci_port_read(location, offset, 4), upper_half = 0;
+
+		if (bar & BAR_IO)
+			continue;
+		if (bar & BAR_64_BITS) {
+			next += 4;
+			upper_half = pci_port_read(location, next, 4);
+		}
+		if (upper_half || !is_assigned(bar) || address_bits(location, offset) > rom_bits)
+			continue;
+		pci_port_write(location, offset, 4, 0);
+
+		bool intact = read_rom_at(handover, bar & PCI_ROM_ADDRESS_MASK, to);
+
+		pci_port_write(location, offset, 4, bar);
+		return intact;
+	}
+	return false;
+}
+
+static bool read_from_card(const struct handover *handover, void *to)
+{
+	uint16_t location = handover->pci_location;
+	uint32_t command = pci_port_read(location, PCI_COMMAND, 2);
+	uint32_t address = pci_port_read(location, PCI_ROM_BAR, 4) & PCI_ROM_ADDRESS_MASK;
+
+	pci_port_write(location, PCI_COMMAND, 2, 0);
+
+	bool intact = (is_assigned(address) && read_rom_at(handover, address, to)) ||
+		      read_rom_in_place_of_a_bar(handover, to);
+
 	pci_port_write(location, PCI_COMMAND, 2, command);
+	return intact;
 }
 
 static void *allocate(void *ops, size_t size)
@@ -121,21 +181,22 @@ int unpack_and_run(struct handover *handover)
 	uint8_t *region = physical(handover->region);
 	struct payload *payload = physical(handover->payload);
 
-	if (!is_intact(payload, handover->payload_bytes)) {
-		if (handover->origin != ORIGIN_ROM)
+	/* There may be no copy from POST, or an earlier boot entry may have overwritten it. */
+	if (!handover->payload || !is_intact(payload, handover->payload_bytes)) {
+		void *copy = region + REGION_ROM_COPY;
+
+		if (handover->origin != ORIGIN_ROM || !read_from_card(handover, copy))
 			return 1;
-		payload = physical(handover->region + REGION_ROM_COPY);
-		read_again_from_card(handover, physical(handover->region + REGION_ROM_COPY));
-		if (!is_intact(payload, handover->payload_bytes))
-			return 1;
+		payload = copy;
 	}
 	if (!decompress(payload, region))
 		return 1;
 	restore_calls(region, payload->core_bytes);
 
-	handover->stamp_bytes = handover->payload_bytes - sizeof(*payload) - payload->packed_bytes;
-	memcpy(region + REGION_STAMP, payload->packed + payload->packed_bytes,
-	       handover->stamp_bytes);
+	size_t stamp_at = sizeof(*payload) + payload->packed_bytes + 1;
+
+	handover->stamp_bytes = handover->payload_bytes - stamp_at;
+	memcpy(region + REGION_STAMP, (uint8_t *)payload + stamp_at, handover->stamp_bytes);
 
 	void (*core_entry)(const struct handover *) = physical(handover->region);
 
