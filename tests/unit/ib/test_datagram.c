@@ -221,13 +221,17 @@ static void wrong_keys_and_runts_change_nothing(void **state)
 	far_set_pkeys((uint16_t[]){ 0xffff, 0x8002 }, 2);
 	far_link_up();
 
-	struct lab_packet good = far_datagram(bytes, 8), bad[4] = { good, good, good, good };
-	bad[0].qkey++;
-	bad[1].pkey = 0x8002; /* the port's, but not the link's */
-	bad[2].pkey = 0x8009;
-	bad[3].payload_len = 3;
-	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
-		far_send(&bad[i]);
+	struct lab_packet good = far_datagram(bytes, 8);
+	for (int i = 0; i < 4; i++) {
+		/* The second is the port's partition, but not the link's. */
+		static const uint16_t pkeys[] = { 0xffff, 0x8002, 0x8009, 0xffff };
+		struct lab_packet bad = good;
+
+		bad.qkey += i == 0;
+		bad.pkey = pkeys[i];
+		bad.payload_len = i == 3 ? 3 : 8;
+		far_send(&bad);
+	}
 	rig_run_ms(20);
 	assert_int_equal(far.delivered, 0);
 	assert_int_equal(drops(DROP_MALFORMED), 1);
