@@ -1,0 +1,157 @@
+"""Runs ibboot and a peer in turns on the same model and servers, and prints a table."""
+
+import argparse
+import statistics
+import sys
+import tempfile
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import measure
+
+HTTP = "http://${next-server}/"
+TFTP = "tftp://${next-server}/"
+WINDOW_PORT = 6969
+BOOT_MIB = 42
+NO_PROXY_WAIT = "dhcp-option-force=encap:175,176,1b\n"
+NO_PROMPT_NO_IPV6 = "-append 'ifconf -c dhcp && chain tftp://${next-server}/${filename}'"
+
+
+@dataclass(frozen=True)
+class Download:
+    prefix: str = HTTP
+    share: float = 1  # of --mib
+    lossless: bool = True
+    fault: str = ""
+    peer: bool = False
+
+
+@dataclass(frozen=True)
+class Boot:
+    waits: bool = True
+    peer: bool = False
+
+
+def against_peer(run):
+    return run, replace(run, peer=True)
+
+
+# A title, what is measured, and what it is compared with.
+ROWS = {
+    "http": ("HTTP, lossless", *against_peer(Download())),
+    "dropping": ("HTTP, dropping as a card does", *against_peer(Download(lossless=False))),
+    "tftp": ("TFTP from dnsmasq", *against_peer(Download(TFTP, 1 / 8))),
+    "window": ("TFTP from atftpd, which grants a window",
+               *against_peer(Download(f"tftp://${{next-server}}:{WINDOW_PORT}/", 1 / 8))),
+    "loss": ("HTTP with 1% loss each way", *against_peer(Download(share=1 / 16, fault="loss=1"))),
+    "boot": ("Boot, both with defaults", *against_peer(Boot())),
+    "nowait": ("Boot, the peer's waits turned off", Boot(), Boot(waits=False, peer=True)),
+    "chunked": ("Chunked, against a known length",
+                Download(HTTP + "chunked/"), Download(HTTP + "known/")),
+    "unframed": ("Ended by close, against a known length",
+                 Download(HTTP + "unframed/"), Download(HTTP + "known/")),
+    "huge": ("Ten times the size, against the first row", Download(share=10), Download()),
+}
+
+
+def parse_arguments():
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("--firmware", type=Path, default=measure.IPXE_LKRN, help="the peer, as a .lkrn file")
+    add("--hca", nargs="+", default=["hermon", "arbel"])
+    add("--rows", nargs="+", default=list(ROWS), choices=list(ROWS))
+    add("--mib", type=int, default=512, help="the size of the HTTP download; others follow it")
+    add("--runs", type=int, default=3)
+    add("--timeout", type=int, default=600, help="seconds for one download or boot")
+    add("--lab", nargs=argparse.REMAINDER, default=[], help="the rest goes to iblab boot")
+    return parser.parse_args()
+
+
+class Bench:
+    def __init__(self, options, lab, hca):
+        self.options, self.lab = options, lab
+        self.common = ["--via", "lkrn", "--hca", hca, *options.lab]
+        self.access_seconds = measure.access_seconds(lab, self.common)
+
+    def mib_of(self, run):
+        return BOOT_MIB if isinstance(run, Boot) else max(round(self.options.mib * run.share), 1)
+
+    def sample(self, run):
+        arguments = self.common + (["--firmware", self.options.firmware] if run.peer else [])
+        if isinstance(run, Boot):
+            if not run.waits:
+                arguments += ["--dnsmasq", self.lab.file("nowait.conf", NO_PROXY_WAIT),
+                              f"--node-args={NO_PROMPT_NO_IPV6}"]
+            return measure.boot(self.lab, [*arguments, "--lossless"], BOOT_MIB,
+                                self.options.timeout)
+        arguments += ["--lossless"] if run.lossless else []
+        arguments += measure.atftpd(WINDOW_PORT) if f":{WINDOW_PORT}" in run.prefix else []
+        return measure.download(self.lab, arguments, run.prefix, self.mib_of(run), run.fault,
+                                self.options.timeout)
+
+    def in_turns(self, runs):
+        """A list of samples for each. One that fails is not run again, and has none."""
+        samples = {run: [] for run in runs}
+        failed = set()
+        for run in self.options.runs * runs:
+            try:
+                samples[run] += [] if run in failed else [self.sample(run)]
+            except AssertionError as error:
+                print(f"{run} failed: {error}", file=sys.stderr)
+                failed.add(run)
+        return [[] if run in failed else samples[run] for run in runs]
+
+    def net_rate(self, sample):
+        """As if register accesses took no time; 0 if by that estimate nothing else did."""
+        seconds = sample.seconds - sample.accesses * self.access_seconds
+        return sample.mib / seconds if seconds > 0 else 0
+
+    def print_row(self, name):
+        title, *runs = ROWS[name]
+        samples = self.in_turns(runs)
+        title += f", {self.mib_of(runs[0])} MiB"
+        if isinstance(runs[0], Boot):
+            print_figures(title + " (s)", samples, lambda s: s.seconds, less_is_better=True)
+        else:
+            print_figures(title + " (MiB/s)", samples, lambda s: s.rate)
+        if name == "http":
+            print_figures("Register accesses per MiB", samples, lambda s: s.accesses / s.mib,
+                          less_is_better=True)
+            print_figures(f"With those taken out, at {self.access_seconds * 1e6:.0f} µs each "
+                          "(MiB/s)", samples, self.net_rate)
+            print_figures("The lab's ceiling: MiB for each CPU second of its models", samples,
+                          lambda s: s.mib / s.fabric_seconds)
+            overhead = number(measure.overhead_mib(self.lab, self.common))
+            print(f"| RAM beyond the images, with the card's share (MiB) | {overhead} | | |")
+        return all(samples)
+
+
+def number(value):
+    return f"{value:.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def print_figures(title, samples, figure, less_is_better=False):
+    columns = [[figure(sample) for sample in column] for column in samples]
+    cells = [f"{number(statistics.median(values))} ({number(min(values))} to {number(max(values))})"
+             if values else "failed" for values in columns]
+    ours, theirs = (statistics.median(values or [0]) for values in columns)
+    ratio = number(theirs / ours if less_is_better else ours / theirs) if ours and theirs else "-"
+    print(f"| {title} | {cells[0]} | {cells[1]} | {ratio} |", flush=True)
+
+
+def main():
+    options = parse_arguments()
+    complete = True
+    with tempfile.TemporaryDirectory(prefix="bench") as directory:
+        lab = measure.Lab(Path(directory))
+        for hca in options.hca:
+            bench = Bench(options, lab, hca)
+            print(f"\n| {hca}: median (range) of {options.runs} | ibboot | {options.firmware.name}"
+                  ", or as named | Times better |\n|---|---|---|---|", flush=True)
+            for name in options.rows:
+                complete &= bench.print_row(name)
+    return 0 if complete else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

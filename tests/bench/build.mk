@@ -1,0 +1,6 @@
+.PHONY: bench
+
+bench: ## Compare speed with Debian's iPXE; BENCH="--help" lists the options
+	$(Q)util/install-packages build lab test
+	$(Q)$(MAKE) -j$(JOBS) all
+	$(Q)IBLAB_BUILD=$(BUILD) $(PYTHON) tests/bench/bench.py $(BENCH)
