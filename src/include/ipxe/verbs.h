@@ -99,7 +99,7 @@ struct ib_mad_counters {
 };
 
 struct ib_port {
-	/* The driver may set this before it registers the device. The port is then never used. */
+	/* The driver may set this. If it does so before registration, the port is not opened. */
 	const char *unusable;	/* completes "the port ...", as in "is set to Ethernet" */
 	uint8_t factory_mac[6]; /* and this, if the port has an Ethernet address of its own */
 
@@ -329,6 +329,9 @@ int ib_register(struct ib_device *device);
 void ib_unregister(struct ib_device *device);
 /* For a driver's `halt`: no operation is called again. Neither waits nor frees. */
 void ib_halt(struct ib_device *device);
+
+/* Clears port->unusable after registration, and opens the port if it never was. */
+int ib_port_became_usable(struct ib_port *port);
 
 /* Both only take note, so any operation may call them. */
 void ib_port_changed(struct ib_port *port);

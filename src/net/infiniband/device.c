@@ -140,6 +140,34 @@ static int add_port(struct ib_port *port)
 	return 0;
 }
 
+static int add_manager(struct ib_port *port)
+{
+	port->manager = mem_alloc(sizeof(*port->manager));
+	if (!port->manager)
+		return -ENOMEM;
+	list_init(&port->manager->requests);
+	list_init(&port->manager->connections);
+	return 0;
+}
+
+int ib_port_became_usable(struct ib_port *port)
+{
+	port->unusable = NULL;
+	if (port->manager)
+		return 0;
+
+	int rc = add_manager(port);
+	if (rc) {
+		port->unusable = "could not be started";
+		return rc;
+	}
+	/* A card that is being reset starts all of its ports afterwards. */
+	if (port->device->running && start_port(port))
+		ib_device_failed(port->device, "could not open a port");
+	port_announce(port, IB_CHANGE_ADDRESS);
+	return 0;
+}
+
 int ib_register(struct ib_device *device)
 {
 	int rc = 0;
@@ -153,15 +181,8 @@ int ib_register(struct ib_device *device)
 		port->device = device;
 		port->number = port - device->ports + 1;
 		port->attr.state = IB_PORT_DOWN;
-		if (port->unusable)
-			continue;
-		port->manager = mem_alloc(sizeof(*port->manager));
-		if (!port->manager) {
+		if (!port->unusable && add_manager(port))
 			rc = -ENOMEM;
-			continue;
-		}
-		list_init(&port->manager->requests);
-		list_init(&port->manager->connections);
 	}
 	if (!rc)
 		rc = start_ports(device);

@@ -81,6 +81,9 @@ static void remove_port(struct ib_port *port)
 
 static void port_changed(struct ib_port *port, unsigned int changes)
 {
+	/* A port that starts late had no GUID when it was added. */
+	memcpy(port->ipoib->netdev.guid, port->attr.gid.bytes + 8,
+	       sizeof(port->ipoib->netdev.guid));
 	link_update(port->ipoib, changes);
 	if (changes & IB_CHANGE_FAILED)
 		ib_channel_close(&port->ipoib->datagrams);

@@ -230,7 +230,7 @@ static void tavor_datagram_request(void **state)
 	endpoint_close(end);
 }
 
-/* A QP0 that the card never hears of, on a port of a stand-in device. */
+/* On a stand-in queue pair, which the card never hears of. */
 static void hermon_management_request(void **state)
 {
 	struct rig_card *card = pinned_card(LAB_HCA_HERMON);
@@ -292,6 +292,45 @@ static void connection_context(void **state)
 	endpoint_close(end);
 }
 
+static void datagram_context(void **state)
+{
+	struct rig_card *card = pinned_card(chip(state));
+	struct endpoint *end = endpoint_open(rig_port(card, 2), IB_QP_UD, 4, 64);
+	const uint8_t *context = mailbox(card, OP_INIT2RTR) + 8;
+	bool hermon = chip(state) == LAB_HCA_HERMON;
+
+	assert_dwords(context, hermon ? 0x20031800 : 0x20031900);
+	assert_int_equal(context[0x08], hermon ? 0xad : 0x8b); /* the MTU and the longest message */
+	assert_int_equal(context[hermon ? 0x38 : 0x20], hermon ? 0xc3 : 2); /* the port */
+	assert_dwords(context + 0xa8, TEST_QKEY, 0);
+	endpoint_close(end);
+}
+
+static void static_rate_codes(void **state)
+{
+	static const uint8_t rates[] = { IB_RATE_2_5, IB_RATE_5, IB_RATE_10, IB_RATE_20, 12 };
+	/* For a 20 Gb/s port: with firmware that knows every code, and with the oldest. */
+	static const char *const codes[][2] = {
+		[LAB_HCA_HERMON] = { "\x07\x0a\x08\x0b\0", "\x07\x07\x07\x07\0" },
+		[LAB_HCA_ARBEL] = { "\2\1\3\0\0", "\1\1\1\0\0" },
+		[LAB_HCA_TAVOR] = { "\1\3\2\0\0", "\1\1\1\0\0" },
+	};
+	struct ib_port *port = rig_port(pinned_card(chip(state)), 1);
+	struct mlx *hca = mlx_of(port->device);
+
+	port->attr.width = 2;
+	port->attr.speed = 2;
+	for (unsigned int old = 0; old < 2; old++) {
+		hca->limits.rates = old ? 0x3 : 0xffff;
+		for (size_t i = 0; i < ARRAY_SIZE(rates); i++) {
+			uint8_t path[32] __attribute__((aligned(4))) = { 0 };
+
+			mlx_write_path(path, port, &(struct ib_address){ .rate = rates[i] });
+			assert_int_equal(path[0x0a], codes[chip(state)][old][i]);
+		}
+	}
+}
+
 static void details_of_a_received_mad(void **state)
 {
 	struct rig_card *card = pinned_card(chip(state));
@@ -315,7 +354,8 @@ static void details_of_a_received_mad(void **state)
 	assert_int_equal(command->op_modifier, 4); /* the keys are checked */
 	assert_int_equal(command->in_modifier, 0x43210002);
 	assert_dwords((uint8_t *)mlx_of(port->device)->mailboxes.cpu + 0x100, 1, 0, 0xabcdef,
-		      0x60814321, 5, AT(0x40) = 0x60000000, AT(0x64) = 0x99);
+		      chip(state) == LAB_HCA_HERMON ? 0x60810000 : 0x60814321, 5,
+		      AT(0x40) = 0x60000000, AT(0x64) = 0x99);
 }
 
 int main(void)
@@ -332,6 +372,8 @@ int main(void)
 		RIG_TEST(tavor_datagram_request),
 		RIG_TEST(hermon_management_request),
 		ON_EACH_FAMILY(connection_context),
+		ON_EACH_FAMILY(datagram_context),
+		ON_EACH_FAMILY(static_rate_codes),
 		ON_EACH_FAMILY(details_of_a_received_mad),
 	};
 

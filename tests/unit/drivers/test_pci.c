@@ -4,6 +4,7 @@
 #include "drivers/support.h"
 
 #define RESET_REGISTER 0xf0010
+#define FLASH_SEMAPHORE 0xf03fc
 #define CAPABILITY_EXPRESS 0x10
 
 /* A function that is nothing but configuration space. It has no BARs. */
@@ -77,7 +78,8 @@ static struct host_device model_side;
 static void (*on_reset)(void);
 static uint64_t reset_at_us, first_look_us;
 static uint64_t reset_delay_us, delayed_address, delayed_value;
-static bool id_is_emulated;
+static uint64_t semaphore_free_at_us;
+static bool id_is_emulated, is_gone;
 
 static void watch_bar_write(struct host_device *device, uint64_t address, unsigned int width,
 			    uint64_t value)
@@ -103,11 +105,22 @@ static uint32_t watch_config_read(struct host_device *device, unsigned int offse
 		model_side.bar_write(device, delayed_address, 4, delayed_value);
 		delayed_address = 0;
 	}
+	if (is_gone)
+		return UINT32_MAX >> (32 - 8 * width);
 	if (!first_look_us)
 		first_look_us = host_clock_peek();
 	if (id_is_emulated && offset == PCI_VENDOR_ID && width == 2)
 		return 0x15b3;
 	return model_side.config_read(device, offset, width);
+}
+
+static uint64_t watch_bar_read(struct host_device *device, uint64_t address, unsigned int width)
+{
+	if (is_gone)
+		return UINT32_MAX;
+	if (address % MIB == FLASH_SEMAPHORE && host_clock_peek() < semaphore_free_at_us)
+		return 0x01000000;
+	return model_side.bar_read(device, address, width);
 }
 
 static struct rig_card *watched_card(enum lab_hca_kind kind, const char *settings)
@@ -119,7 +132,9 @@ static struct rig_card *watched_card(enum lab_hca_kind kind, const char *setting
 	card->device.config_read = watch_config_read;
 	on_reset = NULL;
 	reset_delay_us = delayed_address = 0;
-	id_is_emulated = false;
+	semaphore_free_at_us = 0;
+	id_is_emulated = is_gone = false;
+	card->device.bar_read = watch_bar_read;
 	return card;
 }
 
@@ -179,6 +194,34 @@ static void a_card_that_does_not_come_back(void **state)
 
 	assert_int_equal(pci_start(card->pci), -ETIMEDOUT);
 	assert_contains(error_text(-ETIMEDOUT), "did not come back after a reset");
+}
+
+static void a_flash_tool_is_waited_for_but_not_for_ever(void **state)
+{
+	struct rig_card *card = watched_card(LAB_HCA_HERMON, "");
+
+	(void)state;
+	semaphore_free_at_us = host_clock_peek() + 3000000;
+	rig_start(card);
+	assert_in_range(reset_at_us - semaphore_free_at_us, 0, 10000);
+	pci_remove(card->pci);
+	semaphore_free_at_us = UINT64_MAX;
+	rig_start(card);
+}
+
+static void a_card_that_drops_off_the_bus_and_returns(void **state)
+{
+	/* The model goes on running behind the driver's back, with its DMA cut off. */
+	struct rig_card *card = watched_card(chip(state), "waive=bus-enable");
+
+	rig_start(card);
+	rig_wait_active(rig_port(card, 1));
+	is_gone = true;
+	RIG_UNTIL(rig_device(card)->restarts, 20000);
+	assert_contains(host_console_text(), "card dropped off the PCI bus");
+	is_gone = false;
+	rig_wait_active(rig_port(card, 1));
+	assert_int_equal(rig_device(card)->restarts, 2);
 }
 
 static void cancel_everything(void)
@@ -242,6 +285,8 @@ int main(void)
 		ON_EXPRESS_FAMILIES(an_answer_from_before_the_reset_is_not_believed),
 		ON_EACH_FAMILY(a_hypervisor_that_answers_for_the_id_is_not_believed),
 		ON_EACH_FAMILY(a_card_that_does_not_come_back),
+		RIG_TEST(a_flash_tool_is_waited_for_but_not_for_ever),
+		ON_EACH_FAMILY(a_card_that_drops_off_the_bus_and_returns),
 		ON_EACH_FAMILY(ctrl_c_does_not_strand_a_card_in_reset),
 		RIG_TEST(tavor_gets_its_bridge_back),
 	};

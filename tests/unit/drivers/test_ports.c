@@ -1,4 +1,6 @@
 /* Port events, and ports that can also be Ethernet. */
+#include <ipxe/endian.h>
+#include <ipxe/ipoib.h>
 #include <ipxe/settings.h>
 #include "drivers/support.h"
 
@@ -80,17 +82,32 @@ static void the_setting_overrides_sensing(void **state)
 
 	assert_port(card, 1, "is set to Ethernet by the port-type setting");
 	assert_null(rig_port(card, 2)->unusable);
+	assert_fails(settings_set("port-type", "infiniband"), -EINVAL, "must be one of");
+	assert_fails(settings_set("net0/port-type", "ib"), -EINVAL, "without a scope");
+	assert_int_equal(settings_set("port-type", ""), 0);
+}
 
-	/* A change takes effect at once, but only a card that it affects starts anew. */
+static void a_change_of_the_setting_spares_the_other_port(void **state)
+{
 	assert_int_equal(settings_set("port-type", "auto,eth"), 0);
+
+	struct rig_card *card = started_card(state, "port1=vpi port2=vpi");
+	struct ib_port *first = rig_port(card, 1), *second = rig_port(card, 2);
+
 	assert_port(card, 1, NULL);
 	assert_port(card, 2, "by the port-type setting");
-	assert_int_equal(settings_set("port-type", "ib,eth"), 0);
-	assert_int_equal(stats(card)->resets, 2);
+	assert_int_equal(settings_set("port-type", "ib"), 0);
+	assert_int_equal(first->attr.state, IB_PORT_ACTIVE);
+	assert_int_equal(load_be64(ipoib_netdev(second)->guid),
+			 lab_hca_get_config(card->model)->guid + 1);
+	assert_port(card, 2, NULL);
+	check_datagram(first, second);
 
-	assert_int_equal(settings_set("port-type", "infiniband"), -EINVAL);
+	assert_int_equal(settings_set("port-type", "eth,auto"), 0);
+	assert_fails(netdev_open(ipoib_netdev(first)), -ENODEV, "by the port-type setting");
 	assert_int_equal(settings_set("port-type", ""), 0);
-	assert_port(card, 2, "is cabled to an Ethernet network");
+	assert_port(card, 1, NULL);
+	assert_int_equal(stats(card)->resets, 1);
 }
 
 static void the_setting_cannot_override_the_firmware(void **state)
@@ -124,6 +141,7 @@ int main(void)
 		ON_EACH_CONNECTX(dual_protocol_ports_are_sensed),
 		ON_EACH_CONNECTX(a_port_that_senses_nothing_waits_for_infiniband),
 		ON_EACH_CONNECTX(the_setting_overrides_sensing),
+		ON_EACH_CONNECTX(a_change_of_the_setting_spares_the_other_port),
 		ON_EACH_CONNECTX(the_setting_cannot_override_the_firmware),
 		ON_EACH_CONNECTX(opening_a_port_keeps_its_capabilities),
 	};

@@ -228,6 +228,19 @@ static void a_queue_pair_in_error_flushes(void **state)
 	close_pair();
 }
 
+static void a_running_queue_pair_changes_its_key(void **state)
+{
+	struct ib_qp_attr attr = { .qkey = TEST_QKEY + 1 };
+
+	open_pair(state, "", IB_QP_UD, 4, DATAGRAM_BUFFER);
+	exchange(1, 100);
+	assert_int_equal(ib_modify_qp(receiver->qp, &attr, IB_QP_QKEY), 0);
+	endpoint_post_to(sender, &destination, receiver->qp->qpn, 1, 100);
+	ib_ring(sender->qp);
+	RIG_UNTIL(stats(cards[1])->drops[LAB_DROP_QKEY] == 1, 100);
+	close_pair();
+}
+
 static void a_slot_that_is_used_again_starts_afresh(void **state)
 {
 	uint32_t first_qpn;
@@ -266,6 +279,7 @@ int main(void)
 		ON_EACH_FAMILY(a_peer_without_buffers_spends_the_rnr_retries),
 		ON_EACH_FAMILY(a_message_that_is_too_long_fails_on_both_sides),
 		ON_EACH_FAMILY(a_queue_pair_in_error_flushes),
+		ON_EACH_FAMILY(a_running_queue_pair_changes_its_key),
 		ON_EACH_FAMILY(a_slot_that_is_used_again_starts_afresh),
 	};
 

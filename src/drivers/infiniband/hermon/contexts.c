@@ -4,6 +4,7 @@
 #define MTT_PRESENT 1
 #define EQ_FIRED 0xa		/* it takes events but raises no interrupt */
 #define ACK_REQUEST_FREQUENCY 8 /* Linux's value: every 2^8 packets */
+#define LOG_DATAGRAM_BYTES 13	/* as in Linux: twice the MTU, which leaves room for the headers */
 #define SCHED_QUEUE_QP0 0x3f
 #define SCHED_QUEUE_DATA 0x83
 
@@ -69,6 +70,8 @@ uint32_t hermon_describe_qp(struct mlx_qp *qp, const struct ib_qp_attr *attr, un
 	(void)mask;
 	mlx_describe_queue_sizes(qp, common);
 	prm_set(common, MLX_QPC_ACK_REQ_FREQ, ACK_REQUEST_FREQUENCY);
+	if (qp->verbs->type == IB_QP_UD)
+		prm_set(common, MLX_QPC_MSG_MAX, LOG_DATAGRAM_BYTES);
 	prm_set(qpc, HERMON_QPC_PD, hca->pd);
 	prm_set(qpc, HERMON_QPC_RNR_RETRY, attr->rnr_retries);
 	describe_path(qp->verbs, attr, prm_part(qpc, HERMON_QPC_PRIMARY_ADDRESS_PATH));

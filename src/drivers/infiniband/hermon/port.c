@@ -30,35 +30,6 @@ static enum port_type chosen_type(unsigned int number)
 	return (number == 1 ? choice : choice / PORT_TYPES) % PORT_TYPES;
 }
 
-static bool disagrees_with_setting(const struct mlx *hca)
-{
-	for (unsigned int number = 1; number <= IB_PORTS_MAX; number++)
-		if (hca->dual_ports & 1 << number && !hca->device.ports[number - 1].unusable ==
-							     (chosen_type(number) == PORT_ETHERNET))
-			return true;
-	return false;
-}
-
-/* A port's type is fixed when its card starts, so a card that is affected starts anew. */
-static int port_type_changed(struct setting_scope *scope)
-{
-	if (scope)
-		return error_set(-EINVAL,
-				 "port-type holds for every card: set it without a scope.");
-	list_for_each(struct pci_device, pci, &pci_devices, link) {
-		if (!pci->started || pci->driver->remove != mlx_remove ||
-		    !disagrees_with_setting(pci->driver_data))
-			continue;
-		pci_remove(pci);
-
-		int rc = pci_start(pci);
-
-		if (rc)
-			return rc;
-	}
-	return 0;
-}
-
 /*
  * Gives a port_type or an error. A port that has sensed nothing is taken for InfiniBand, as its
  * switch may come up later. So only one that firmware expects to be Ethernet is worth waiting for.
@@ -79,11 +50,57 @@ static int sense(struct mlx *hca, unsigned int number, bool expect_ethernet)
 	}
 }
 
+/* Sets port->unusable if the port is to be Ethernet. */
+static int choose_type(struct mlx *hca, unsigned int number, bool expect_ethernet)
+{
+	struct ib_port *port = &hca->device.ports[number - 1];
+	enum port_type chosen = chosen_type(number);
+	int sensed = chosen == PORT_UNKNOWN && hca->limits.port_sensing
+			     ? sense(hca, number, expect_ethernet)
+			     : PORT_UNKNOWN;
+
+	if (sensed < 0)
+		return sensed;
+	port->unusable = NULL;
+	if (chosen == PORT_ETHERNET)
+		port->unusable = "is set to Ethernet by the port-type setting";
+	if (sensed == PORT_ETHERNET)
+		port->unusable = "is cabled to an Ethernet network";
+	return 0;
+}
+
+static int apply_setting(struct mlx *hca, unsigned int number)
+{
+	struct ib_port *port = &hca->device.ports[number - 1];
+
+	if (!(hca->dual_ports & 1 << number) ||
+	    (!port->unusable && chosen_type(number) != PORT_ETHERNET))
+		return 0;
+
+	int rc = choose_type(hca, number, false);
+
+	return rc || port->unusable ? rc : ib_port_became_usable(port);
+}
+
+/* No card restarts: the script that says this may have come through its other port. */
+static int port_type_changed(struct setting_scope *scope)
+{
+	int rc = 0;
+
+	if (scope)
+		return error_set(-EINVAL,
+				 "port-type holds for every card: set it without a scope.");
+	list_for_each(struct pci_device, pci, &pci_devices, link)
+		if (pci->started && pci->driver->remove == mlx_remove)
+			for (unsigned int number = 1; number <= IB_PORTS_MAX && !rc; number++)
+				rc = apply_setting(pci->driver_data, number);
+	return rc;
+}
+
 static int probe_port(struct mlx *hca, unsigned int number)
 {
 	const struct hermonprm_query_port_cap_st *cap = hca->reply;
 	struct ib_port *port = &hca->device.ports[number - 1];
-	enum port_type chosen = chosen_type(number);
 	int rc = mlx_command(hca, MLX_QUERY_PORT, number);
 
 	if (rc)
@@ -99,14 +116,7 @@ static int probe_port(struct mlx *hca, unsigned int number)
 	if (!prm_get(cap, HERMON_PORT_ETH))
 		return 0;
 	hca->dual_ports |= 1 << number;
-	if (chosen == PORT_ETHERNET)
-		port->unusable = "is set to Ethernet by the port-type setting";
-	if (chosen != PORT_UNKNOWN || !hca->limits.port_sensing)
-		return 0;
-	rc = sense(hca, number, prm_get(cap, HERMON_PORT_ETH_SUGGESTED));
-	if (rc == PORT_ETHERNET)
-		port->unusable = "is cabled to an Ethernet network";
-	return MIN(rc, 0);
+	return choose_type(hca, number, prm_get(cap, HERMON_PORT_ETH_SUGGESTED));
 }
 
 int hermon_probe_ports(struct mlx *hca)

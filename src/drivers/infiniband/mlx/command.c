@@ -92,7 +92,8 @@ static bool await_completion(struct mlx *hca, unsigned int command)
 			dma_read_barrier();
 			return true;
 		}
-		if (waited - checked >= HEALTH_CHECK_US) {
+		/* Until INIT_HCA is done, the error buffer may hold anything. */
+		if (hca->initialised && waited - checked >= HEALTH_CHECK_US) {
 			mlx_check_health(hca);
 			checked = waited;
 		}

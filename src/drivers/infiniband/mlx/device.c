@@ -38,6 +38,7 @@ static int run_card(struct mlx *hca)
 	rc = mlx_await_firmware(hca);
 	if (!rc)
 		rc = hca->family->start_firmware(hca);
+	hca->initialised = !rc;
 	if (!rc)
 		rc = register_memory(hca);
 	if (!rc)
@@ -205,7 +206,7 @@ int mlx_restart(struct ib_device *device)
 	hca->undo_count = 0;
 	hca->open_ports = 0;
 	hca->needs_reset = false;
-	hca->error_dwords = 0;
+	hca->initialised = false;
 	memset(hca->groups, 0, sizeof(hca->groups));
 
 	/* What was learnt of the ports stays true. */

@@ -182,6 +182,6 @@ PRM_FIELD(struct mlxprm_mad_ifc_st, MLX_MAD_RQPN, 0x108, 23, 0);
 PRM_FIELD(struct mlxprm_mad_ifc_st, MLX_MAD_SL, 0x10c, 31, 28);
 PRM_FIELD(struct mlxprm_mad_ifc_st, MLX_MAD_G, 0x10c, 23, 23);
 PRM_FIELD(struct mlxprm_mad_ifc_st, MLX_MAD_ML_PATH, 0x10c, 22, 16);
-PRM_FIELD(struct mlxprm_mad_ifc_st, MLX_MAD_RLID, 0x10c, 15, 0);
+PRM_FIELD(struct mlxprm_mad_ifc_st, MLX_MAD_RLID, 0x10c, 15, 0); /* reserved on Hermon */
 PRM_FIELD(struct mlxprm_mad_ifc_st, MLX_MAD_PKEY_INDX, 0x110, 15, 0);
 PRM_PART(struct mlxprm_mad_ifc_st, MLX_MAD_GRH, 0x140, 40);

@@ -149,6 +149,7 @@ struct mlx_family {
 	bool owner_alternates;	  /* a ring's owner bit tells the lap; else software sets it back */
 	bool counts_members;	  /* of a multicast entry */
 	bool has_one_special_base; /* for QP0 and QP1 together */
+	bool repeats_source_lid;   /* in the mailbox of MAD_IFC */
 	bool rotates_keys;
 };
 
@@ -168,7 +169,7 @@ struct mlx {
 	struct pci_bar registers, uars;
 	struct mlx_pci_config card_config, bridge_config;
 	uint64_t reset_began_us;
-	bool registered, halted, in_reset;
+	bool in_reset, initialised, registered, halted;
 	bool failed;	  /* its DMA is off, and no command is sent until a reset */
 	bool needs_reset; /* commands alone will not leave it as we found it */
 

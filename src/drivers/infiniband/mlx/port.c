@@ -35,7 +35,6 @@ static void describe_source(struct mlxprm_mad_ifc_st *mailbox, uint8_t class,
 	prm_set(mailbox, MLX_MAD_SL, from->sl);
 	prm_set(mailbox, MLX_MAD_G, from->has_grh);
 	prm_set(mailbox, MLX_MAD_ML_PATH, from->path_bits);
-	prm_set(mailbox, MLX_MAD_RLID, from->slid);
 	prm_set(mailbox, MLX_MAD_PKEY_INDX, from->pkey_index);
 	if (from->has_grh)
 		memcpy(prm_part(mailbox, MLX_MAD_GRH), grh, IB_GRH_BYTES);
@@ -52,6 +51,8 @@ int mlx_process_mad(struct ib_port *port, void *mad, const struct ib_completion 
 	memcpy(prm_part(mailbox, MLX_MAD_REQUEST_MAD_PACKET), mad, IB_MAD_BYTES);
 	if (from) {
 		describe_source(mailbox, ((const uint8_t *)mad)[MAD_CLASS_BYTE], from, grh);
+		if (hca->family->repeats_source_lid)
+			prm_set(mailbox, MLX_MAD_RLID, from->slid);
 		modifier |= (uint32_t)from->slid << 16;
 	}
 

@@ -49,10 +49,9 @@
 #define prm_set64(p, name, value) store_be64(PRM_DWORDS(p, name##_in64) + (name) / 4, value)
 
 /*
- * For memory that the card reads or writes meanwhile, and for the data path: one access to the
- * whole dword that holds the field. prm_put takes the sum of that dword's prm_bits.
+ * For memory that the card reads meanwhile, and for the data path: a single store to the whole
+ * dword that holds the field. It takes the sum of that dword's prm_bits.
  */
-#define prm_peek(p, name) prm_extract(prm_load_once(PRM_DWORDS(p, name##_in), name), name)
 #define prm_put(p, name, bits) prm_store_once(PRM_DWORDS(p, name##_in), name, bits)
 
 #define PRM_INLINE static inline __attribute__((always_inline))
@@ -76,11 +75,6 @@ PRM_INLINE uint32_t prm_extract(uint32_t dword, unsigned int field)
 PRM_INLINE uint32_t prm_load(const be32 *dwords, unsigned int field)
 {
 	return prm_extract(be32_to_cpu(dwords[field >> 12]), field);
-}
-
-PRM_INLINE uint32_t prm_load_once(const volatile be32 *dwords, unsigned int field)
-{
-	return be32_to_cpu(dwords[field >> 12]);
 }
 
 PRM_INLINE void prm_store_once(volatile be32 *dwords, unsigned int field, uint32_t bits)

@@ -101,6 +101,7 @@ static const struct mlx_family tavor = {
 	.reset_value = INFINIHOST_RESET_VALUE,
 	.member_flags = INFINIHOST_MEMBER_VALID,
 	.log_rq_stride = INFINIHOST_LOG_RQ_STRIDE,
+	.repeats_source_lid = true,
 	.sleeps_after_reset = true,
 };
 
