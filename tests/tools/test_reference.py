@@ -1,20 +1,8 @@
 """docs/commands.md and docs/settings.md name exactly what the firmware has."""
 
-import os
 import re
-import subprocess
-from pathlib import Path
 
-CHECKOUT = Path(__file__).resolve().parents[2]
-BUILD = CHECKOUT / os.environ.get("IBLAB_BUILD", "build")
-
-
-def output_of(directory, *commands):
-    (directory / "script").write_text("\n".join(("#!ipxe", "echo START", *commands, "echo END")))
-    text = subprocess.run([BUILD / "ibboot-host", "--script", directory / "script"], check=True,
-                          stdin=subprocess.DEVNULL, capture_output=True, text=True,
-                          timeout=120).stdout
-    return text.partition("START\n")[2].partition("END\n")[0]
+from firmware import CHECKOUT, output_of, settings
 
 
 def table_rows(page):
@@ -41,7 +29,7 @@ def test_every_command_and_option_is_documented(tmp_path):
 def test_every_setting_is_documented_with_its_type(tmp_path):
     page = (CHECKOUT / "docs/settings.md").read_text().partition("## Scopes")[0]
     documented = {row[0].strip("`"): row[1] for row in table_rows(page)}
-    declared = dict(re.findall(r"^(\S+) .*\((\S+)\)$", output_of(tmp_path, "help settings"), re.M))
+    declared = settings(tmp_path)
     assert sorted(documented) == sorted(declared)
     for name, kind in declared.items():
         assert set(re.split("[|,]", kind)) == set(documented[name].split(",")[0].split("|")), name
