@@ -42,11 +42,12 @@ bool paging_map(uint64_t start, uint64_t size, bool cached);
 
 /* console.c */
 void bios_console_init(void);
-void bios_console_flush(void);
+void bios_console_flush(void); /* before another program gets the console */
 
 /* screen.c. `direct` goes around the BIOS, to the video memory. */
 void screen_init(bool direct);
 void screen_flush_redirection(void);
+void screen_release(void); /* tells the BIOS where the cursor is, before others print */
 void screen_write(const char *text, size_t len);
 
 /* keyboard.c. Stores the bytes that a terminal would send for the next key; 0 if there is none. */

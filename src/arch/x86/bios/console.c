@@ -40,6 +40,7 @@ void bios_console_init(void)
 
 void bios_console_flush(void)
 {
+	screen_release();
 	uart_flush(&uart);
 }
 

@@ -4,6 +4,7 @@
 #include <ipxe/endian.h>
 #include <ipxe/format.h>
 #include <ipxe/image.h>
+#include <ipxe/pci.h>
 #include <ipxe/platform.h>
 #include <ipxe/string.h>
 
@@ -182,6 +183,7 @@ static int run_linux(struct image *image)
 
 	if (rc)
 		return error_prefix(rc, "%s", image->name);
+	pci_remove_all();
 	console_printf("Starting %s.\n", image->name);
 	bios_shut_down();
 	memcpy(physical(plan.kernel_address), plan.header.kernel.data, plan.header.kernel.len);

@@ -87,6 +87,7 @@ void bios_main(const struct handover *from_loader)
 void platform_abort(void)
 {
 	console_printf("The BIOS will try its next boot device in 10 seconds.\n");
+	bios_console_flush();
 	delay_us(PAUSE_AFTER_FATAL_ERROR_US);
 	resident_release();
 	bios_next_boot_device();

@@ -24,6 +24,9 @@ enum {
 };
 
 static struct terminal terminal;
+/* For direct output. A redirecting BIOS would repeat each move of its own cursor on the line. */
+static struct terminal_position cursor;
+static bool cursor_is_ours;
 
 static uint8_t bda_byte(uint32_t address)
 {
@@ -108,15 +111,25 @@ static void blank(uint16_t *cells, unsigned int count, uint8_t attribute)
 		*cells++ = attribute << 8 | ' ';
 }
 
-/* The cursor lives in the BIOS's data area, so that whoever prints next goes on from there. */
 static struct terminal_position direct_position(void)
 {
-	return clamp(bda_byte(BDA_CURSOR + 1), bda_byte(BDA_CURSOR));
+	if (!cursor_is_ours)
+		cursor = clamp(bda_byte(BDA_CURSOR + 1), bda_byte(BDA_CURSOR));
+	cursor_is_ours = true;
+	return cursor;
 }
 
 static void direct_move(struct terminal_position to)
 {
-	store_le16(physical(BDA_CURSOR), to.row << 8 | to.column);
+	cursor = to;
+	cursor_is_ours = true;
+}
+
+void screen_release(void)
+{
+	if (cursor_is_ours)
+		store_le16(physical(BDA_CURSOR), cursor.row << 8 | cursor.column);
+	cursor_is_ours = false;
 }
 
 static void direct_put(uint32_t code_point, uint8_t attribute)
@@ -176,6 +189,7 @@ void screen_init(bool direct)
 {
 	uint8_t columns = bda_byte(BDA_COLUMNS), last_row = bda_byte(BDA_LAST_ROW);
 
+	screen_release();
 	terminal = (struct terminal){
 		.ops = direct ? &to_video_memory : &through_bios,
 		.rows = last_row ? last_row + 1 : 25,

@@ -83,8 +83,10 @@ static int restart(void)
 /* The program gets only a number, so say the reason here. */
 static bool succeeded(int rc)
 {
-	if (rc)
+	if (rc) {
 		console_printf("ibboot: %s\n", error_text(rc));
+		bios_console_flush();
+	}
 	return !rc;
 }
 

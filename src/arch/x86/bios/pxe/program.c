@@ -82,6 +82,7 @@ static void call_program(void)
 static _Noreturn void leave_for_bios(void)
 {
 	pxe_port_stop();
+	bios_console_flush();
 	if (pxe_hooks_remove())
 		resident_release();
 	bios_next_boot_device();
