@@ -16,7 +16,7 @@ FILLER_BYTES = 1 << 20
 
 # Each word after the first three only saves time under emulation.
 KERNEL_ARGUMENTS = ("console=ttyS0 quiet panic=-1 cryptomgr.notests mitigations=off nokaslr "
-                    "no_timer_check tsc=reliable init_on_alloc=0 rodata=off")
+                    "no_timer_check tsc=reliable rodata=off")
 
 SCRIPT = f"""#!ipxe
 kernel http://${{next-server}}/vmlinuz initrd=initrd.img {KERNEL_ARGUMENTS}
