@@ -30,7 +30,7 @@ void connections_configure(struct ipoib *ipoib)
 {
 	ipoib->accepts_connections =
 		ipoib->port->device->limits.flags & IB_CAN_RC &&
-		setting_boolean(&ipoib->netdev.scope, &connected_mode_setting, false);
+		setting_boolean(&ipoib->netdev.scope, &connected_mode_setting, true);
 }
 
 static bool we_offer(const struct netdev *device, const struct link_address *peer)
