@@ -29,7 +29,7 @@ PROGRAMS = (
 PROVIDERS = ("mlx4", "mthca")
 LIBRARIES = "lib/x86_64-linux-gnu"
 XZ_MAGIC = b"\xfd7zXZ\0"
-KERNEL_ARGUMENTS = demo.KERNEL_ARGUMENTS
+KERNEL_ARGUMENTS = demo.KERNEL_ARGUMENTS + " ipv6.disable=1"
 
 
 def _add_module(archive: cpio.Archive, modules: dict[str, Path], name: str) -> None:

@@ -25,6 +25,7 @@ OPENSM_CONFIG = """log_file stdout
 force_log_flush TRUE
 partition_config_file /lab/partitions.conf
 transaction_timeout 2000
+long_transaction_timeout 2000
 """
 
 

@@ -80,32 +80,37 @@ configure_interface() {
 	export INTERFACE
 }
 
-# Runs each line from the second serial port, which is a command in Base64, in the background.
-# An answer is a line too: the request's number, the exit status and the output in Base64.
-serve_commands() {
+# answer NUMBER COMMAND: the command comes in Base64. The answer is one line: the number, the exit
+# status and the output in Base64.
+answer() {
+	echo "$2" | base64 -d >"/run/command$1"
+	sh "/run/command$1" >"/run/output$1" 2>&1 </dev/null
+	echo "$1 $? $(base64 -w 0 "/run/output$1")" >"/run/answer$1"
+	until mkdir /run/answering 2>/dev/null; do sleep 0.1; done
+	cat "/run/answer$1"
+	rmdir /run/answering
+}
+
+# BusyBox's read loses the start of a line if a child ends meanwhile, so the loop runs in a shell
+# that has none: not process 1, and not the parent of the commands.
+serve_commands() (
 	stty raw -echo
 	echo ready
 	while read -r number command; do
-		(
-			echo "$command" | base64 -d >"/run/command$number"
-			sh "/run/command$number" >"/run/output$number" 2>&1 </dev/null
-			echo "$number $? $(base64 -w 0 "/run/output$number")" >"/run/answer$number"
-			until mkdir /run/answering 2>/dev/null; do sleep 0.1; done
-			cat "/run/answer$number"
-			rmdir /run/answering
-		) &
+		(answer "$number" "$command" &)
 	done
-}
+)
 
 load_drivers
+[ "$ROLE" = head ] && /lab/service.sh opensm start
+# IPoIB backs off for seconds if it starts before the port.
+await "a subnet manager" grep -q ACTIVE /sys/class/infiniband/*/ports/1/state
 configure_interface
+await "the broadcast group of $INTERFACE" has_carrier
 if [ "$ROLE" = head ]; then
-	/lab/service.sh opensm start
-	await "OpenSM to activate the head's port" has_carrier
 	serve_commands </dev/ttyS1 >/dev/ttyS1
 	fail "the command line closed"
 fi
-await "a subnet manager to activate $INTERFACE" has_carrier
 echo "node: $INTERFACE is up"
 if [ -n "$RUN" ]; then
 	sh -c "$RUN"
