@@ -80,8 +80,9 @@ class Run:
         """Also after a failure, when the screen and the counters matter most."""
         machine = self.nodes[0].machine
         with contextlib.suppress(LabError):
-            counters = self.fabric.ask("stats")  # this also flushes the capture
+            self.fabric.ask("end-capture")
             if self.options.stats:
+                counters = self.fabric.ask("stats")
                 sys.stderr.writelines(f"iblab: stat {line}\n" for line in counters.splitlines())
                 sys.stderr.flush()
         if self.options.screen and machine:

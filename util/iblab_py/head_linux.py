@@ -50,7 +50,7 @@ class LinuxHead(Head):
         self._ready = False
 
     def connect(self) -> None:
-        card = Card(self.options.hca[0].kind, ("waive=linux", *self.options.head_model))
+        card = Card(self.options.hca[0].kind, tuple(self.options.head_model))
         self.wiring = Wiring([Slot(card, HEAD_GUID)], is_head=True, interrupts=socket.socketpair())
 
     def _add_site(self, archive: cpio.Archive) -> None:

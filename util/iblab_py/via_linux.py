@@ -1,6 +1,5 @@
 """--via linux: no firmware at all. The node is a Linux guest, whose drivers witness the model."""
 
-import dataclasses
 from pathlib import Path
 
 from . import guest
@@ -9,8 +8,6 @@ from .via import Method, Plan, Request
 
 def _linux(request: Request) -> Plan:
     options = request.options
-    options.hca = [dataclasses.replace(card, settings=("waive=linux", *card.settings))
-                   for card in options.hca]
     initrd = guest.Initrd(programs=True)
     settings = {**guest.network_settings(options), "RUN": options.run or ""}
 

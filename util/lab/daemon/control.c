@@ -61,6 +61,14 @@ static void check_handover(struct lab_daemon *daemon, long node)
 	}
 }
 
+/* The program is killed with the run, which must not cut a record short. */
+static void end_capture(struct lab_daemon *daemon)
+{
+	if (daemon->pcap && fclose(daemon->pcap))
+		lab_die("cannot write the capture: %s", strerror(errno));
+	daemon->pcap = NULL;
+}
+
 static bool add_faults(struct lab_daemon *daemon, const char *const *specs, unsigned int count,
 		       char *error)
 {
@@ -87,6 +95,8 @@ static bool serve(struct lab_daemon *daemon, char *request, char *error)
 		check_handover(daemon, strtol(argument, NULL, 10));
 	} else if (strcmp(name, "stats") == 0) {
 		report(daemon);
+	} else if (strcmp(name, "end-capture") == 0) {
+		end_capture(daemon);
 	} else if (strcmp(name, "ping") != 0) {
 		snprintf(error, ERROR_SIZE, "unknown request '%s'", name);
 		return false;
@@ -111,9 +121,6 @@ static void readable(void *context)
 	daemon->request[daemon->request_len - 1] = '\0';
 	daemon->request_len = 0;
 	served = serve(daemon, daemon->request, error);
-	/* The run may end at any moment after the answer. */
-	if (daemon->pcap && fflush(daemon->pcap))
-		lab_die("cannot write the capture: %s", strerror(errno));
 	if (served)
 		dprintf(daemon->control.fd, "ok\n");
 	else

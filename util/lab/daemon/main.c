@@ -21,7 +21,7 @@ static void capture(void *context, const uint8_t *bytes, size_t len)
 {
 	const struct lab_daemon *daemon = context;
 
-	if (!lab_pcap_write(daemon->pcap, lab_clock_ns(CLOCK_REALTIME), bytes, len))
+	if (daemon->pcap && !lab_pcap_write(daemon->pcap, lab_clock_ns(CLOCK_REALTIME), bytes, len))
 		lab_die("cannot write the capture: %s", strerror(errno));
 }
 
@@ -115,6 +115,12 @@ int main(int argc, char **argv)
 	lab_daemon_parse_arguments(&daemon, argc, argv);
 	prctl(PR_SET_TIMERSLACK, TIMER_SLACK_NS);
 	start(&daemon);
-	for (;;)
-		lab_loop_turn(daemon.loop, run_due(&daemon));
+	for (;;) {
+		uint64_t next_ns = run_due(&daemon);
+
+		/* So that the capture can be read while it grows. */
+		if (daemon.pcap && fflush(daemon.pcap))
+			lab_die("cannot write the capture: %s", strerror(errno));
+		lab_loop_turn(daemon.loop, next_ns);
+	}
 }
