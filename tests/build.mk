@@ -35,6 +35,26 @@ PYTEST := $(PYTHON) -m pytest -p no:cacheprovider
 e2e: all ## Run the tests that boot in the lab, and those of the tools
 	$(Q)$(PYTEST) -n $(JOBS) -m 'not slow' --durations=15 tests
 
+# Runs pytest on a host build in $(BUILD)/$(1), made with the flags $(2) in place of the sanitizers.
+define with_host_build
+$(Q)$(MAKE) -j$(JOBS) BUILD=$(BUILD)/$(1) SANITIZE='$(2)' host lab
+$(Q)IBLAB_BUILD=$(BUILD)/$(1) IBLAB_CACHE=$(BUILD) $(PYTEST)
+endef
+
+.PHONY: test-storm test-extract coverage
+test-storm: ## Boot 50 and then 500 nodes together; needs 16 GiB
+	$(call with_host_build,plain,-O2) -s -m slow tests/e2e/test_storm.py
+
+test-extract: ## Inflate an image of over 4 GiB while it downloads
+	$(call with_host_build,plain,-O2) -m slow tests/e2e/test_downloads.py
+
+coverage: ## Measure which lines of src the unit tests and the downloads of the host build run
+	$(Q)rm -rf $(BUILD)/coverage
+	$(Q)$(MAKE) -j$(JOBS) BUILD=$(BUILD)/coverage SANITIZE=--coverage unit
+	$(call with_host_build,coverage,--coverage) -n $(JOBS) -m 'not slow' \
+		$(patsubst %,tests/e2e/test_%.py,autoboot downloads)
+	$(Q)util/coverage-report $(BUILD)/coverage
+
 # "make lint FILES='a.c b.py'" checks only those files.
 FILES ?= $(call sources,src util tests .ci,*)
 LINT_PLAIN := $(shell find $(FILES) -maxdepth 0 -type f ! -name '*.*' 2>/dev/null)

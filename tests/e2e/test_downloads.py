@@ -1,11 +1,14 @@
 """HTTP against servers that misbehave: every byte right, or a sentence and a catchable failure."""
 
 import gzip
+import hashlib
 import lzma
 import random
 import re
+import struct
 import subprocess
 import sys
+import zlib
 from pathlib import Path
 
 import pytest
@@ -118,3 +121,20 @@ def test_extraction_resumes_in_mid_stream(lab, moody):
     result = moody(f"imgextract {SERVER}/reset/packed.gz", "kernel vmlinuz", "boot", until=None)
     assert f"host: initrd sha256 {sha256(content)}" in result.console
     assert starts(result, "reset")[1] > 0
+
+
+@pytest.mark.slow
+def test_extraction_is_right_past_4_gib(lab):
+    """One gzip member, whose length field has wrapped. A full flush lets a block be repeated."""
+    piece, count = random.Random(3).randbytes(4099) * 256, 4200
+    packer = zlib.compressobj(wbits=-zlib.MAX_WBITS)
+    block = packer.compress(piece) + packer.flush(zlib.Z_FULL_FLUSH)
+    digest, crc = hashlib.sha256(), 0
+    for _ in range(count):
+        digest.update(piece)
+        crc = zlib.crc32(piece, crc)
+    lab.root.write("large.gz", gzip.compress(b"")[:10] + block * count + packer.flush()
+                   + struct.pack("<II", crc, len(piece) * count % (1 << 32)))
+    lab.root.script("imgextract http://${next-server}/large.gz", "chain vmlinuz")
+    result = lab.boot("--via", "host", "--memory", 4400)
+    assert f"host: initrd sha256 {digest.hexdigest()}" in result.console
