@@ -2,18 +2,26 @@
 
 import pytest
 
+from harness import CTRL_B
+
 MIB = 1 << 20
 
 
-def serve_payload(lab, size=8 * MIB):
+def serve_payload(lab, size=8 * MIB, *first_lines):
     """A script that says "intact" once a download has arrived with the right hash."""
     digest = lab.root.random_file("payload", size)
-    lab.root.script(f"imgfetch --sha256 {digest} http://${{next-server}}/payload", "ibstat",
-                    "echo intact")
+    lab.root.script(*first_lines, f"imgfetch --sha256 {digest} http://${{next-server}}/payload",
+                    "ibstat", "echo intact")
 
 
 def boot(lab, *arguments):
     return lab.boot("--via", "host", *arguments, until="intact")
+
+
+def enter_shell(node):
+    node.expect("ibboot")
+    node.send(CTRL_B)
+    node.expect("ibboot>")
 
 
 def faults(*specs):
@@ -37,9 +45,7 @@ def test_a_boot_asks_the_administrator_three_things(lab, hca):
 ])
 def test_each_missing_piece_is_named(lab, fault, sentence):
     with lab.start("--via", "host", *faults(fault)) as node:
-        node.expect("ibboot")
-        node.send("\x02")
-        node.expect("ibboot>")
+        enter_shell(node)
         node.send("iflinkwait --timeout 3000 net0\r")
         node.expect(sentence)
         node.fault("none")
@@ -89,3 +95,33 @@ def test_an_mtu_of_4096_is_used(lab):
     serve_payload(lab)
     stats = boot(lab, "--mtu", "4096").stats
     assert stats["node_bytes_in"] / stats["node_packets_in"] > 3000
+
+
+@pytest.mark.parametrize("hca", ["hermon", "arbel"])
+def test_a_bad_wire_damages_nothing(lab, hca):
+    serve_payload(lab, 4 * MIB)
+    bad_wire = faults("loss=5%", "duplicate=5%", "reorder=5%", "corrupt=5%")
+    stats = boot(lab, "--hca", hca, *bad_wire).stats
+    for kind in "lost", "duplicated", "reordered", "corrupted":
+        assert stats[f"fault_{kind}"] > 0
+
+
+def test_a_flapping_link_only_delays(lab):
+    serve_payload(lab, 24 * MIB)
+    assert boot(lab, *faults("flap=400@1MiB+3s")).stats["sa_joins"] >= 2
+
+
+@pytest.mark.parametrize("key", ["pkey", "qkey"])
+def test_packets_with_a_wrong_key_are_not_heard(lab, key):
+    with lab.start("--via", "host", *faults(f"wrong-{key}")) as node:
+        enter_shell(node)
+        node.send("dhcp --timeout 2000 net0 || ifstat net0\r")
+        node.expect("RX: 0 packets")
+        assert node.stats()["gateway_to_fabric"] > 0
+
+
+def test_the_other_port_takes_over(lab):
+    serve_payload(lab, 24 * MIB, "set download-retries 0")
+    result = boot(lab, "--hca", "hermon,cabled=12", *faults("no-cable=2+1s", "no-cable=1@2MiB"))
+    assert result.console.count("boot.ipxe: ") >= 2
+    assert "Port 2 (net0)" in result.console
