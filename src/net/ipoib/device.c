@@ -81,9 +81,12 @@ static void remove_port(struct ib_port *port)
 
 static void port_changed(struct ib_port *port, unsigned int changes)
 {
-	/* A port that starts late had no GUID when it was added. */
-	memcpy(port->ipoib->netdev.guid, port->attr.gid.bytes + 8,
-	       sizeof(port->ipoib->netdev.guid));
+	struct netdev *device = &port->ipoib->netdev;
+
+	if (!load_be64(device->guid)) { /* it was unusable when it was added */
+		memcpy(device->guid, port->attr.gid.bytes + 8, sizeof(device->guid));
+		netdev_mac_of_guid(device->guid, device->mac);
+	}
 	link_update(port->ipoib, changes);
 	if (changes & IB_CHANGE_FAILED)
 		ib_channel_close(&port->ipoib->datagrams);

@@ -21,7 +21,8 @@ struct peer {
 	struct ipoib *ipoib; /* NULL: the entry is free */
 	struct ib_path path; /* its DGID is always set */
 	bool has_path;
-	bool datagrams_only; /* our connection to it failed, or lost its place */
+	bool datagrams_only;   /* our connection to it failed, or lost its place */
+	unsigned int silences; /* lookups since we last heard from it */
 	uint64_t used_at;
 	deadline_t ask_at; /* sending after this looks the path up again */
 	struct ib_request lookup;

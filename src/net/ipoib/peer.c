@@ -5,9 +5,11 @@
 
 /*
  * Nobody tells us when a peer's LID changes, but it then stops answering. So a path is looked up
- * again when we have been sending on it for this long without hearing anything.
+ * again when we have been sending on it for this long without hearing anything. The time
+ * doubles while the silence lasts: a syslog server never answers, and a busy one is slow to.
  */
 #define SILENCE_MS 3000
+#define SILENCE_MOST_DOUBLINGS 4U
 #define RETRY_AFTER_FAILURE_MS 1000
 
 #define for_each_peer(ipoib) \
@@ -59,6 +61,7 @@ static void lookup_done(struct ib_request *request, struct span reply)
 	if (ib_sa_parse_path(reply, &peer->path.address.dgid, &path)) {
 		peer->ask_at = deadline_in_ms(RETRY_AFTER_FAILURE_MS);
 	} else {
+		peer->silences += peer->has_path;
 		peer->path = path;
 		peer->has_path = true;
 		peer->ask_at = DEADLINE_NEVER;
@@ -106,7 +109,8 @@ int peer_send(struct ipoib *ipoib, const struct link_address *to, const struct o
 		peer = replace_oldest(ipoib, address_gid(to));
 	peer->used_at = time_now_us();
 	if (peer->ask_at == DEADLINE_NEVER)
-		peer->ask_at = deadline_in_ms(SILENCE_MS);
+		peer->ask_at =
+			deadline_in_ms(SILENCE_MS << MIN(peer->silences, SILENCE_MOST_DOUBLINGS));
 	if (peer->used_at >= peer->ask_at && !ib_request_is_pending(&peer->lookup))
 		ib_sa_find_path(&peer->lookup, ipoib->port, address_gid(to), ipoib->pkey);
 
@@ -132,6 +136,7 @@ struct peer *peer_heard(struct ipoib *ipoib, uint16_t lid)
 	for_each_peer(ipoib) {
 		if (!peer->has_path || peer->path.address.dlid != lid)
 			continue;
+		peer->silences = 0;
 		if (peer->ask_at) /* a doubt stands until the lookup */
 			peer->ask_at = DEADLINE_NEVER;
 		return peer;

@@ -104,6 +104,8 @@ static void post_send(struct ib_qp *qp, const struct ib_send *send)
 {
 	(void)qp;
 	card.sent = *send;
+	if (send->address)
+		card.sent_to = *send->address;
 }
 
 static void post_receive(struct ib_qp *qp, uint64_t bus, uint32_t len)

@@ -14,6 +14,7 @@ struct fake_card {
 	unsigned int mask;
 	struct ib_qp_attr modified;
 	struct ib_send sent;
+	struct ib_address sent_to;
 };
 
 extern struct fake_card card;

@@ -142,6 +142,12 @@ static void path_is_looked_up_again_only_when_the_peer_falls_silent(void **state
 	}
 	assert_int_equal(far.count[FAR_PATH], 2);
 	assert_int_equal(far_sent(FAR_DATAGRAM, -1)->header.dlid, 50);
+
+	for (int i = 0; i < 60; i++) {
+		node_send(&head_address, 0);
+		rig_run_ms(500);
+	}
+	assert_int_equal(far.count[FAR_PATH], 4); /* after 6 and 12 s more */
 }
 
 static void more_peers_than_entries_all_get_their_packets(void **state)

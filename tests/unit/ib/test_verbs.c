@@ -144,6 +144,72 @@ static void port_event_starts_the_join(void **state)
 	assert_memory_equal(mad + 56, "\xff\x12\x40\x1b\x80\x01", 6);
 }
 
+static void receive_mad(enum ib_qp_type type, uint16_t slid, const uint8_t *mad)
+{
+	uint8_t bytes[IB_GRH_BYTES + IB_MAD_BYTES] = { 0 };
+
+	memcpy(bytes + IB_GRH_BYTES, mad, IB_MAD_BYTES);
+	fake_card_receive(card.newest[type], (struct ib_completion){ .slid = slid },
+			  span_of(bytes, sizeof(bytes)));
+}
+
+static void grant_join(void)
+{
+	uint8_t mad[IB_MAD_BYTES];
+
+	memcpy(mad, host_ram_for_device(card.sent.bus, sizeof(mad)), sizeof(mad));
+	mad[3] = 0x81;
+	memcpy(mad + 56 + 36, (uint8_t[]){ 0xc0, 0, IB_MTU_2048 }, 3);
+	receive_mad(IB_QP_GSI, 9, mad);
+}
+
+static void failed_datagram_qp_is_replaced(void **state)
+{
+	struct netdev *device = ipoib_netdev(card.device.ports);
+
+	port_event_starts_the_join(state);
+	grant_join();
+	assert_true(device->link_up);
+	fake_card_receive(card.newest[IB_QP_UD],
+			  (struct ib_completion){ .status = IB_STATUS_LOCAL }, span_of(NULL, 0));
+	assert_false(device->link_up);
+	assert_int_equal(device->counters.drops[DROP_RX_ERROR], 1);
+	task_sleep_ms(50);
+	assert_int_equal(card.device.ports[0].mads.sent, 2);
+	grant_join();
+	assert_true(device->link_up);
+	assert_int_equal(card.newest[IB_QP_UD]->attr.state, IB_QP_RTS);
+}
+
+static void only_the_cards_own_traps_are_forwarded(void **state)
+{
+	static const uint8_t trap[IB_MAD_BYTES] = { 1, 1, 1, 5, [17] = 2, [69] = 144 };
+
+	(void)state;
+	fake_card_init();
+	card.device.limits.flags = IB_CAN_QP0;
+	card.attr.sm_lid = 9;
+	assert_int_equal(ib_register(&card.device), 0);
+	receive_mad(IB_QP_SMI, 5, trap);
+	assert_int_equal(card.device.ports[0].mads.sent, 0);
+	receive_mad(IB_QP_SMI, 0, trap);
+	assert_int_equal(card.newest[IB_QP_SMI]->send.rung, 1);
+	assert_int_equal(card.sent_to.dlid, 9);
+	assert_memory_equal(host_ram_for_device(card.sent.bus, sizeof(trap)), trap, sizeof(trap));
+}
+
+static void port_that_becomes_usable_gets_its_names(void **state)
+{
+	struct netdev *device = ipoib_netdev(&card.device.ports[1]);
+
+	(void)state;
+	memcpy(card.attr.gid.bytes + 8, "ABCdeFGH", 8);
+	assert_int_equal(ib_port_became_usable(&card.device.ports[1]), 0);
+	assert_memory_equal(device->guid, "ABCdeFGH", 8);
+	assert_memory_equal(device->mac, "ABCFGH", 6);
+	assert_int_equal(netdev_open(device), 0);
+}
+
 static void ethernet_port_says_so(void **state)
 {
 	(void)state;
@@ -224,6 +290,9 @@ int main(void)
 		TEST(state_machine_wants_exactly_the_right_attributes),
 		TEST(queues_keep_to_the_limits_and_ring_once),
 		TEST(port_event_starts_the_join),
+		TEST(failed_datagram_qp_is_replaced),
+		cmocka_unit_test_teardown(only_the_cards_own_traps_are_forwarded, teardown),
+		TEST(port_that_becomes_usable_gets_its_names),
 		TEST(ethernet_port_says_so),
 		TEST(halted_card_is_left_alone),
 		TEST(software_headers_decode_as_built),
