@@ -40,6 +40,6 @@ struct efi_port *efi_port_of(const struct netdev *device);
 efi_status_t efi_snp_init(struct efi_port *port);
 void efi_snp_close_face(struct efi_port *port);
 
-/* pxe.c: tells a boot loader of our lease, and does TFTP for it. Needs a device with a lease. */
+/* pxe.c: tells a boot loader of our address, if we have one, and does TFTP for it. */
 void efi_pxe_install(struct efi_port *port);
 bool efi_pxe_uninstall(struct efi_port *port);

@@ -2,12 +2,12 @@
  * The part of the PXE Base Code protocol that network boot programs use: GRUB reads the lease from
  * it, and shim fetches its next stage through it.
  */
-#include <ipxe/dhcp.h>
 #include <ipxe/endian.h>
 #include <ipxe/memory.h>
 #include <ipxe/string.h>
 #include <ipxe/tftp.h>
 
+#include "../common/cached_dhcp.h"
 #include "environment.h"
 #include "port.h"
 
@@ -37,7 +37,7 @@ static EFIAPI efi_status_t stop(struct efi_pxe *pxe)
 	return EFI_SUCCESS;
 }
 
-/* We have a lease, and keep it renewed. */
+/* The port has its address, and we keep a lease renewed. */
 static EFIAPI efi_status_t dhcp(struct efi_pxe *pxe, efi_bool_t sort_offers)
 {
 	return pxe->mode->started ? EFI_SUCCESS : EFI_NOT_STARTED;
@@ -124,13 +124,6 @@ static EFIAPI efi_status_t tftp(struct efi_pxe *pxe, enum efi_tftp_operation ope
 	return stores && *size > room ? EFI_BUFFER_TOO_SMALL : EFI_SUCCESS;
 }
 
-static bool copy_packet(struct efi_pxe_packet *to, struct span from)
-{
-	if (from.len)
-		memcpy(to->bytes, from.data, MIN(from.len, sizeof(to->bytes)));
-	return from.len;
-}
-
 static void describe_lease(struct efi_pxe_mode *mode, const struct netdev *device)
 {
 	mode->started = mode->auto_arp = true;
@@ -139,14 +132,14 @@ static void describe_lease(struct efi_pxe_mode *mode, const struct netdev *devic
 	store_be32(mode->netmask.bytes, device->ipv4.netmask);
 	if (device->ipv4.gateway)
 		store_be32(mode->routes[mode->route_count++].gateway.bytes, device->ipv4.gateway);
-	mode->has_discover = copy_packet(&mode->discover, device->dhcp->discover);
-	mode->has_ack = copy_packet(&mode->ack, device->dhcp->ack);
-	mode->has_proxy_offer = copy_packet(&mode->proxy_offer, device->dhcp->proxy);
+	mode->has_discover = mode->has_ack = true;
+	cached_dhcp_discover(device, &mode->discover, sizeof(mode->discover));
+	cached_dhcp_reply(device, &mode->ack, sizeof(mode->ack));
 }
 
 void efi_pxe_install(struct efi_port *port)
 {
-	if (!port->device->dhcp || !port->device->dhcp->bound)
+	if (!port->device->ipv4.address)
 		return;
 
 	struct efi_pxe_service *service = mem_alloc(sizeof(*service));
