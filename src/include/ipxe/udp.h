@@ -25,6 +25,7 @@ struct udp_socket {
 	size_t head, tail, wrap_at; /* offsets in the queue */
 	size_t lent;
 	int icmp_error;
+	uint16_t icmp_port; /* where the datagram that ICMP last reported was going */
 };
 
 int udp_open(struct udp_socket *socket);

@@ -203,6 +203,7 @@ static void udp_unreachable(ipv4_t to, const uint8_t *sent, int rc)
 	list_for_each(struct udp_socket, socket, &sockets, link) {
 		if (socket->port == load_be16(sent)) {
 			socket->icmp_error = rc;
+			socket->icmp_port = load_be16(sent + 2);
 			event_signal(&socket->event);
 		}
 	}

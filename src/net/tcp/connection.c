@@ -22,6 +22,7 @@ static void free_ring(struct tcp_stream *stream)
 static void destroy(struct tcp *tcp)
 {
 	timer_stop(&tcp->retransmit);
+	timer_stop(&tcp->delayed_ack);
 	list_remove(&tcp->link);
 	free_ring(&tcp->stream);
 	mem_free(tcp);
@@ -31,6 +32,7 @@ void tcp_fail(struct tcp *tcp, int rc)
 {
 	tcp->error = rc;
 	timer_stop(&tcp->retransmit);
+	timer_stop(&tcp->delayed_ack);
 	event_signal(&tcp->changed);
 	if (tcp->orphaned)
 		destroy(tcp);
@@ -112,6 +114,7 @@ static struct tcp *create(const struct tcp_ends *ends)
 	tcp->send_mss = tcp->segment_bytes = ipv4_send_mtu(ends->path.device) - TCP_HEADERS_BYTES;
 	tcp->ring_slots = ends->path.device->rx_slots;
 	tcp->retransmit.expired = tcp_retransmit;
+	tcp->delayed_ack.expired = tcp_ack_delayed;
 	list_append(&tcp_connections, &tcp->link);
 	return tcp;
 }

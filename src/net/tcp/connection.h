@@ -85,7 +85,10 @@ struct tcp {
 	uint32_t fin_seq;
 	uint32_t segment_bytes, ring_slots; /* together, what the card can hold for us */
 	uint32_t acked, window_end;	    /* what we last told the peer */
-	bool ack_due;
+	bool ack_due;			    /* at the end of this run of packets */
+	bool data_arrived;		    /* in this run, and in order */
+	uint32_t ack_stride;		    /* how many such bytes may wait for an ACK */
+	struct timer delayed_ack;
 	unsigned int unreported_islands;
 	struct tcp_range duplicate; /* to report once (RFC 2883); may be empty */
 
@@ -114,6 +117,11 @@ void tcp_send_reset(const struct tcp_ends *ends, uint32_t seq, uint32_t ack, uin
 /* Sends the SYN, the data and the FIN that are due, and minds the retransmission timer. */
 void tcp_output(struct tcp *tcp);
 void tcp_retransmit(struct timer *timer);
+
+/* Decide when to acknowledge. `next` and `islands` are the stream's from before the segment. */
+void tcp_ack_data(struct tcp *tcp, uint32_t seq, uint32_t next, unsigned int islands);
+void tcp_ack_run(struct tcp *tcp);
+void tcp_ack_delayed(struct timer *timer);
 
 /* Ends it at once. An orphan is freed. */
 void tcp_fail(struct tcp *tcp, int rc);

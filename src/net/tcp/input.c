@@ -6,7 +6,6 @@
 #define DEFAULT_MSS 536
 #define MIN_MSS 64
 #define MAX_WINDOW_SHIFT 14
-#define ISLANDS_PER_ACK 3 /* fewer than a SACK option holds, so that none goes unreported */
 
 struct segment {
 	uint32_t seq, ack;
@@ -115,7 +114,6 @@ static void take_data(struct tcp *tcp, const struct segment *segment)
 	struct tcp_stream *stream = &tcp->stream;
 	uint32_t end = segment->seq + segment->data.len, next = stream->next;
 	unsigned int islands = stream->island_count;
-	bool must_report;
 
 	if (segment->landed)
 		tcp_stream_landed(stream, segment->data.len);
@@ -124,22 +122,9 @@ static void take_data(struct tcp *tcp, const struct segment *segment)
 	else if (!tcp->peer_finished)
 		tcp_stream_store(stream, segment->seq, segment->data);
 	tcp->segment_bytes = MAX(tcp->segment_bytes, segment->data.len);
-	tcp->ack_due = true;
 	if (stream->next != next)
 		event_signal(&tcp->changed);
-
-	/*
-	 * One ACK at the end of a run of packets is enough, unless the sender would run out of
-	 * window, or could not learn of a loss from it: without SACK it counts duplicate ACKs.
-	 */
-	if (tcp->peer_has_sack) {
-		tcp->unreported_islands += stream->island_count > islands;
-		must_report = tcp->unreported_islands >= ISLANDS_PER_ACK;
-	} else {
-		must_report = seq_before(next, segment->seq);
-	}
-	if (must_report || stream->next - tcp->acked >= (tcp->window_end - tcp->acked) / 2)
-		tcp_send_ack(tcp);
+	tcp_ack_data(tcp, segment->seq, next, islands);
 }
 
 static void take_fin(struct tcp *tcp, const struct segment *segment)
@@ -278,8 +263,8 @@ static void receive_tcp(const struct ipv4_packet *packet)
 static void send_due_acks(void)
 {
 	list_for_each(struct tcp, tcp, &tcp_connections, link) {
-		if (tcp->ack_due && !tcp->error)
-			tcp_send_ack(tcp);
+		if (!tcp->error)
+			tcp_ack_run(tcp);
 	}
 }
 

@@ -108,7 +108,8 @@ static void send_segment(struct tcp *tcp, uint32_t seq, uint8_t flags, struct sp
 
 	tcp->acked = tcp->stream.next;
 	tcp->window_end = tcp->acked + window;
-	tcp->ack_due = false;
+	tcp->ack_due = tcp->data_arrived = false;
+	timer_stop(&tcp->delayed_ack);
 	transmit(&tcp->ends, &header, with_sack ? put_sack_option(tcp, header.options) : 0, data);
 }
 

@@ -313,6 +313,13 @@ static int take_datagram(struct tftp *tftp, const struct udp_datagram *datagram,
 	return -EAGAIN;
 }
 
+/* A router's complaint may pass, and a closed port may be that of a stranger we turned away. */
+static bool ends_transfer(const struct tftp *tftp, int rc)
+{
+	return rc == -ECANCELED ||
+	       (rc == -ECONNREFUSED && tftp->socket.icmp_port == tftp->server_port);
+}
+
 static int read_within(struct tftp *tftp, struct span *block, uint32_t stall_ms)
 {
 	uint64_t retry_us = MAX(4 * tftp->latency_us, MIN_RETRY_US);
@@ -334,18 +341,16 @@ static int read_within(struct tftp *tftp, struct span *block, uint32_t stall_ms)
 		struct udp_datagram datagram;
 
 		rc = udp_receive(&tftp->socket, &datagram, MIN(retry_at, deadline));
-		if (!rc) {
-			rc = take_datagram(tftp, &datagram, block);
-			if (rc != -EAGAIN || !deadline_passed(deadline))
-				continue;
-			rc = -ETIMEDOUT;
-		}
-		if (rc != -ETIMEDOUT || deadline_passed(deadline))
+		if (ends_transfer(tftp, rc))
 			return explain_silence(tftp, rc);
-		acknowledge(tftp, true);
-		retry_us = MIN(2 * retry_us, MAX_RETRY_US);
-		retry_at = time_now_us() + retry_us;
-		rc = -EAGAIN;
+		if (rc == -ETIMEDOUT) {
+			acknowledge(tftp, true);
+			retry_us = MIN(2 * retry_us, MAX_RETRY_US);
+			retry_at = time_now_us() + retry_us;
+		}
+		rc = rc ? -EAGAIN : take_datagram(tftp, &datagram, block);
+		if (rc == -EAGAIN && deadline_passed(deadline))
+			return explain_silence(tftp, -ETIMEDOUT);
 	}
 	return rc;
 }

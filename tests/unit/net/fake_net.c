@@ -131,6 +131,9 @@ static struct frame *enqueue(struct fake_net *net, struct list *queue, uint16_t 
 
 	ASSERT(frame);
 	frame->due = host_clock_peek() + net->latency_us + fake_random(net, net->jitter_us + 1);
+	if (net->gap_us && !list_is_empty(queue))
+		frame->due =
+			MAX(frame->due, list_last(queue, struct frame, link)->due + net->gap_us);
 	frame->ethertype = ethertype;
 	frame->len = head.len + body.len;
 	memcpy(frame->bytes, head.data, head.len);

@@ -29,6 +29,7 @@ struct fake_net {
 	void (*on_packet)(struct fake_net *net, const struct wire_packet *packet);
 	unsigned int loss, duplication, corruption;
 	uint64_t latency_us, jitter_us;
+	uint64_t gap_us;	/* between packets in one direction, at least */
 	uint32_t connected_mtu; /* 0: datagram mode */
 	bool card_checksums, drop_fragments;
 	uint8_t peer_qpn; /* what is sent to an earlier one is lost */

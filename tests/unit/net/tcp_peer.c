@@ -114,7 +114,8 @@ static void keep_sending(bool progress)
 		send_first_unacked();
 	else
 		repair_holes();
-	while (peer->sent < peer->length && end_of(peer->sent) <= peer->window_end)
+	while (peer->sent < peer->length &&
+	       end_of(peer->sent) <= MIN(peer->window_end, peer->acked + peer->congestion_window))
 		send_data(peer->sent);
 	if (progress || !peer->timeout.running)
 		timer_start_ms(&peer->timeout, TIMEOUT_MS);
@@ -211,6 +212,7 @@ void tcp_peer_start(struct fake_net *net)
 	peer->net = net;
 	peer->isn = 0xfffff000; /* so that sequence numbers wrap in every test */
 	peer->window = 30000;
+	peer->congestion_window = GIB;
 	peer->timeout.expired = time_out;
 	net->on_packet = take_segment;
 }

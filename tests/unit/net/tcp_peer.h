@@ -20,6 +20,7 @@ struct tcp_peer {
 	bool refuses;	 /* answers everything with a reset */
 	bool silent;
 	uint16_t window;
+	uint64_t congestion_window; /* in bytes */
 
 	/* For it to read. */
 	uint16_t node_port, node_mss;

@@ -73,6 +73,24 @@ NET_TEST(a_download_needs_few_acks_and_no_allocation)
 	assert_in_range(tcp_peer.acks, 1, tcp_peer.segments / 50);
 }
 
+NET_TEST(packets_that_come_one_at_a_time_need_few_acks_too)
+{
+	net->gap_us = 20;
+	download(8 * MIB, sizeof(buffer), 0);
+	assert_in_range(tcp_peer.acks, 1, tcp_peer.segments / 40);
+}
+
+NET_TEST(a_sender_with_little_in_flight_is_not_kept_waiting)
+{
+	uint64_t start = host_clock_peek(), round_trips = 200;
+
+	net->latency_us = 500;
+	net->gap_us = 20;
+	tcp_peer.congestion_window = 10 * 2004UL;
+	download(round_trips * tcp_peer.congestion_window, MIB, 0);
+	assert_in_range(ms_since(start), round_trips, round_trips * 3 / 2);
+}
+
 NET_TEST(the_window_fits_the_ring_however_slow_the_reader)
 {
 	net->device.rx_slots = 128;
@@ -357,6 +375,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		CASE(a_download_needs_few_acks_and_no_allocation),
+		CASE(packets_that_come_one_at_a_time_need_few_acks_too),
+		CASE(a_sender_with_little_in_flight_is_not_kept_waiting),
 		CASE(the_window_fits_the_ring_however_slow_the_reader),
 		CASE(connected_mode_takes_large_segments),
 		CASE(the_window_closes_when_nobody_reads_and_opens_again),

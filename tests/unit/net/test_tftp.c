@@ -141,6 +141,8 @@ static void serve(struct fake_net *on, const struct wire_packet *packet)
 		take_request((const char *)body + 2, (const char *)body + packet->udp_body.len);
 	} else if (body[1] == 5) {
 		server.errors++;
+		if (packet->to_port != server.port)
+			fake_send_unreachable(on, packet, 3);
 	} else if (packet->to_port == server.port) {
 		take_ack(load_be16(body + 2));
 	}
@@ -338,6 +340,19 @@ NET_TEST(each_failure_names_its_cause)
 	request.path = "dir/file";
 }
 
+NET_TEST(a_server_that_has_gone_is_noticed_at_once)
+{
+	struct tftp_info info;
+	struct span block;
+	struct tftp *tftp;
+
+	server.length = MIB;
+	assert_ok(tftp_open(&tftp, &request, &info));
+	server.closed = true;
+	assert_fails(tftp_read(tftp, &block), -ECONNREFUSED, "stopped sending");
+	tftp_close(tftp);
+}
+
 NET_TEST(blocks_can_be_read_one_by_one_and_strangers_are_turned_away)
 {
 	struct tftp_request limited = request;
@@ -346,6 +361,7 @@ NET_TEST(blocks_can_be_read_one_by_one_and_strangers_are_turned_away)
 	struct tftp *tftp;
 
 	limited.block_size = 1000;
+	server.max_window = 0;
 	server.length = 1500;
 	assert_ok(tftp_open(&tftp, &limited, &info));
 	assert_true(info.block_size == 1000 && info.size_known && info.size == 1500);
@@ -376,6 +392,7 @@ int main(void)
 		CASE(duplicates_do_not_multiply),
 		CASE(a_file_that_differs_from_its_announced_size_is_refused),
 		CASE(each_failure_names_its_cause),
+		CASE(a_server_that_has_gone_is_noticed_at_once),
 		CASE(blocks_can_be_read_one_by_one_and_strangers_are_turned_away),
 	};
 
