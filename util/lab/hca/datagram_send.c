@@ -53,14 +53,14 @@ static enum lab_syndrome read_vector(struct lab_hca *hca, const struct lab_qp *q
 
 /* One datagram, or for a large send one for each TCP segment, behind a copy of its headers. */
 static enum lab_syndrome emit(struct lab_hca *hca, struct lab_qp *qp, const struct lab_send *send,
-			      struct lab_packet *packet)
+			      struct lab_packet packet)
 {
 	const uint8_t *lso = send->wqe + LAB_WQE_LSO_HEADER;
 	bool large = send->opcode == LAB_WQE_LSO;
 	bool ip = lab_bit(send->wqe, LAB_WQE_FLAGS, FLAG_IP_CHECKSUM);
 	bool transport = lab_bit(send->wqe, LAB_WQE_FLAGS, FLAG_TRANSPORT_CHECKSUM);
 	size_t header = large ? lab_get16(lso + 2) : 0, most = large ? lab_get16(lso) : send->len;
-	uint8_t bytes[LAB_PACKET_MAX], *payload = bytes + lab_packet_header_len(packet);
+	uint8_t bytes[LAB_PACKET_MAX], *payload = bytes + lab_packet_header_len(&packet);
 	uint64_t sent = 0;
 
 	if (header + most > lab_mtu_bytes(qp->mtu) || (large && !most) ||
@@ -77,17 +77,17 @@ static enum lab_syndrome emit(struct lab_hca *hca, struct lab_qp *qp, const stru
 		if (!lab_send_copy(hca, qp, send, sent, payload + header, piece, LAB_READ))
 			return LAB_SYNDROME_PROTECTION;
 		sent += piece;
-		packet->payload = payload;
-		packet->payload_len = header + piece;
-		packet->psn = qp->requester.posted_psn++ & LAB_MASK24;
-		if (large && !lab_offload_segment(payload, packet->payload_len, index,
+		packet.payload = payload;
+		packet.payload_len = header + piece;
+		packet.psn = qp->requester.posted_psn++ & LAB_MASK24;
+		if (large && !lab_offload_segment(payload, packet.payload_len, index,
 						  (uint32_t)most, sent == send->len))
 			return reject(hca, qp, LAB_SYNDROME_OPERATION,
 				      "large-send headers that are not TCP's");
 		if (ip || transport)
-			lab_offload_fill(payload, packet->payload_len, ip, transport);
+			lab_offload_fill(payload, packet.payload_len, ip, transport);
 		lab_hca_port_transmit(lab_qp_port(hca, qp), qp->object.number, bytes,
-				      lab_packet_build(packet, bytes));
+				      lab_packet_build(&packet, bytes));
 	}
 	return LAB_SYNDROME_NONE;
 }
@@ -111,7 +111,7 @@ static enum lab_syndrome send_ud(struct lab_hca *hca, struct lab_qp *qp,
 	packet.qkey = lab_bit(send->wqe, UD_QKEY, QKEY_OF_CONTEXT_BIT)
 			      ? qp->qkey
 			      : lab_get32(send->wqe + UD_QKEY);
-	return emit(hca, qp, send, &packet);
+	return emit(hca, qp, send, packet);
 }
 
 static void check_node_info(struct lab_hca *hca, const struct lab_packet *packet)

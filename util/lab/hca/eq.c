@@ -19,6 +19,8 @@ void lab_eq_push(struct lab_hca *hca, struct lab_eq *eq, uint8_t *entry)
 	/* Tavor's indices wrap at the ring's size, so there a full ring would look empty. */
 	uint32_t capacity = ring->size - lab_hca_is(hca, LAB_TAVOR);
 
+	if (!lab_hca_is_bus_master(hca))
+		return;
 	if (!ring->overrun && !ring->ignore_overrun && ring->producer - ring->consumer >= capacity)
 		ring->overrun =
 			!lab_hca_break(hca, LAB_RULE_EQ_OVERFLOW,

@@ -105,7 +105,7 @@ void lab_hca_port_accept(struct lab_hca_port *port, uint32_t local_qpn, const ui
 	    (packet.vl == LAB_VL_MANAGEMENT) != (packet.dest_qpn == 0)) {
 		port->counters.rx_errors++;
 		lab_hca_drop(hca, LAB_DROP_MALFORMED);
-	} else if (!passes(port, packet.vl, LAB_HCA_PORT_ARMED)) {
+	} else if (!passes(port, packet.vl, LAB_HCA_PORT_ARMED) || !lab_hca_is_bus_master(hca)) {
 		lab_hca_drop(hca, LAB_DROP_PORT_STATE);
 	} else if (packet.payload_len > lab_mtu_bytes(port->mtu_cap)) {
 		port->counters.rx_errors++;

@@ -4,6 +4,7 @@
 enum {
 	CONTEXT = 0x08, /* in the mailbox, after opt_param_mask */
 	RDB_BYTES = 32,
+	ANNOUNCE_DRAIN_BIT = 31,
 	TO_RESET_NO_OUTPUT = 1,
 	TO_RESET_FROM_ANY = 2,
 
@@ -25,6 +26,11 @@ static const struct transition {
 	{ LAB_CMD_RTR2RTS_QP, LAB_QP_RTR, LAB_QP_RTS, REQUESTER,
 	  RIGHTS | LAB_FIELD_QKEY | LAB_FIELD_RNR_TIMER },
 	{ LAB_CMD_RTS2RTS_QP, LAB_QP_RTS, LAB_QP_RTS, 0,
+	  RIGHTS | LAB_FIELD_QKEY | LAB_FIELD_RNR_TIMER },
+	{ LAB_CMD_RTS2SQD_QP, LAB_QP_RTS, LAB_QP_SQD, 0, 0 },
+	{ LAB_CMD_SQD2SQD_QP, LAB_QP_SQD, LAB_QP_SQD, 0,
+	  (RIGHTS | KEYS | RESPONDER | REQUESTER) & ~(LAB_FIELD_PEER | LAB_FIELD_SEND_PSN) },
+	{ LAB_CMD_SQD2RTS_QP, LAB_QP_SQD, LAB_QP_RTS, 0,
 	  RIGHTS | LAB_FIELD_QKEY | LAB_FIELD_RNR_TIMER },
 	{ LAB_CMD_SQERR2RTS_QP, LAB_QP_SQE, LAB_QP_RTS, 0, RIGHTS | LAB_FIELD_QKEY },
 };
@@ -160,7 +166,7 @@ uint8_t lab_do_modify_qp(struct lab_hca *hca, struct lab_command *command)
 	while (step->opcode != command->opcode)
 		step++;
 	/* The card moves a QP to these two states by itself, so the driver may not know yet. */
-	if (!qp || (qp->state != step->from && qp->state >= LAB_QP_SQE))
+	if (!qp || (qp->state != step->from && lab_qp_has_failed(qp)))
 		return LAB_STATUS_BAD_QP_STATE;
 	if (qp->state != step->from)
 		return lab_hca_refuse(hca, LAB_STATUS_BAD_QP_STATE, LAB_RULE_OBJECT_STATE,
@@ -177,6 +183,7 @@ uint8_t lab_do_modify_qp(struct lab_hca *hca, struct lab_command *command)
 		return status;
 	*qp = changed;
 	qp->state = step->to;
+	qp->announce_drain = step->to == LAB_QP_SQD && command->modifier >> ANNOUNCE_DRAIN_BIT;
 	qp->reached_rts |= qp->state == LAB_QP_RTS;
 	return LAB_STATUS_OK;
 }

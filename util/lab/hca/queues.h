@@ -17,6 +17,7 @@ enum {
 enum lab_event_type {
 	LAB_EVENT_COMPLETION = 0x00,
 	LAB_EVENT_ESTABLISHED = 0x02,
+	LAB_EVENT_DRAINED = 0x03,
 	LAB_EVENT_CQ_ERROR = 0x04,
 	LAB_EVENT_FATAL = 0x08,
 	LAB_EVENT_PORT = 0x09,
@@ -164,7 +165,8 @@ enum lab_qp_state {
 	LAB_QP_RTR,
 	LAB_QP_RTS,
 	LAB_QP_SQE,
-	LAB_QP_ERROR = 6,
+	LAB_QP_SQD,
+	LAB_QP_ERROR,
 };
 
 enum lab_transport {
@@ -214,7 +216,7 @@ struct lab_responder {
 struct lab_qp {
 	struct lab_object object;
 	enum lab_qp_state state;
-	bool reached_rts;
+	bool reached_rts, announce_drain;
 	enum lab_transport transport;
 	uint32_t pd, uar, qkey, remote_qpn, rdb;
 	uint8_t port, pkey_index, mtu, log_max_message;
@@ -364,6 +366,17 @@ void lab_responder_free(struct lab_responder *responder);
 static inline uint64_t lab_qp_packets(const struct lab_qp *qp, uint64_t len)
 {
 	return len ? (len - 1) / lab_mtu_bytes(qp->mtu) + 1 : 1;
+}
+
+/* In SQD, sends that have begun are still seen through. */
+static inline bool lab_qp_is_sending(const struct lab_qp *qp)
+{
+	return qp->state == LAB_QP_RTS || qp->state == LAB_QP_SQD;
+}
+
+static inline bool lab_qp_has_failed(const struct lab_qp *qp)
+{
+	return qp->state == LAB_QP_SQE || qp->state == LAB_QP_ERROR;
 }
 
 static inline bool lab_qp_is_connected(const struct lab_qp *qp)

@@ -88,6 +88,8 @@ static void transmit(struct lab_hca *hca, struct lab_qp *qp)
 	unsigned int reads = 0;
 
 	for (struct lab_send *send = qp->sq.first; send && !send->syndrome; send = send->next) {
+		if (qp->state == LAB_QP_SQD && send->first_psn >= requester->sent_psn)
+			return;
 		if (requester->send_psn < send->end_psn &&
 		    ((send->fence && reads) || (awaits_data(send) && reads >> qp->log_reads_out)))
 			return;
@@ -107,7 +109,7 @@ static void retire(struct lab_hca *hca, struct lab_qp *qp)
 {
 	struct lab_send *send;
 
-	while (qp->state == LAB_QP_RTS && (send = qp->sq.first) &&
+	while (lab_qp_is_sending(qp) && (send = qp->sq.first) &&
 	       (send->syndrome || send->end_psn <= qp->requester.unacked_psn))
 		lab_sq_complete(hca, qp, send->syndrome);
 }
@@ -157,10 +159,10 @@ void lab_requester_run(struct lab_hca *hca, struct lab_qp *qp)
 	struct lab_requester *requester = &qp->requester;
 
 	run_timer(hca, qp);
-	if (qp->state == LAB_QP_RTS && requester->timer != LAB_TIMER_RNR)
+	if (lab_qp_is_sending(qp) && requester->timer != LAB_TIMER_RNR)
 		transmit(hca, qp);
 	retire(hca, qp);
-	if (qp->state != LAB_QP_RTS)
+	if (!lab_qp_is_sending(qp))
 		return;
 	if (!requester->timer && qp->ack_timeout && requester->unacked_psn < requester->sent_psn) {
 		requester->timer = LAB_TIMER_ACK;
@@ -193,7 +195,7 @@ static bool acknowledge(struct lab_hca *hca, struct lab_qp *qp, uint64_t psn)
 	while (read && !awaits_data(read))
 		read = read->next;
 	advance(hca, qp, read ? lab_least(psn, read->first_psn) : psn);
-	if (qp->state != LAB_QP_RTS)
+	if (!lab_qp_is_sending(qp))
 		return false;
 	if (qp->requester.unacked_psn < psn && !qp->requester.resent)
 		go_back(hca, qp);
@@ -258,7 +260,7 @@ void lab_requester_receive(struct lab_hca *hca, struct lab_qp *qp, const struct 
 	bool plain = packet->opcode == LAB_OP_ACKNOWLEDGE;
 	bool positive = plain && (packet->syndrome & LAB_AETH_KIND_MASK) == LAB_AETH_ACK;
 
-	if (qp->state != LAB_QP_RTS || psn >= requester->sent_psn)
+	if (!lab_qp_is_sending(qp) || psn >= requester->sent_psn)
 		return; /* a repeat of something that was already answered */
 	lab_hca_wake(hca);
 	if (!acknowledge(hca, qp, psn + positive) || positive)

@@ -20,13 +20,13 @@ static struct lab_response *respond(struct lab_hca *hca, struct lab_qp *qp, uint
 				    uint8_t syndrome, uint32_t psn)
 {
 	struct lab_responder *responder = &qp->responder;
-	struct lab_response *response = responder->first ? responder->last : NULL;
+	struct lab_response *response = responder->last;
 
 	/* An ACK that has not left yet is covered by whatever follows it. */
 	if (!response || response->opcode != LAB_OP_ACKNOWLEDGE || response->syndrome != ACK ||
 	    opcode != LAB_OP_ACKNOWLEDGE) {
 		response = lab_hca_alloc(sizeof(*response));
-		*(responder->first ? &responder->last->next : &responder->first) = response;
+		*(responder->last ? &responder->last->next : &responder->first) = response;
 		responder->last = response;
 	}
 	*response = (struct lab_response){ .opcode = opcode,
@@ -97,6 +97,7 @@ void lab_responder_free(struct lab_responder *responder)
 		responder->first = response->next;
 		free(response);
 	}
+	responder->last = NULL;
 }
 
 /* A request that cannot be carried out ends a reliable connection, and is merely lost on UC. */

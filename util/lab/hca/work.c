@@ -33,7 +33,7 @@ void lab_sq_complete(struct lab_hca *hca, struct lab_qp *qp, enum lab_syndrome s
 	}
 	if (signalled || syndrome)
 		lab_cq_complete(hca, &completion);
-	if (!syndrome || qp->state != LAB_QP_RTS)
+	if (!syndrome || !lab_qp_is_sending(qp))
 		return;
 	if (qp->transport == LAB_TRANSPORT_RC)
 		lab_qp_enter_error(hca, qp);
@@ -108,15 +108,22 @@ void lab_qp_enter_error(struct lab_hca *hca, struct lab_qp *qp)
 
 void lab_qp_run(struct lab_hca *hca, struct lab_qp *qp)
 {
+	/* Turning bus mastering off is a fair way to fence a card that has stopped obeying. */
+	if (!lab_hca_is_bus_master(hca))
+		return;
 	if (qp->responder.first)
 		lab_responder_run(hca, qp);
 	if (qp->held.first)
 		lab_datagram_retry_held(hca, qp);
-	if (qp->state == LAB_QP_RTS && lab_qp_is_connected(qp))
+	if (lab_qp_is_sending(qp) && lab_qp_is_connected(qp))
 		lab_requester_run(hca, qp);
 	while (qp->state == LAB_QP_RTS && !lab_qp_is_connected(qp) && qp->sq.first)
 		lab_sq_complete(hca, qp, lab_datagram_send(hca, qp, qp->sq.first));
-	if (qp->state >= LAB_QP_SQE)
+	if (qp->announce_drain && qp->requester.unacked_psn == qp->requester.sent_psn) {
+		qp->announce_drain = false;
+		lab_event_about(hca, LAB_EVENT_DRAINED, qp->object.number);
+	}
+	if (lab_qp_has_failed(qp))
 		flush(hca, qp);
 	if (qp->state == LAB_QP_ERROR && !qp->srq && lab_hca_is(hca, LAB_MEMFREE))
 		lab_hca_due(hca, hca->now + FLUSH_POLL);
