@@ -28,10 +28,12 @@ static bool copy_entry(struct lab_hca *hca, uint32_t index, uint8_t *entry,
 {
 	const struct lab_table *table = group_table(hca);
 
-	if (index >= table->entries)
-		return lab_hca_break(hca, LAB_RULE_COMMAND_PARAMETER,
-				     "Multicast entry %u is beyond the table's %" PRIu64 ".", index,
-				     table->entries);
+	if (index >= table->entries) {
+		lab_hca_break(hca, LAB_RULE_COMMAND_PARAMETER,
+			      "Multicast entry %u is beyond the table's %" PRIu64 ".", index,
+			      table->entries);
+		return false;
+	}
 	return lab_icm_copy(hca, table->base + index * table->entry_bytes, entry,
 			    table->entry_bytes, direction);
 }

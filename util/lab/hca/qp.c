@@ -127,8 +127,8 @@ static void check_read_resources(struct lab_hca *hca, const struct lab_qp *qp)
 		len = (uint64_t)hca->config.rdmarc_bytes << layout->log_rdbs_per_qp;
 		address = layout->rdb_base + index * len;
 	}
-	if (address < layout->rdb_base || lab_table_at(hca, address) != LAB_TABLE_COUNT ||
-	    !lab_icm_is_backed(hca, address, len))
+	if (address < layout->rdb_base || lab_table_at(hca, layout->rdb_base) != LAB_TABLE_COUNT ||
+	    lab_table_at(hca, address) != LAB_TABLE_COUNT || !lab_icm_is_backed(hca, address, len))
 		lab_hca_break(hca, LAB_RULE_RDB_ADDRESS,
 			      "QP %#x would keep incoming reads at %#" PRIx64
 			      ", which is not memory of the table at %#" PRIx64 ".",

@@ -1,0 +1,580 @@
+/* Each rule is broken in at least one way, and must be caught by its name. */
+#include <stdio.h>
+
+#include "model/jig.h"
+
+struct misdeed {
+	const char *rule;
+	enum lab_hca_kind kind;
+	const char *settings;
+	/* Either something to do to a new card, or one wrong field in an otherwise good life. */
+	void (*commit)(struct jig *jig);
+	struct jig_patch patch;
+	const char *said; /* part of the sentence */
+};
+
+static void open_hca(struct jig *jig)
+{
+	jig_run_firmware(jig);
+	jig_lend_icm(jig);
+	jig_init_hca(jig);
+	jig_add_key_and_eq(jig);
+}
+
+static struct jig_qp start(struct jig *jig, enum jig_transport transport)
+{
+	open_hca(jig);
+	jig_open_port(jig);
+	jig_activate(jig, 1);
+	return jig_ready_qp(jig, transport);
+}
+
+static struct jig_send to_self(struct jig_qp *qp)
+{
+	return (struct jig_send){
+		.data = qp->jig->ram, .len = 100, .dlid = 1, .dest_qpn = qp->qpn
+	};
+}
+
+static void live_a_life(struct jig *jig)
+{
+	struct jig_qp qp = start(jig, JIG_UD);
+
+	jig_post_receive(&qp, 140);
+	jig_send(&qp, to_self(&qp));
+	jig_ready_qp(jig, JIG_RC);
+	jig_command(jig, TO_RESET, 3, qp.qpn, 0, 0);
+	jig_mail(jig, HW2SW_CQ, 0, qp.cqn);
+	jig_stop(jig);
+	lab_hca_check_handover(jig->hca);
+}
+
+static void restore_too_soon(struct jig *jig)
+{
+	jig_write(jig, JIG_BAR0 + JIG_RESET, 1);
+	jig_run(jig, JIG_MS / 2);
+	jig_assign_bars(jig);
+}
+
+static void forget_to_restore(struct jig *jig)
+{
+	jig_write(jig, JIG_BAR0 + JIG_RESET, 1);
+	jig_run(jig, 2 * JIG_MS);
+	jig_is_busy(jig);
+}
+
+static void reset_like_connectx3(struct jig *jig)
+{
+	jig_write(jig, JIG_BAR0 + JIG_RESET, 0x01000001);
+}
+
+static void forget_bus_mastering(struct jig *jig)
+{
+	lab_hca_config_write(jig->hca, 0x04, 2, 0x0002);
+	jig_mail(jig, QUERY_FW, 0, 0);
+}
+
+static void write_to_nothing(struct jig *jig)
+{
+	jig_write(jig, JIG_BAR0 + 0x1000, 0);
+}
+
+static void write_half_a_register(struct jig *jig)
+{
+	lab_hca_bar_write(jig->hca, JIG_BAR0 + JIG_HCR + 0x14, 2, 0);
+}
+
+static void ring_backwards(struct jig *jig)
+{
+	jig_write(jig, JIG_BAR2 + LAB_PAGE + 0x14, 0);
+}
+
+static void post_while_busy(struct jig *jig)
+{
+	jig_post(jig, NOP, 0x1f, 0, 0);
+	jig_post(jig, NOP, 0x1f, 0, 0);
+}
+
+static void keep_the_toggle(struct jig *jig)
+{
+	jig->toggle = 1;
+	jig_post(jig, NOP, 0x1f, 0, 0);
+}
+
+static void misalign_a_mailbox(struct jig *jig)
+{
+	jig_command(jig, QUERY_FW, 0, 0, 0, JIG_RAM + 256);
+}
+
+static void mail_to_nowhere(struct jig *jig)
+{
+	jig_command(jig, QUERY_FW, 0, 0, 0, 2 * JIG_RAM);
+}
+
+static void stop_twice(struct jig *jig)
+{
+	live_a_life(jig);
+	jig_command(jig, UNMAP_FA, 0, 0, 0, 0);
+}
+
+static void keep_ownership(struct jig *jig)
+{
+	assert_int_equal(jig_read(jig, JIG_BAR0 + 0x8069c), 0);
+	lab_hca_check_handover(jig->hca);
+}
+
+static void hand_over_running(struct jig *jig)
+{
+	jig_run_firmware(jig);
+	lab_hca_check_handover(jig->hca);
+}
+
+static void hand_over_mapped(struct jig *jig)
+{
+	jig_lend(jig, MAP_FA, 0, jig_alloc(jig, LAB_PAGE, true), 0);
+	lab_hca_check_handover(jig->hca);
+}
+
+static void lend_dirty_icm(struct jig *jig)
+{
+	jig->icm = jig_alloc(jig, (size_t)64 * LAB_PAGE, true);
+	jig->icm[LAB_PAGE + 77] = 1;
+	open_hca(jig);
+}
+
+static void unmap_a_live_table(struct jig *jig)
+{
+	open_hca(jig);
+	jig_command(jig, UNMAP_ICM, 0, 1, jig->tables, 0);
+}
+
+static void lend_twice(struct jig *jig)
+{
+	jig_lend(jig, MAP_FA, 0, jig->out, 0);
+	jig_lend(jig, MAP_FA, 0, jig->out, 0);
+}
+
+static void reuse_the_firmware_area(struct jig *jig)
+{
+	open_hca(jig);
+	memset(jig->area, 0, LAB_PAGE);
+	jig_stop(jig);
+}
+
+static void clear_reserved_entries(struct jig *jig)
+{
+	open_hca(jig);
+	memset(jig->icm, 0, 256);
+	jig_stop(jig);
+}
+
+static void overwrite_tavors_firmware(struct jig *jig)
+{
+	jig_write(jig, JIG_BAR4 + lab_hca_bar_size(jig->hca, 4) - 4, 0);
+}
+
+static void store_an_mtt_beside_firmwares(struct jig *jig)
+{
+	jig->patch = (struct jig_patch){ SW2HW_EQ, 0x1c, 31, 0, 4 * 8 };
+	jig_run_firmware(jig);
+	jig_lend_icm(jig);
+	jig_init_hca(jig);
+	lab_put64(jig->icm + (size_t)5 * JIG_TABLE_BYTES + 32, (JIG_RAM + LAB_PAGE) | 1);
+	jig_add_key_and_eq(jig);
+}
+
+static void lose_a_page(struct jig *jig)
+{
+	struct jig_qp qp = start(jig, JIG_UD);
+
+	lab_put64(jig->icm + (size_t)5 * JIG_TABLE_BYTES + jig_mtt(jig, qp.sq), 0);
+	jig_send(&qp, to_self(&qp));
+}
+
+static void free_a_cq_in_use(struct jig *jig)
+{
+	jig_mail(jig, HW2SW_CQ, 0, start(jig, JIG_UD).cqn);
+}
+
+static void skip_a_state(struct jig *jig)
+{
+	open_hca(jig);
+	jig_mail(jig, RTR2RTS, 0, jig_create_qp(jig, JIG_UD).qpn);
+}
+
+static void free_a_cq_blindly(struct jig *jig)
+{
+	struct jig_qp qp = start(jig, JIG_UD);
+
+	jig_command(jig, TO_RESET, 3, qp.qpn, 0, 0);
+	jig_command(jig, HW2SW_CQ, 1, qp.cqn, 0, 0);
+}
+
+static void poll_flat_out(struct jig *jig)
+{
+	lab_link_enable(&jig->cable, false);
+	open_hca(jig);
+	jig_open_port(jig);
+	for (int i = 0; i < 1000; i++)
+		jig_smp(jig, 1, 0x15, 1);
+}
+
+static void send_with(struct jig *jig, uint32_t offset, uint32_t value)
+{
+	struct jig_qp qp = start(jig, JIG_UD);
+
+	lab_put32(jig_write_send(&qp, to_self(&qp)) + offset, value);
+	jig_ring(&qp);
+	jig_run(jig, JIG_MS);
+}
+
+static void leave_the_gid_zero(struct jig *jig)
+{
+	send_with(jig, 0x2c, 0);
+}
+
+static void ask_for_rate_3(struct jig *jig)
+{
+	send_with(jig, 0x18, 3 << 8);
+}
+
+static void drop_always1(struct jig *jig)
+{
+	send_with(jig, 0x08, 0x8);
+}
+
+static void exceed_the_mtu(struct jig *jig)
+{
+	send_with(jig, 0x40, 2049);
+}
+
+static void use_a_stale_key(struct jig *jig)
+{
+	send_with(jig, 0x44, 0x00000243);
+}
+
+static void inline_across_blocks(struct jig *jig)
+{
+	struct jig_qp qp = start(jig, JIG_RC);
+	uint8_t *wqe = jig_write_send(&qp, to_self(&qp));
+
+	lab_put32(wqe + 0x04, 5);
+	lab_put32(wqe + 0x10, 1u << 31 | 45);
+	jig_ring(&qp);
+}
+
+static void ring_before_the_record(struct jig *jig)
+{
+	struct jig_qp qp = start(jig, JIG_UD);
+
+	jig_write_send(&qp, to_self(&qp));
+	lab_put32(qp.sq_record, 0);
+	jig_ring(&qp);
+}
+
+static void ring_in_an_eq_page(struct jig *jig)
+{
+	struct jig_qp qp = start(jig, JIG_UD);
+
+	jig->uar = 1;
+	jig_send(&qp, to_self(&qp));
+}
+
+static void ring_an_eq_in_a_queue_page(struct jig *jig)
+{
+	jig_write(jig, JIG_BAR2 + (uint64_t)128 * LAB_PAGE + 0x800, 0);
+}
+
+static void ring_too_early(struct jig *jig)
+{
+	struct jig_qp qp;
+
+	open_hca(jig);
+	qp = jig_create_qp(jig, JIG_UD);
+	jig_send(&qp, to_self(&qp));
+}
+
+static void forget_the_link(struct jig *jig)
+{
+	struct jig_qp qp = start(jig, JIG_UD);
+	uint8_t *first = jig_write_send(&qp, to_self(&qp));
+
+	jig_ring(&qp);
+	jig_write_send(&qp, to_self(&qp));
+	lab_put32(first + 4, 0);
+	jig_ring(&qp);
+}
+
+static void ignore_events(struct jig *jig)
+{
+	open_hca(jig);
+	for (int i = 0; i <= JIG_EQ_SIZE; i++) {
+		jig_post(jig, 1 << 22 | NOP, 0x1f, 0, 0);
+		jig_run(jig, JIG_MS);
+	}
+}
+
+static void report_little_endian(struct jig *jig)
+{
+	start(jig, JIG_UD);
+	lab_hca_bar_write(jig->hca, JIG_BAR0 + 0x72000 + (uint64_t)8 * JIG_EQN, 4, 1);
+}
+
+/* Exactly as many as there are entries: one too many before Hermon. */
+static void fill_the_cq(struct jig *jig)
+{
+	struct jig_qp qp = start(jig, JIG_UD);
+
+	for (int i = 0; i < JIG_CQ_SIZE + jig->hermon; i++) {
+		assert_no_rule_broken(jig);
+		jig_send(&qp, to_self(&qp));
+	}
+}
+
+static void keep_a_cqe(struct jig *jig)
+{
+	struct jig_qp qp = start(jig, JIG_UD);
+
+	qp.cq[0x1f] = 0;
+	jig_send(&qp, to_self(&qp));
+}
+
+static void post_into_the_headroom(struct jig *jig)
+{
+	struct jig_qp qp = start(jig, JIG_RC);
+
+	for (int i = 0; i < 64 - 17 + 1; i++) {
+		assert_no_rule_broken(jig);
+		jig_write_send(&qp, to_self(&qp));
+		jig_ring(&qp);
+	}
+}
+
+static void leave_a_block_unstamped(struct jig *jig)
+{
+	struct jig_qp qp = start(jig, JIG_UD);
+
+	lab_put32(qp.sq + 128 + 64, 64);
+	jig_send(&qp, to_self(&qp));
+	jig_send(&qp, to_self(&qp));
+}
+
+static void forget_the_grh(struct jig *jig)
+{
+	struct jig_qp qp = start(jig, JIG_UD);
+	struct lab_packet packet = jig_datagram(&qp, 2048);
+
+	jig_post_receive(&qp, 2087);
+	jig_inject(jig, &packet);
+}
+
+static void open_like_arbel(struct jig *jig)
+{
+	open_hca(jig);
+	jig_mail(jig, INIT_PORT, 0, 1);
+}
+
+static void open_port_2(struct jig *jig)
+{
+	open_hca(jig);
+	assert_int_equal(jig_mail(jig, INIT_PORT, 0, 2), 0x03);
+}
+
+static void give_the_port_guid(struct jig *jig)
+{
+	struct jig_qp qp = start(jig, JIG_MLX);
+	uint8_t mad[LAB_MAD_LEN] = { 1, 1, 1, 0x81, [17] = 0x11, [64 + 3] = 2 };
+	struct lab_packet packet = {
+		.dlid = 9, .opcode = LAB_OP_UD_SEND, .payload = mad, .payload_len = sizeof(mad)
+	};
+	uint8_t *bytes = jig_alloc(jig, LAB_PACKET_MAX, false);
+	struct jig_send send = { .data = bytes, .dlid = 9, .flags = 1 << 17 };
+
+	for (uint64_t offset = 0; offset < 2; offset++) {
+		assert_no_rule_broken(jig);
+		lab_put64(mad + 64 + 12, lab_hca_get_config(jig->hca)->guid - 1 + offset);
+		send.len = (uint32_t)lab_packet_build(&packet, bytes) - LAB_VCRC_LEN;
+		jig_send(&qp, send);
+	}
+}
+
+static void trust_query_fw(struct jig *jig)
+{
+	jig_mail(jig, QUERY_FW, 0, 0);
+	jig_read(jig, lab_get64(jig->out + 0x30));
+}
+
+#define HERMON LAB_HCA_HERMON, ""
+#define ARBEL LAB_HCA_ARBEL, ""
+#define TAVOR LAB_HCA_TAVOR, ""
+#define BY(function) \
+	function,    \
+	{            \
+		0    \
+	}
+#define WITH(...)           \
+	live_a_life,        \
+	{                   \
+		__VA_ARGS__ \
+	}
+
+static const struct misdeed misdeeds[] = {
+	{ "reset-wait", ARBEL, BY(restore_too_soon), "is lost" },
+	{ "reset-first", LAB_HCA_HERMON, "left_running=1", BY(live_a_life), "MAP_FA came before" },
+	{ "reset-value", ARBEL, BY(reset_like_connectx3), "0x01000001" },
+	{ "bus-enable", HERMON, BY(forget_to_restore), "decoding off" },
+	{ "bus-enable", HERMON, BY(forget_bus_mastering), "bus mastering" },
+	{ "register-address", TAVOR, BY(write_to_nothing), "0x1000" },
+	{ "register-width", HERMON, BY(write_half_a_register), "2 bytes" },
+	{ "register-width", ARBEL, BY(ring_backwards), "in order" },
+	{ "hcr-busy", TAVOR, BY(post_while_busy), "NOP" },
+	{ "hcr-toggle", HERMON, BY(keep_the_toggle), "toggle" },
+	{ "mailbox", ARBEL, BY(misalign_a_mailbox), "QUERY_FW" },
+	{ "command-order", HERMON, BY(jig_init_hca), "stopped" },
+	{ "command-order", HERMON, BY(stop_twice), "no firmware left" },
+	{ "command-order", ARBEL, WITH(MAP_FA, 0x0c, 5, 0, 2), "whole firmware area" },
+	{ "command-parameter", HERMON, WITH(INIT_HCA, 0x00, 31, 24, 0), "version" },
+	{ "command-parameter", ARBEL, WITH(SW2HW_MPT, 0x08, 7, 0, 3), "mem_key" },
+	{ "command-parameter", HERMON, WITH(INIT2RTR, 0x10, 31, 29, 0), "MTU" },
+	{ "dma-address", HERMON, BY(mail_to_nowhere), "0x200000000" },
+	{ "ownership", HERMON, BY(keep_ownership), "ownership word" },
+	{ "handover", TAVOR, BY(hand_over_running), "still runs" },
+	{ "handover", ARBEL, BY(hand_over_mapped), "1 pages" },
+	{ "icm-zeroed", ARBEL, BY(lend_dirty_icm), "zeroed" },
+	{ "icm-alignment", HERMON, WITH(MAP_FA, 0x0c, 12, 12, 1), "MAP_FA" },
+	{ "icm-alignment", ARBEL, WITH(INIT_HCA, 0x54, 11, 8, 1), "CQ table" },
+	{ "icm-backing", HERMON, BY(unmap_a_live_table), "QP table" },
+	{ "icm-backing", HERMON, WITH(SW2HW_CQ, 0x1c, 31, 0, 0x100000), "has none" },
+	{ "icm-layout", HERMON, BY(lend_twice), "already holds" },
+	{ "icm-layout", ARBEL, WITH(INIT_HCA, 0x54, 31, 5, 0), "QP and CQ tables overlap" },
+	{ "icm-layout", TAVOR, WITH(INIT_HCA, 0x50, 31, 0, 0), "outside" },
+	{ "firmware-memory", HERMON, BY(reuse_the_firmware_area), "overwritten" },
+	{ "firmware-memory", ARBEL, BY(clear_reserved_entries), "overwritten" },
+	{ "firmware-memory", TAVOR, BY(overwrite_tavors_firmware), "firmware lives" },
+	{ "reserved-object", LAB_HCA_ARBEL, "log_reserved_cqs=2", BY(live_a_life), "CQ 0x2" },
+	{ "reserved-object", LAB_HCA_HERMON, "log_reserved_mtts=5", BY(live_a_life), "MTT" },
+	{ "reserved-object", HERMON, WITH(SW2HW_MPT, 0x0c, 23, 0, 3), "domain 3" },
+	{ "mtt-cache-line", LAB_HCA_HERMON, "log_reserved_mtts=2",
+	  BY(store_an_mtt_beside_firmwares), "cache line" },
+	{ "object-state", HERMON, BY(free_a_cq_in_use), "still used" },
+	{ "object-state", TAVOR, BY(skip_a_state), "RTR2RTS" },
+	{ "cq-out-mailbox", ARBEL, BY(free_a_cq_blindly), "crash" },
+	{ "av-gid", ARBEL, BY(leave_the_gid_zero), "needs 2" },
+	{ "port-polling", HERMON, BY(poll_flat_out), "500 times" },
+	{ "doorbell-record", HERMON, WITH(SW2HW_CQ, 0x3c, 2, 2, 1), "low three bits" },
+	{ "doorbell-record", HERMON, WITH(RST2INIT, 0xac, 0, 0, 1), "receive queue" },
+	{ "doorbell-record", ARBEL, WITH(RST2INIT, 0xac, 31, 0, 300), "kind 4" },
+	{ "doorbell-record", ARBEL, BY(ring_before_the_record), "still said 0" },
+	{ "uar-page", HERMON, WITH(SW2HW_CQ, 0x0c, 23, 0, 127), "UAR 127" },
+	{ "uar-page", HERMON, BY(ring_in_an_eq_page), "rung in 1" },
+	{ "uar-page", HERMON, BY(ring_an_eq_in_a_queue_page), "no EQ doorbells" },
+	{ "uar-page", LAB_HCA_HERMON, "reserved_uars=9", BY(live_a_life), "EQ 32" },
+	{ "send-doorbell", HERMON, BY(ring_too_early), "not ready" },
+	{ "send-doorbell", ARBEL, BY(forget_the_link), "WQE before" },
+	{ "send-doorbell", TAVOR, BY(forget_the_link), "WQE before" },
+	{ "eq-overflow", HERMON, BY(ignore_events), "0 of its 8" },
+	{ "eq-overflow", ARBEL, BY(report_little_endian), "big-endian" },
+	{ "cq-overrun", HERMON, BY(fill_the_cq), "holds 32" },
+	{ "cq-overrun", ARBEL, BY(fill_the_cq), "holds 31" },
+	{ "cq-overrun", TAVOR, BY(fill_the_cq), "holds 31" },
+	{ "queue-owner", ARBEL, BY(keep_a_cqe), "owner bit" },
+	{ "sq-headroom", HERMON, WITH(RST2INIT, 0x10, 14, 11, 4), "16 send WQEs" },
+	{ "sq-headroom", HERMON, BY(post_into_the_headroom), "more than 47" },
+	{ "sq-stamp", HERMON, BY(leave_a_block_unstamped), "WQE 1" },
+	{ "inline-boundary", HERMON, BY(inline_across_blocks), "64-byte" },
+	{ "wqe-format", ARBEL, BY(drop_always1), "always1" },
+	{ "wqe-format", HERMON, BY(exceed_the_mtu), "mtu" },
+	{ "memory-key", HERMON, BY(use_a_stale_key), "no region" },
+	{ "memory-key", ARBEL, WITH(SW2HW_MPT, 0x00, 11, 11, 0), "does not allow" },
+	{ "memory-key", ARBEL, WITH(SW2HW_CQ, 0x18, 23, 0, 9), "protection domain" },
+	{ "memory-key", ARBEL, WITH(SW2HW_MPT, 0x18, 31, 0, 0), "outside" },
+	{ "memory-key", HERMON, BY(lose_a_page), "not marked present" },
+	{ "ud-receive-size", ARBEL, BY(forget_the_grh), "2087" },
+	{ "static-rate", HERMON, BY(ask_for_rate_3), "code 3" },
+	{ "static-rate", LAB_HCA_ARBEL, "rate_mask=0", BY(ask_for_rate_3), "0x3" },
+	{ "port-parameters", HERMON, BY(open_like_arbel), "SET_PORT" },
+	{ "port-parameters", LAB_HCA_CONNECTX3, "port1=eth", BY(live_a_life), "protocol" },
+	{ "node-identity", HERMON, BY(give_the_port_guid), "0002c90300a1b2c1" },
+	{ "rdb-address", ARBEL, WITH(INIT2RTR, 0xa0, 31, 0, 0x20), "0x20" },
+	{ "rdb-address", HERMON, WITH(INIT_HCA, 0x94, 31, 0, 0), "incoming reads" },
+	{ "port-number", LAB_HCA_SINAI, "", BY(open_port_2), "has 1" },
+	{ "firmware-address", ARBEL, BY(trust_query_fw), "QUERY_FW" },
+};
+
+static struct jig *commit(const struct misdeed *misdeed, const char *more_settings)
+{
+	char settings[128];
+	struct jig *jig;
+
+	(void)snprintf(settings, sizeof(settings), "%s %s", misdeed->settings, more_settings);
+	jig = jig_create(misdeed->kind, settings);
+	jig->patch = misdeed->patch;
+	misdeed->commit(jig);
+	return jig;
+}
+
+static void is_caught_unless_waived(void **state)
+{
+	const struct misdeed *misdeed = *state;
+	struct jig *jig = commit(misdeed, "");
+	char waiver[64];
+
+	if (strcmp(jig->broken, misdeed->rule) != 0)
+		fail_msg("broke \"%s\": %s", jig->broken, jig->sentence);
+	assert_contains(jig->sentence, misdeed->said);
+	(void)snprintf(waiver, sizeof(waiver), "waive=%s", misdeed->rule);
+	assert_string_not_equal(commit(misdeed, waiver)->broken, misdeed->rule);
+}
+
+static void a_good_life_breaks_no_rule(void **state)
+{
+	(void)state;
+	for (enum lab_hca_kind kind = 0; kind < LAB_HCA_KIND_COUNT; kind++) {
+		struct jig *jig = jig_create(kind, "");
+
+		live_a_life(jig);
+		assert_no_rule_broken(jig);
+		for (uint64_t i = 0; i < lab_hca_stats(jig->hca)->commands; i++)
+			assert_int_equal(lab_hca_command_log(jig->hca, i)->status, 0);
+		assert_int_equal(lab_hca_mapped_pages(jig->hca), 0);
+	}
+}
+
+static void every_rule_has_a_misdeed(void **state)
+{
+	(void)state;
+	for (enum lab_rule rule = 0; rule < LAB_RULE_COUNT; rule++) {
+		bool found = false;
+
+		for (size_t i = 0; i < LAB_COUNT(misdeeds); i++)
+			found |= !strcmp(misdeeds[i].rule, lab_rule_name(rule));
+		if (!found)
+			fail_msg("no test breaks %s", lab_rule_name(rule));
+	}
+}
+
+/* Linux lends this one page as it finds it. */
+static void arbels_eq_table_need_not_be_zeroed(void **state)
+{
+	struct jig *jig = jig_create(LAB_HCA_ARBEL, "");
+
+	(void)state;
+	jig->icm = jig_alloc(jig, (size_t)64 * LAB_PAGE, true);
+	jig->icm[3 * JIG_TABLE_BYTES + 77] = 1;
+	live_a_life(jig);
+	assert_no_rule_broken(jig);
+}
+
+int main(void)
+{
+	struct CMUnitTest tests[3 + LAB_COUNT(misdeeds)] = {
+		JIG_TEST(a_good_life_breaks_no_rule),
+		JIG_TEST(every_rule_has_a_misdeed),
+		JIG_TEST(arbels_eq_table_need_not_be_zeroed),
+	};
+
+	for (size_t i = 0; i < LAB_COUNT(misdeeds); i++)
+		tests[3 + i] = (struct CMUnitTest){ misdeeds[i].rule, is_caught_unless_waived, NULL,
+						    jig_teardown, (void *)&misdeeds[i] };
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
