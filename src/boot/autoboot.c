@@ -77,7 +77,8 @@ static int try_winner(struct racer *winner)
 	if (!rc || task_is_cancelled())
 		return rc;
 	error_save(&winner->failure, rc);
-	winner->out = true;
+	winner->out = winner->lost_link || winner->device->link_up;
+	winner->lost_link = !winner->out;
 	diagnose_failed_boot(winner->device, &winner->failure,
 			     fetched ? STEP_BOOT : STEP_BOOT_SERVER);
 	/* What this port loaded would end up in the initrd of the next. */
@@ -96,7 +97,7 @@ static bool keep_cabled_ports(struct race *race)
 		struct ipoib_status status;
 
 		ipoib_status(racer->device, &status);
-		racer->out |= status.stage <= IPOIB_NO_CABLE &&
+		racer->out |= !racer->lost_link && status.stage <= IPOIB_NO_CABLE &&
 			      status.port->attr.physical_state != IB_PHYSICAL_TRAINING;
 		any |= !racer->out;
 	}

@@ -6,6 +6,7 @@
 struct racer {
 	struct netdev *device;
 	bool out;	      /* takes no part */
+	bool lost_link;	      /* in mid-boot, which earns it one more try */
 	struct error failure; /* rc is 0 until it has failed */
 
 	struct race *race;

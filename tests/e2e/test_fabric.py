@@ -121,7 +121,7 @@ def test_packets_with_a_wrong_key_are_not_heard(lab, key):
 
 
 def test_the_other_port_takes_over(lab):
-    serve_payload(lab, 24 * MIB, "set download-retries 0")
+    serve_payload(lab, 24 * MIB)
     result = boot(lab, "--hca", "hermon,cabled=12", *faults("no-cable=2+1s", "no-cable=1@2MiB"))
     assert result.console.count("boot.ipxe: ") >= 2
     assert "Port 2 (net0)" in result.console

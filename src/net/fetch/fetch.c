@@ -2,6 +2,7 @@
 #include <ipxe/console.h>
 #include <ipxe/dns.h>
 #include <ipxe/memory.h>
+#include <ipxe/netdev.h>
 #include <ipxe/random.h>
 #include <ipxe/settings.h>
 #include <ipxe/task.h>
@@ -18,6 +19,7 @@
 /* A server that has never answered is likelier wrong than busy, and a script may have another. */
 #define RETRIES_UNANSWERED 2
 #define RETRIES_ANSWERED 8
+#define RETRIES_WITH_SPARE_PORT 1
 
 SETTING(retries_setting, "download-retries", SETTING_INT32,
 	"retries without progress; -1 for no end");
@@ -154,12 +156,29 @@ static struct attempt attempt_for(struct fetch *fetch)
 	};
 }
 
+static bool another_port_should_take_over(void)
+{
+	bool spare = false;
+
+	list_for_each(struct netdev, device, &netdevs, link) {
+		if (device->link_up && device->ipv4.address)
+			return false;
+		spare |= device->link_up;
+	}
+	return spare;
+}
+
+static int default_retries(const struct attempt *attempt)
+{
+	if (another_port_should_take_over())
+		return RETRIES_WITH_SPARE_PORT;
+	return attempt->server_answered ? RETRIES_ANSWERED : RETRIES_UNANSWERED;
+}
+
 /* Sleeps before retry number `retry`, from 1, or returns `rc` if there is to be none. */
 static int pause_before_retry(struct attempt *attempt, int rc, uint64_t retry)
 {
-	int64_t limit =
-		setting_number(NULL, &retries_setting,
-			       attempt->server_answered ? RETRIES_ANSWERED : RETRIES_UNANSWERED);
+	int64_t limit = setting_number(NULL, &retries_setting, default_retries(attempt));
 	uint64_t pause_ms = random_jitter(doubled(FIRST_PAUSE_MS, retry - 1, LONGEST_PAUSE_MS)) +
 			    1000UL * MIN(attempt->retry_after_s, LONGEST_RETRY_AFTER_S);
 	uint64_t patience_ms = attempt->fetch->stall_ms;
