@@ -48,8 +48,15 @@ static void a_port_state_cannot_be_skipped_but_can_be_bounced(void **state)
 	jig_activate(jig, 7);
 	jig->box[DATA + 32] = 1;
 	assert_int_equal(jig_smp(jig, SET, PORT_INFO, 1), 0);
+	assert_int_equal(port_state(jig), 2); /* OpenSM goes on at once, and relies on it */
+
+	jig_activate(jig, 7);
+	jig->box[DATA + 33] = 2 << 4; /* Polling */
+	assert_int_equal(jig_smp(jig, SET, PORT_INFO, 1), 0);
 	assert_int_equal(port_state(jig), 4); /* so that the answer can leave */
-	jig_run(jig, 50 * JIG_MS);
+	jig_run(jig, 11 * JIG_MS);
+	assert_int_equal(port_state(jig), 1);
+	jig_run(jig, 2 * JIG_MS);
 	assert_int_equal(port_state(jig), 2);
 }
 

@@ -125,6 +125,12 @@ void lab_hca_port_run(struct lab_hca_port *port)
 {
 	struct lab_hca *hca = port->hca;
 
+	/* The physical link stays up, so both ends are back in Initialize at once. */
+	if (port->link_step == LAB_LINK_RESTART) {
+		port->link_step = LAB_LINK_IDLE;
+		lab_link_enable(&port->link, false);
+		lab_link_enable(&port->link, true);
+	}
 	if (port->link_step == LAB_LINK_BOUNCE || port->link_step == LAB_LINK_DISABLE) {
 		port->link_step =
 			port->link_step == LAB_LINK_BOUNCE ? LAB_LINK_BOUNCING : LAB_LINK_DISABLING;
@@ -173,7 +179,8 @@ static uint8_t set_capacities(struct lab_hca_port *port, struct lab_command *com
 	if (wanted.vls > (wanted.mtu > MTU_2048 ? MAX_VLS / 2 : MAX_VLS))
 		return LAB_STATUS_BAD_SIZE;
 	port->mtu_cap = (uint8_t)wanted.mtu;
-	port->neighbour_mtu = (uint8_t)lab_least(port->neighbour_mtu, wanted.mtu);
+	if (!port->open || port->neighbour_mtu > port->mtu_cap)
+		port->neighbour_mtu = port->mtu_cap;
 	port->vl_cap = (uint8_t)wanted.vls;
 	port->guid_count = wanted.guids;
 	port->pkey_count = wanted.pkeys;

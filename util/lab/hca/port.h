@@ -42,7 +42,8 @@ struct lab_hca_port {
 		LAB_LINK_IDLE,
 		LAB_LINK_WANTED,   /* the next run starts to train it */
 		LAB_LINK_TRAINING, /* until link_time */
-		LAB_LINK_BOUNCE,   /* the subnet manager asked for a new training */
+		LAB_LINK_RESTART,  /* the subnet manager set the state to Down */
+		LAB_LINK_BOUNCE,   /* it asked for a new training */
 		LAB_LINK_DISABLE,
 		LAB_LINK_BOUNCING, /* its answer has until link_time to leave */
 		LAB_LINK_DISABLING,

@@ -151,13 +151,16 @@ static void set_link_parameters(struct lab_hca_port *port, const uint8_t *data)
 		port->neighbour_mtu = data[36] >> 4;
 	if (data[43] >> 4)
 		port->operational_vls = data[43] >> 4;
-	if (port->link.enabled && (physical || state == LAB_HCA_PORT_DOWN)) {
+	if (state > LAB_HCA_PORT_DOWN)
+		lab_hca_port_set_state(port, state);
+	if (!port->link.enabled)
+		return;
+	if (physical)
 		port->link_step =
 			physical == PHYSICAL_DISABLED ? LAB_LINK_DISABLE : LAB_LINK_BOUNCE;
-		lab_hca_wake(port->hca);
-	} else if (state > LAB_HCA_PORT_DOWN) {
-		lab_hca_port_set_state(port, state);
-	}
+	else if (state == LAB_HCA_PORT_DOWN)
+		port->link_step = LAB_LINK_RESTART;
+	lab_hca_wake(port->hca);
 }
 
 static void set_port_info(struct lab_hca_port *port, const uint8_t *data)
