@@ -44,6 +44,8 @@ enum jig_opcode {
 	WRITE_MGM = 0x026,
 	MGID_HASH = 0x027,
 	NOP = 0x031,
+	SW2HW_SRQ = 0x035,
+	ARM_SRQ = 0x040,
 	QUERY_PORT = 0x043,
 	SENSE_PORT = 0x04d,
 	RUN_FW = 0xff6,

@@ -553,6 +553,33 @@ static void every_rule_has_a_misdeed(void **state)
 	}
 }
 
+/* The sanitizers watch the model meanwhile. */
+static void no_wrong_field_is_refused_without_a_named_rule(void **state)
+{
+	static const enum jig_opcode opcodes[] = { MAP_ICM,  INIT_HCA, SW2HW_MPT, SW2HW_EQ,
+						   SW2HW_CQ, RST2INIT, INIT2RTR,  RTR2RTS };
+	unsigned int caught = 0;
+	uint64_t seed = 1;
+
+	for (int round = 0; round < 1000; round++) {
+		struct jig *jig = jig_create(round % LAB_HCA_KIND_COUNT, "");
+		enum jig_opcode opcode = opcodes[test_random(&seed, LAB_COUNT(opcodes))];
+		uint32_t dwords = opcode == INIT_HCA			    ? 0x50
+				  : opcode >= RST2INIT && opcode <= RTR2RTS ? 0x38
+									    : 0x10;
+		int low = 8 * (int)test_random(&seed, 4);
+
+		jig->patch = (struct jig_patch){ opcode, 4 * test_random(&seed, dwords), low + 7,
+						 low, test_random(&seed, 256) };
+		live_a_life(jig);
+		caught += *jig->broken != 0;
+		for (uint64_t i = 0; !*jig->broken && i < lab_hca_stats(jig->hca)->commands; i++)
+			assert_int_equal(lab_hca_command_log(jig->hca, i)->status, 0);
+		jig_teardown(state);
+	}
+	assert_true(caught > 100);
+}
+
 /* Linux lends this one page as it finds it. */
 static void arbels_eq_table_need_not_be_zeroed(void **state)
 {
@@ -567,14 +594,15 @@ static void arbels_eq_table_need_not_be_zeroed(void **state)
 
 int main(void)
 {
-	struct CMUnitTest tests[3 + LAB_COUNT(misdeeds)] = {
+	struct CMUnitTest tests[4 + LAB_COUNT(misdeeds)] = {
 		JIG_TEST(a_good_life_breaks_no_rule),
 		JIG_TEST(every_rule_has_a_misdeed),
+		JIG_TEST(no_wrong_field_is_refused_without_a_named_rule),
 		JIG_TEST(arbels_eq_table_need_not_be_zeroed),
 	};
 
 	for (size_t i = 0; i < LAB_COUNT(misdeeds); i++)
-		tests[3 + i] = (struct CMUnitTest){ misdeeds[i].rule, is_caught_unless_waived, NULL,
+		tests[4 + i] = (struct CMUnitTest){ misdeeds[i].rule, is_caught_unless_waived, NULL,
 						    jig_teardown, (void *)&misdeeds[i] };
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

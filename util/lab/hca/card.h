@@ -59,7 +59,7 @@ struct lab_hca {
 	struct lab_hca_stats stats;
 	struct lab_hca_command *log[LAB_COMMAND_LOG];
 	struct lab_command_faults faults;
-	uint64_t rubbish;
+	uint64_t rubbish, waivers_used;
 
 	uint64_t now, next_run;
 	bool in_run, more_work;

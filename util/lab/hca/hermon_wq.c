@@ -25,7 +25,7 @@ static bool read_in_order(struct lab_hca *hca, const struct lab_sq *sq, uint64_t
 
 static void prefetch(struct lab_hca *hca, struct lab_sq *sq)
 {
-	if (lab_hca_waives(hca, LAB_RULE_SQ_STAMP) || sq->stride == LAB_WQE_BLOCK)
+	if (sq->stride == LAB_WQE_BLOCK)
 		return;
 	if (!sq->prefetched)
 		sq->prefetched = lab_hca_alloc(LAB_PREFETCH_BYTES);
@@ -55,7 +55,8 @@ static void apply_prefetch(struct lab_hca *hca, const struct lab_qp *qp, uint8_t
 			"Send WQE %u of QP %#x had no stamp at byte %zu while it was idle, so "
 			"the card uses what it prefetched then.",
 			sq->posted, qp->object.number, at);
-		memcpy(wqe + at, old, len);
+		if (!lab_hca_waives(hca, LAB_RULE_SQ_STAMP))
+			memcpy(wqe + at, old, len);
 	}
 }
 

@@ -14,6 +14,9 @@ __attribute__((format(printf, 3, 0))) static void report(struct lab_hca *hca, en
 	char sentence[SENTENCE_MAX];
 
 	if (lab_hca_waives(hca, rule)) {
+		if (!(hca->waivers_used >> rule & 1))
+			lab_hca_trace(hca, "the waived rule %s was broken", lab_rule_name(rule));
+		hca->waivers_used |= UINT64_C(1) << rule;
 		hca->stats.rules_waived++;
 		return;
 	}

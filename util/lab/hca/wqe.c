@@ -4,6 +4,7 @@
 enum {
 	INLINE_BIT = 31,
 	UD_SEGMENT_BYTES = 48,
+	REVISION_WITHOUT_LSO = 0xa0,
 };
 
 struct lab_qp *lab_sq_rung(struct lab_hca *hca, uint32_t page, uint32_t qpn)
@@ -41,7 +42,8 @@ static size_t data_offset(const struct lab_hca *hca, const struct lab_qp *qp,
 	case LAB_WQE_SEND_IMMEDIATE:
 		return LAB_WQE_ADDRESS + (ud ? UD_SEGMENT_BYTES : 0);
 	case LAB_WQE_LSO:
-		if (!ud || !lab_hca_is(hca, LAB_HERMON))
+		if (!ud || !lab_hca_is(hca, LAB_HERMON) ||
+		    hca->config.revision == REVISION_WITHOUT_LSO)
 			return 0;
 		return LAB_WQE_LSO_HEADER +
 		       (lso_bytes + LAB_WQE_UNIT - 1) / LAB_WQE_UNIT * LAB_WQE_UNIT;
