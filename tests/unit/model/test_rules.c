@@ -5,12 +5,12 @@
 
 struct misdeed {
 	const char *rule;
-	enum lab_hca_kind kind;
+	const char *said; /* part of the sentence */
 	const char *settings;
 	/* Either something to do to a new card, or one wrong field in an otherwise good life. */
 	void (*commit)(struct jig *jig);
 	struct jig_patch patch;
-	const char *said; /* part of the sentence */
+	enum lab_hca_kind kind;
 };
 
 static void open_hca(struct jig *jig)
@@ -404,101 +404,94 @@ static void trust_query_fw(struct jig *jig)
 	jig_read(jig, lab_get64(jig->out + 0x30));
 }
 
-#define HERMON LAB_HCA_HERMON, ""
-#define ARBEL LAB_HCA_ARBEL, ""
-#define TAVOR LAB_HCA_TAVOR, ""
-#define BY(function) \
-	function,    \
-	{            \
-		0    \
-	}
-#define WITH(...)           \
-	live_a_life,        \
-	{                   \
-		__VA_ARGS__ \
-	}
+#define ON(chip, more) .kind = LAB_HCA_##chip, .settings = more
+#define HERMON ON(HERMON, "")
+#define ARBEL ON(ARBEL, "")
+#define TAVOR ON(TAVOR, "")
+#define BY(function) .commit = function
+#define WITH(...) .commit = live_a_life, .patch = { __VA_ARGS__ }
 
 static const struct misdeed misdeeds[] = {
-	{ "reset-wait", ARBEL, BY(restore_too_soon), "is lost" },
-	{ "reset-first", LAB_HCA_HERMON, "left_running=1", BY(live_a_life), "MAP_FA came before" },
-	{ "reset-value", ARBEL, BY(reset_like_connectx3), "0x01000001" },
-	{ "bus-enable", HERMON, BY(forget_to_restore), "decoding off" },
-	{ "bus-enable", HERMON, BY(forget_bus_mastering), "bus mastering" },
-	{ "register-address", TAVOR, BY(write_to_nothing), "0x1000" },
-	{ "register-width", HERMON, BY(write_half_a_register), "2 bytes" },
-	{ "register-width", ARBEL, BY(ring_backwards), "in order" },
-	{ "hcr-busy", TAVOR, BY(post_while_busy), "NOP" },
-	{ "hcr-toggle", HERMON, BY(keep_the_toggle), "toggle" },
-	{ "mailbox", ARBEL, BY(misalign_a_mailbox), "QUERY_FW" },
-	{ "command-order", HERMON, BY(jig_init_hca), "stopped" },
-	{ "command-order", HERMON, BY(stop_twice), "no firmware left" },
-	{ "command-order", ARBEL, WITH(MAP_FA, 0x0c, 5, 0, 2), "whole firmware area" },
-	{ "command-parameter", HERMON, WITH(INIT_HCA, 0x00, 31, 24, 0), "version" },
-	{ "command-parameter", ARBEL, WITH(SW2HW_MPT, 0x08, 7, 0, 3), "mem_key" },
-	{ "command-parameter", HERMON, WITH(INIT2RTR, 0x10, 31, 29, 0), "MTU" },
-	{ "dma-address", HERMON, BY(mail_to_nowhere), "0x200000000" },
-	{ "ownership", HERMON, BY(keep_ownership), "ownership word" },
-	{ "handover", TAVOR, BY(hand_over_running), "still runs" },
-	{ "handover", ARBEL, BY(hand_over_mapped), "1 pages" },
-	{ "icm-zeroed", ARBEL, BY(lend_dirty_icm), "zeroed" },
-	{ "icm-alignment", HERMON, WITH(MAP_FA, 0x0c, 12, 12, 1), "MAP_FA" },
-	{ "icm-alignment", ARBEL, WITH(INIT_HCA, 0x54, 11, 8, 1), "CQ table" },
-	{ "icm-backing", HERMON, BY(unmap_a_live_table), "QP table" },
-	{ "icm-backing", HERMON, WITH(SW2HW_CQ, 0x1c, 31, 0, 0x100000), "has none" },
-	{ "icm-layout", HERMON, BY(lend_twice), "already holds" },
-	{ "icm-layout", ARBEL, WITH(INIT_HCA, 0x54, 31, 5, 0), "QP and CQ tables overlap" },
-	{ "icm-layout", TAVOR, WITH(INIT_HCA, 0x50, 31, 0, 0), "outside" },
-	{ "firmware-memory", HERMON, BY(reuse_the_firmware_area), "overwritten" },
-	{ "firmware-memory", ARBEL, BY(clear_reserved_entries), "overwritten" },
-	{ "firmware-memory", TAVOR, BY(overwrite_tavors_firmware), "firmware lives" },
-	{ "reserved-object", LAB_HCA_ARBEL, "log_reserved_cqs=2", BY(live_a_life), "CQ 0x2" },
-	{ "reserved-object", LAB_HCA_HERMON, "log_reserved_mtts=5", BY(live_a_life), "MTT" },
-	{ "reserved-object", HERMON, WITH(SW2HW_MPT, 0x0c, 23, 0, 3), "domain 3" },
-	{ "mtt-cache-line", LAB_HCA_HERMON, "log_reserved_mtts=2",
-	  BY(store_an_mtt_beside_firmwares), "cache line" },
-	{ "object-state", HERMON, BY(free_a_cq_in_use), "still used" },
-	{ "object-state", TAVOR, BY(skip_a_state), "RTR2RTS" },
-	{ "cq-out-mailbox", ARBEL, BY(free_a_cq_blindly), "crash" },
-	{ "av-gid", ARBEL, BY(leave_the_gid_zero), "needs 2" },
-	{ "port-polling", HERMON, BY(poll_flat_out), "500 times" },
-	{ "doorbell-record", HERMON, WITH(SW2HW_CQ, 0x3c, 2, 2, 1), "low three bits" },
-	{ "doorbell-record", HERMON, WITH(RST2INIT, 0xac, 0, 0, 1), "receive queue" },
-	{ "doorbell-record", ARBEL, WITH(RST2INIT, 0xac, 31, 0, 300), "kind 4" },
-	{ "doorbell-record", ARBEL, BY(ring_before_the_record), "still said 0" },
-	{ "uar-page", HERMON, WITH(SW2HW_CQ, 0x0c, 23, 0, 127), "UAR 127" },
-	{ "uar-page", HERMON, BY(ring_in_an_eq_page), "rung in 1" },
-	{ "uar-page", HERMON, BY(ring_an_eq_in_a_queue_page), "no EQ doorbells" },
-	{ "uar-page", LAB_HCA_HERMON, "reserved_uars=9", BY(live_a_life), "EQ 32" },
-	{ "send-doorbell", HERMON, BY(ring_too_early), "not ready" },
-	{ "send-doorbell", ARBEL, BY(forget_the_link), "WQE before" },
-	{ "send-doorbell", TAVOR, BY(forget_the_link), "WQE before" },
-	{ "eq-overflow", HERMON, BY(ignore_events), "0 of its 8" },
-	{ "eq-overflow", ARBEL, BY(report_little_endian), "big-endian" },
-	{ "cq-overrun", HERMON, BY(fill_the_cq), "holds 32" },
-	{ "cq-overrun", ARBEL, BY(fill_the_cq), "holds 31" },
-	{ "cq-overrun", TAVOR, BY(fill_the_cq), "holds 31" },
-	{ "queue-owner", ARBEL, BY(keep_a_cqe), "owner bit" },
-	{ "sq-headroom", HERMON, WITH(RST2INIT, 0x10, 14, 11, 4), "16 send WQEs" },
-	{ "sq-headroom", HERMON, BY(post_into_the_headroom), "more than 47" },
-	{ "sq-stamp", HERMON, BY(leave_a_block_unstamped), "WQE 1" },
-	{ "inline-boundary", HERMON, BY(inline_across_blocks), "64-byte" },
-	{ "wqe-format", ARBEL, BY(drop_always1), "always1" },
-	{ "wqe-format", HERMON, BY(exceed_the_mtu), "mtu" },
-	{ "memory-key", HERMON, BY(use_a_stale_key), "no region" },
-	{ "memory-key", ARBEL, WITH(SW2HW_MPT, 0x00, 11, 11, 0), "does not allow" },
-	{ "memory-key", ARBEL, WITH(SW2HW_CQ, 0x18, 23, 0, 9), "protection domain" },
-	{ "memory-key", ARBEL, WITH(SW2HW_MPT, 0x18, 31, 0, 0), "outside" },
-	{ "memory-key", HERMON, BY(lose_a_page), "not marked present" },
-	{ "ud-receive-size", ARBEL, BY(forget_the_grh), "2087" },
-	{ "static-rate", HERMON, BY(ask_for_rate_3), "code 3" },
-	{ "static-rate", LAB_HCA_ARBEL, "rate_mask=0", BY(ask_for_rate_3), "0x3" },
-	{ "port-parameters", HERMON, BY(open_like_arbel), "SET_PORT" },
-	{ "port-parameters", LAB_HCA_CONNECTX3, "port1=eth", BY(live_a_life), "protocol" },
-	{ "node-identity", HERMON, BY(give_the_port_guid), "0002c90300a1b2c1" },
-	{ "rdb-address", ARBEL, WITH(INIT2RTR, 0xa0, 31, 0, 0x20), "0x20" },
-	{ "rdb-address", HERMON, WITH(INIT_HCA, 0x94, 31, 0, 0), "incoming reads" },
-	{ "port-number", LAB_HCA_SINAI, "", BY(open_port_2), "has 1" },
-	{ "firmware-address", ARBEL, BY(trust_query_fw), "QUERY_FW" },
+	{ "reset-wait", "is lost", ARBEL, BY(restore_too_soon) },
+	{ "reset-first", "MAP_FA came before", ON(HERMON, "left_running=1"), BY(live_a_life) },
+	{ "reset-value", "0x01000001", ARBEL, BY(reset_like_connectx3) },
+	{ "bus-enable", "decoding off", HERMON, BY(forget_to_restore) },
+	{ "bus-enable", "bus mastering", HERMON, BY(forget_bus_mastering) },
+	{ "register-address", "0x1000", TAVOR, BY(write_to_nothing) },
+	{ "register-width", "2 bytes", HERMON, BY(write_half_a_register) },
+	{ "register-width", "in order", ARBEL, BY(ring_backwards) },
+	{ "hcr-busy", "NOP", TAVOR, BY(post_while_busy) },
+	{ "hcr-toggle", "toggle", HERMON, BY(keep_the_toggle) },
+	{ "mailbox", "QUERY_FW", ARBEL, BY(misalign_a_mailbox) },
+	{ "command-order", "stopped", HERMON, BY(jig_init_hca) },
+	{ "command-order", "no firmware left", HERMON, BY(stop_twice) },
+	{ "command-order", "whole firmware area", ARBEL, WITH(MAP_FA, 0x0c, 5, 0, 2) },
+	{ "command-parameter", "version", HERMON, WITH(INIT_HCA, 0x00, 31, 24, 0) },
+	{ "command-parameter", "mem_key", ARBEL, WITH(SW2HW_MPT, 0x08, 7, 0, 3) },
+	{ "command-parameter", "MTU", HERMON, WITH(INIT2RTR, 0x10, 31, 29, 0) },
+	{ "dma-address", "0x200000000", HERMON, BY(mail_to_nowhere) },
+	{ "ownership", "ownership word", HERMON, BY(keep_ownership) },
+	{ "handover", "still runs", TAVOR, BY(hand_over_running) },
+	{ "handover", "1 pages", ARBEL, BY(hand_over_mapped) },
+	{ "icm-zeroed", "zeroed", ARBEL, BY(lend_dirty_icm) },
+	{ "icm-alignment", "MAP_FA", HERMON, WITH(MAP_FA, 0x0c, 12, 12, 1) },
+	{ "icm-alignment", "CQ table", ARBEL, WITH(INIT_HCA, 0x54, 11, 8, 1) },
+	{ "icm-backing", "QP table", HERMON, BY(unmap_a_live_table) },
+	{ "icm-backing", "has none", HERMON, WITH(SW2HW_CQ, 0x1c, 31, 0, 0x100000) },
+	{ "icm-layout", "already holds", HERMON, BY(lend_twice) },
+	{ "icm-layout", "QP and CQ tables overlap", ARBEL, WITH(INIT_HCA, 0x54, 31, 5, 0) },
+	{ "icm-layout", "outside", TAVOR, WITH(INIT_HCA, 0x50, 31, 0, 0) },
+	{ "firmware-memory", "overwritten", HERMON, BY(reuse_the_firmware_area) },
+	{ "firmware-memory", "overwritten", ARBEL, BY(clear_reserved_entries) },
+	{ "firmware-memory", "firmware lives", TAVOR, BY(overwrite_tavors_firmware) },
+	{ "reserved-object", "CQ 0x2", ON(ARBEL, "log_reserved_cqs=2"), BY(live_a_life) },
+	{ "reserved-object", "MTT", ON(HERMON, "log_reserved_mtts=5"), BY(live_a_life) },
+	{ "reserved-object", "domain 3", HERMON, WITH(SW2HW_MPT, 0x0c, 23, 0, 3) },
+	{ "mtt-cache-line", "cache line", ON(HERMON, "log_reserved_mtts=2"),
+	  BY(store_an_mtt_beside_firmwares) },
+	{ "object-state", "still used", HERMON, BY(free_a_cq_in_use) },
+	{ "object-state", "RTR2RTS", TAVOR, BY(skip_a_state) },
+	{ "cq-out-mailbox", "crash", ARBEL, BY(free_a_cq_blindly) },
+	{ "av-gid", "needs 2", ARBEL, BY(leave_the_gid_zero) },
+	{ "port-polling", "500 times", HERMON, BY(poll_flat_out) },
+	{ "doorbell-record", "low three bits", HERMON, WITH(SW2HW_CQ, 0x3c, 2, 2, 1) },
+	{ "doorbell-record", "receive queue", HERMON, WITH(RST2INIT, 0xac, 0, 0, 1) },
+	{ "doorbell-record", "kind 4", ARBEL, WITH(RST2INIT, 0xac, 31, 0, 300) },
+	{ "doorbell-record", "still said 0", ARBEL, BY(ring_before_the_record) },
+	{ "uar-page", "UAR 127", HERMON, WITH(SW2HW_CQ, 0x0c, 23, 0, 127) },
+	{ "uar-page", "rung in 1", HERMON, BY(ring_in_an_eq_page) },
+	{ "uar-page", "no EQ doorbells", HERMON, BY(ring_an_eq_in_a_queue_page) },
+	{ "uar-page", "EQ 32", ON(HERMON, "reserved_uars=9"), BY(live_a_life) },
+	{ "send-doorbell", "not ready", HERMON, BY(ring_too_early) },
+	{ "send-doorbell", "WQE before", ARBEL, BY(forget_the_link) },
+	{ "send-doorbell", "WQE before", TAVOR, BY(forget_the_link) },
+	{ "eq-overflow", "0 of its 8", HERMON, BY(ignore_events) },
+	{ "eq-overflow", "big-endian", ARBEL, BY(report_little_endian) },
+	{ "cq-overrun", "holds 32", HERMON, BY(fill_the_cq) },
+	{ "cq-overrun", "holds 31", ARBEL, BY(fill_the_cq) },
+	{ "cq-overrun", "holds 31", TAVOR, BY(fill_the_cq) },
+	{ "queue-owner", "owner bit", ARBEL, BY(keep_a_cqe) },
+	{ "sq-headroom", "16 send WQEs", HERMON, WITH(RST2INIT, 0x10, 14, 11, 4) },
+	{ "sq-headroom", "more than 47", HERMON, BY(post_into_the_headroom) },
+	{ "sq-stamp", "WQE 1", HERMON, BY(leave_a_block_unstamped) },
+	{ "inline-boundary", "64-byte", HERMON, BY(inline_across_blocks) },
+	{ "wqe-format", "always1", ARBEL, BY(drop_always1) },
+	{ "wqe-format", "mtu", HERMON, BY(exceed_the_mtu) },
+	{ "memory-key", "no region", HERMON, BY(use_a_stale_key) },
+	{ "memory-key", "does not allow", ARBEL, WITH(SW2HW_MPT, 0x00, 11, 11, 0) },
+	{ "memory-key", "protection domain", ARBEL, WITH(SW2HW_CQ, 0x18, 23, 0, 9) },
+	{ "memory-key", "outside", ARBEL, WITH(SW2HW_MPT, 0x18, 31, 0, 0) },
+	{ "memory-key", "not marked present", HERMON, BY(lose_a_page) },
+	{ "ud-receive-size", "2087", ARBEL, BY(forget_the_grh) },
+	{ "static-rate", "code 3", HERMON, BY(ask_for_rate_3) },
+	{ "static-rate", "0x3", ON(ARBEL, "rate_mask=0"), BY(ask_for_rate_3) },
+	{ "port-parameters", "SET_PORT", HERMON, BY(open_like_arbel) },
+	{ "port-parameters", "protocol", ON(CONNECTX3, "port1=eth"), BY(live_a_life) },
+	{ "node-identity", "0002c90300a1b2c1", HERMON, BY(give_the_port_guid) },
+	{ "rdb-address", "0x20", ARBEL, WITH(INIT2RTR, 0xa0, 31, 0, 0x20) },
+	{ "rdb-address", "incoming reads", HERMON, WITH(INIT_HCA, 0x94, 31, 0, 0) },
+	{ "port-number", "has 1", ON(SINAI, ""), BY(open_port_2) },
+	{ "firmware-address", "QUERY_FW", ARBEL, BY(trust_query_fw) },
 };
 
 static struct jig *commit(const struct misdeed *misdeed, const char *more_settings)

@@ -90,19 +90,18 @@ struct lab_packet {
 	bool has_grh;
 	struct lab_grh grh;
 
-	uint8_t opcode;
+	uint8_t opcode, syndrome;
 	bool solicited, migrated, ack_request;
 	uint16_t pkey;
 	uint32_t dest_qpn, psn;
 
 	uint32_t qkey, src_qpn; /* DETH */
-	uint64_t address;	/* RETH, AtomicETH */
-	uint32_t rkey, dma_len;
-	uint64_t swap_add, compare; /* AtomicETH */
-	uint8_t syndrome;	    /* AETH */
-	uint32_t msn;
-	uint64_t original; /* AtomicAckETH */
+	uint32_t rkey, dma_len; /* RETH; the key is in the AtomicETH too */
+	uint32_t msn;		/* AETH, with syndrome above */
 	uint32_t immediate;
+	uint64_t address;	    /* RETH, AtomicETH */
+	uint64_t swap_add, compare; /* AtomicETH */
+	uint64_t original;	    /* AtomicAckETH */
 
 	const uint8_t *payload; /* without padding */
 	size_t payload_len;
