@@ -54,6 +54,7 @@ class Run:
         self.fabric = fabric.Fabric(loop, options, machines + [node.wiring for node in self.nodes],
                                     faults, self.head.tap)
         with contextlib.ExitStack() as stack:
+            stack.callback(loop.end_processes)
             listener = options.control and stack.enter_context(control.listen(options.control))
             stack.callback(self._report, loop)
             self.head.start(loop)

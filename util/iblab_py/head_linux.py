@@ -37,7 +37,7 @@ def opensm_partitions(options: Options) -> str:
     return "".join(
         f"{'Default' if pkey == DEFAULT_PKEY else f'P{pkey:04x}'}={pkey:#06x}, ipoib, "
         f"mtu={MTU_CODES[options.mtu]} : {'' if member == 'none' else f'ALL={member}, '}"
-        "SELF=full ;\n" for pkey, member in memberships.items())
+        f"SELF=full, {HEAD_GUID:#x}=full ;\n" for pkey, member in memberships.items())
 
 
 class LinuxHead(Head):

@@ -34,6 +34,13 @@ class Loop:
         self._deadline = None if timeout is None else time.monotonic() + timeout
         self._selector = selectors.PollSelector()  # epoll refuses a file as standard input
         self._timers: list[tuple[float, Callable[[], None]]] = []
+        self._processes: list[subprocess.Popen[bytes]] = []
+
+    def end_processes(self) -> None:
+        """Machines before the fabric, or they would complain. Waiting lets time(1) count them."""
+        for process in reversed(self._processes):
+            process.kill()
+            process.wait()
 
     def lift_timeout(self) -> None:
         self._deadline = None
@@ -64,6 +71,7 @@ class Loop:
         process = subprocess.Popen(command, stdin=number(stdin), stdout=number(stdout),
                                    stderr=number(stderr), pass_fds=fds, start_new_session=True,
                                    env={**os.environ, **(env or {})})
+        self._processes.append(process)
         handle = os.pidfd_open(process.pid)
 
         def ended() -> None:

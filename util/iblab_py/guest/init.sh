@@ -69,7 +69,6 @@ configure_interface() {
 	INTERFACE=ib0
 	if [ "$PKEY" != 0xffff ]; then
 		echo "$PKEY" >/sys/class/net/ib0/create_child
-		ip link set ib0 up
 		INTERFACE=ib0.${PKEY#0x}
 	fi
 	echo "$MODE" >"/sys/class/net/$INTERFACE/mode"

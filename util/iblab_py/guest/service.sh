@@ -1,6 +1,6 @@
 #!/bin/sh
-# On the Linux head: service.sh opensm|dnsmasq|nginx start|stop|restart [ARGUMENT...]
-# Each server logs to /run/NAME.log.
+# On the Linux head: service.sh opensm|opensm2|dnsmasq|nginx start|stop|restart [ARGUMENT...]
+# Each server logs to /run/NAME.log. opensm2 is a second OpenSM, for the head's other port.
 name=$1 action=$2
 shift 2
 
@@ -33,7 +33,7 @@ launch() {
 
 start() {
 	case $name in
-	opensm)
+	opensm | opensm2)
 		export OSM_TMP_DIR=/run OSM_CACHE_DIR=/run
 		launch opensm --config /lab/opensm.conf "$@"
 		;;

@@ -1,0 +1,179 @@
+"""The firmware and the models against software that we did not write: Linux and OpenSM.
+
+A head costs many seconds to boot, so each test checks many things.
+"""
+
+import contextlib
+import re
+
+import pytest
+from capture import assert_well_formed, decode
+from harness import DEFAULT_GUID, debian, demo
+from iblab_py import guest
+from iblab_py.head_linux import HEAD_GUID
+
+CARDS = ["hermon", "connectx3", "arbel", "sinai", "tavor"]
+GUID = f"{DEFAULT_GUID:016x}"
+PAUSE = "prompt sitting in the firmware"
+KERNEL_WARNING_LEVEL = 4
+CONNECTED_MODE_ADVICE = "will cause multicast packet drops"  # Linux says so on any card
+SLOW_BYTES = 2 << 20
+
+
+def field(text, name):
+    """A value in the "Name:.....value" tables of infiniband-diags."""
+    return re.search(rf"^{name}:\.*(.*)", text, re.MULTILINE)[1]
+
+
+def node_lid(run):
+    return re.search(rf"\({GUID.lstrip('0')}\) .*# lid (\d+)", run.on_head("ibnetdiscover"))[1]
+
+
+def kernel_warnings(log):
+    """Those since the first InfiniBand driver was loaded."""
+    since = re.search(r"^.*(mlx4|mthca)(?s:.*)", log, re.MULTILINE)[0]
+    return [line for level, line in re.findall(r"^<(\d+)>(.*)", since, re.MULTILINE)
+            if int(level) <= KERNEL_WARNING_LEVEL and CONNECTED_MODE_ADVICE not in line]
+
+
+def assert_head_is_content(run):
+    assert kernel_warnings(run.on_head("dmesg -r")) == []
+    opensm = run.on_head("cat /run/opensm.log")
+    assert "SUBNET UP" in opensm
+    assert re.findall(r".*\bERR\b.*", opensm) == []
+
+
+def assert_diagnostics_work(run, hca, address):
+    assert "State: Active" in run.on_head("ibstat")
+    lid = node_lid(run)
+    node = run.on_head(f"smpquery nodeinfo {lid}")
+    assert field(node, "PortGuid") == f"0x{GUID}"
+    assert field(node, "Guid") == f"0x{DEFAULT_GUID - 1:016x}"
+    assert field(node, "NumPorts") == ("1" if hca == "sinai" else "2")
+    port = run.on_head(f"smpquery portinfo {lid} 1")
+    assert (field(port, "Lid"), field(port, "LinkState")) == (lid, "Active")
+    assert "0xffff" in run.on_head(f"smpquery pkeys {lid} 1")
+    assert "2 packets received" in run.on_head(f"ping -c 2 -i 0.1 -W 60 -s 2016 {address}")
+    assert int(field(run.on_head(f"perfquery {lid} 1"), "PortRcvPkts")) > 0
+
+
+@pytest.mark.parametrize("hca", CARDS)
+def test_boot_diagnostics_handover_and_warm_reboot(lab, hca):
+    digest = lab.root.random_file("data", 200_000)
+    lab.root.link("generic", debian.kernel())
+    guest.Initrd(programs=False).write(lab.root.write("node.img", b""), {"RUN": (
+        "wget -qO- http://192.0.2.1/data | sha256sum; dmesg -r | tail -n +2; echo fetched; "
+        "read -r _; reboot -f")})
+    # The log level lets the kernel's banner through, seconds before any driver loads.
+    lab.root.script("echo leased ${ip} .", PAUSE,
+                    f"kernel http://head/generic {demo.KERNEL_ARGUMENTS} loglevel=6",
+                    "initrd http://head/node.img", "boot")
+    lab.root.script("imgfetch --sha256 " + digest + " http://head/data", "echo booted again",
+                    PAUSE, name="again.ipxe")
+    with lab.start("--head", "linux", "--hca", hca,
+                   "--handover", r"^\[.*\] Linux version") as run:
+        run.expect(re.compile(r"leased (\S+) \."))
+        address = run.match[1]
+        run.expect("sitting in the firmware")
+        assert_diagnostics_work(run, hca, address)
+        assert_head_is_content(run)
+        assert run.stats()["node0.hca0.rules_waived"] == 0
+
+        run.send("\r")
+        linux = run.expect("fetched")
+        assert digest in linux
+        assert kernel_warnings(linux) == []
+        assert run.stats()["node0.hca0.handover_checks"] == 1
+
+        run.on_head("cp /srv/again.ipxe /srv/boot.ipxe")
+        run.send("\r")
+        run.expect("booted again")
+        assert kernel_warnings(run.on_head("dmesg -r")) == []
+
+
+def wait_on_head(run, condition):
+    run.on_head(f"for _ in $(seq 240); do {condition} && exit; sleep 0.5; done; exit 1")
+
+
+@contextlib.contextmanager
+def in_mid_download(run):
+    """nginx stands still inside the block, so the download cannot end early."""
+    start = run.stats()["node_bytes_in"]
+    run.send("\r")
+    while run.stats()["node_bytes_in"] < start + SLOW_BYTES // 8:
+        run.on_head("sleep 0.2")
+    run.on_head("kill -STOP $(cat /run/nginx.id)")
+    assert "fetched" not in run.result().console
+    yield
+    run.on_head("kill -CONT $(cat /run/nginx.id)")
+    run.expect("fetched")
+
+
+def start_on_partition(lab, *arguments):
+    digest = lab.root.random_file("data", SLOW_BYTES)
+    lab.root.script("echo leased ${ip} .", PAUSE,
+                    f"imgfetch --sha256 {digest} http://head/slow/data", "echo fetched", PAUSE)
+    nginx = lab.file("nginx", "location /slow/ { alias /srv/; limit_rate 200k; }")
+    return lab.start("--head", "linux", "--via", "host", "--nginx", nginx, *arguments)
+
+
+def assert_on_partition(run, pkey, mtu):
+    run.expect(re.compile(r"leased (\S+) \."))
+    address = run.match[1]
+    run.expect("sitting in the firmware")
+    assert pkey in run.on_head(f"smpquery pkeys {node_lid(run)} 1")
+    assert run.on_head("cat /sys/class/net/ib0.8012/mtu") == f"{mtu - 4}\n"
+    run.on_head(f"ping -c 1 -W 60 -s {mtu - 4 - 28} {address}")
+    assert_head_is_content(run)
+
+
+def test_a_full_member_finds_its_partition_at_mtu_4096_and_survives_a_failover(lab):
+    pcap = lab.directory / "fabric.pcap"
+    partitions = lab.file("partitions.conf", "Default=0x7fff : ALL=limited, SELF=full ;\n"
+                          "Boot=0x12, ipoib, mtu=5 : ALL=full ;\n")
+    with start_on_partition(lab, "--partition", "0x12", "--opensm-partitions", partitions,
+                            "--head-model", "cabled=12", "--pcap", pcap) as run:
+        assert_on_partition(run, "0x8012", 4096)
+        lid = node_lid(run)
+        with in_mid_download(run):
+            run.on_head("/lab/service.sh opensm stop && "
+                        f"/lab/service.sh opensm2 start --guid {HEAD_GUID + 1:#x}")
+            new_manager = int(run.on_head("cat /sys/class/infiniband/*/ports/2/lid"), 16)
+            wait_on_head(run, f"smpquery portinfo {lid} 1 | grep -x 'SMLid:\\.*{new_manager}'")
+        wait_on_head(run, f"saquery -P 2 --smkey 1 -m | grep {GUID[-4:]}")
+    assert_well_formed(pcap, "arp", "dhcp", "tftp", "http", "icmp")
+    assert ["4092"] in decode(pcap, "ip.len")
+
+
+def test_a_limited_member_is_told_its_partition_and_survives_a_new_lid(lab):
+    script = lab.file("start.ipxe", "#!ipxe\nset pkey 0x12\nautoboot\n")
+    with start_on_partition(lab, "--hca", "arbel", "--partition", "0x12:limited",
+                            f"--node-args=--script {script}") as run:
+        assert_on_partition(run, "0x0012", 2048)
+        with in_mid_download(run):
+            run.on_head("/lab/service.sh opensm stop && "
+                        f"echo 0x{GUID} 0x0030 0x0030 >/run/guid2lid && "
+                        "/lab/service.sh opensm start")
+            wait_on_head(run, f"smpquery nodeinfo 48 | grep {GUID}")
+
+
+@pytest.mark.parametrize("hca", ["connectx3", "arbel", "tavor"])
+def test_reliable_connections_between_two_linux_guests(lab, hca):
+    digest = lab.root.random_file("data", 3 << 20)
+    programs = {"ibv_rc_pingpong -n 20": "20 iters in",
+                "ibv_srq_pingpong -q 2 -n 20": "20 iters in",
+                "ib_read_bw -F -n 20 -s 16384": " 16384      20 "}
+    with lab.start("--head", "linux", "--via", "linux", "--hca", hca,
+                   "--ipoib-mode", "connected") as run:
+        run.expect("~ # ")
+        run.send("wget -qO- http://192.0.2.1/data | sha256sum\n")
+        run.expect(digest)
+        sent = run.on_head("cd /sys/class/net/ib0/statistics; cat tx_bytes tx_packets").split()
+        assert int(sent[0]) / int(sent[1]) > 4096, "only a connection carries such packets"
+        for program, success in programs.items():
+            run.on_head(f"{program} >/run/server 2>&1 & "
+                        "until netstat -ltn | grep -q :18515; do sleep 0.2; done")
+            run.send(f"{program} 192.0.2.1; echo status $?.\n")
+            output = run.expect(re.compile(r"status \d+\."))
+            assert success in output and "status 0." in output, output
+        assert_head_is_content(run)
