@@ -74,14 +74,21 @@ print_digit:
 	mov	$digits, %bx
 	xlat
 print:
+	push	%ax
+	mov	$0x3fd, %dx
+1:	in	%dx, %al
+	test	$0x20, %al
+	jz	1b
+	pop	%ax
 	mov	$0x3f8, %dx
 	out	%al, %dx
 	ret
 
 print_buffer:
 	mov	$BUFFER, %si
-	mov	$0x3f8, %dx
-	rep outsb
+1:	lodsb
+	call	print
+	loop	1b
 	ret
 
 digits:	.ascii	"0123456789abcdef"

@@ -63,7 +63,7 @@ def _pxe(request: Request) -> Plan:
         served = scratch / "ethernet"
         served.mkdir(exist_ok=True)
         shutil.copyfile(program, served / "ibboot.pxe")
-        return ["-netdev", f"user,id=ethernet,restrict=on,ipv6=off,tftp={escape(served)},"
+        return ["-netdev", f"user,id=ethernet,restrict=on,tftp={escape(served)},"
                 "bootfile=ibboot.pxe", "-device", "e1000,netdev=ethernet,bootindex=0"]
 
     return Plan(stage=stage)

@@ -23,9 +23,10 @@ SYSLINUX_MBR = Path("/usr/lib/syslinux/mbr/mbr.bin")
 ISOLINUX = Path("/usr/lib/ISOLINUX/isolinux.bin")
 LDLINUX = Path("/usr/lib/syslinux/modules/bios/ldlinux.c32")
 
+# syslinux appends the label that failed to ONERROR's words, so those end in a comment sign.
 SYSLINUX_CONFIGURATION = b"""\
 DEFAULT ibboot
-ONERROR no-script
+ONERROR no-script #
 
 LABEL ibboot
   LINUX /ibboot.lkrn

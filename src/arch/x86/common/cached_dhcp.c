@@ -21,6 +21,7 @@ struct bootp {
 #define HTYPE_ETHERNET 1
 #define DHCP_COOKIE 0x63825363
 #define OPTION_OVERLOAD 52
+#define OPTION_USER_CLASS 77
 #define OPTION_END 255
 
 static void start_packet(const struct netdev *device, struct bootp *packet, size_t size,
@@ -44,7 +45,8 @@ static size_t add_option(uint8_t code, uint8_t *to, size_t room)
 	char reference[16], *hex;
 
 	format(reference, sizeof(reference), "%u:hexraw", code);
-	if (code == OPTION_OVERLOAD || settings_get(reference, &hex))
+	/* iPXE would adopt our user class, and so be sent the same boot file again, for ever. */
+	if (code == OPTION_OVERLOAD || code == OPTION_USER_CLASS || settings_get(reference, &hex))
 		return 0;
 
 	size_t len = strlen(hex) / 2;
