@@ -154,6 +154,19 @@ def test_screen_and_serial_line_each_get_everything_once(tmp_path, redirect):
         assert rows[-5:-3] == [PROMPT + "echo abcd", "abcd"]
 
 
+def test_timer_interrupts_do_not_hide_the_redirection(tmp_path):
+    """The second ROM starts with a timer so fast that a tick comes with nearly every BIOS call."""
+    rom = stamped(tmp_path, ROM, "echo just once, please", "shell")
+    with StockMachine(tmp_path, *card(rom, 5), *card(rom, 6), "-icount", "shift=6") as machine:
+        machine.expect(PROMPT)
+        for write in "0x43 0x34", "0x40 0x80", "0x40 0":
+            machine.monitor(f"o /b {write}")
+        machine.type("exit\r")
+        machine.expect("just once")
+        machine.expect(PROMPT)
+        assert machine.text.count("just once") == 2
+
+
 def test_idle_cpu_halts(tmp_path):
     with StockMachine(tmp_path, "-kernel", LKRN, "-append", "shell") as machine:
         machine.expect(PROMPT)

@@ -8,7 +8,9 @@
 
 #define E820_RAM 1
 #define E820_RESERVED 2
-#define VECTOR_WAKE_UP 0xef
+
+#define PIC_MASK_PORT 0x21
+#define PIC_MASK_ALL 0xff /* the second PIC too, which hangs on the first */
 
 /* main.c */
 extern struct handover handover;

@@ -29,12 +29,24 @@ static void print_nothing_visible(void)
 	screen_flush_redirection();
 }
 
+/* With interrupts masked, because the BIOS's timer handler would take the echo for keys. */
+static bool bios_redirects_int10(void)
+{
+	uint8_t pic_mask = inb(PIC_MASK_PORT);
+
+	outb(PIC_MASK_PORT, PIC_MASK_ALL);
+
+	bool redirects = uart_is_used_by(&uart, print_nothing_visible);
+
+	outb(PIC_MASK_PORT, pic_mask);
+	return redirects;
+}
+
 void bios_console_init(void)
 {
 	screen_init(false);
 	screen_flush_redirection();
-	if (uart_open(&uart, load_le16(physical(BDA_COM1_PORT))) &&
-	    uart_is_used_by(&uart, print_nothing_visible))
+	if (uart_open(&uart, load_le16(physical(BDA_COM1_PORT))) && bios_redirects_int10())
 		screen_init(true);
 }
 

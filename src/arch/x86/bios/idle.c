@@ -31,7 +31,7 @@ enum {
 
 #define APIC_SOFTWARE_ENABLED 0x100
 #define APIC_MASKED 0x10000
-#define PIC_MASK_PORT 0x21
+#define VECTOR_WAKE_UP 0xef
 
 static uint64_t apic_base;
 static uint32_t ticks_per_nap;
@@ -87,7 +87,7 @@ static void nap(void)
 	uint32_t timer = apic_read(APIC_TIMER);
 	uint8_t pic_mask = inb(PIC_MASK_PORT);
 
-	outb(PIC_MASK_PORT, 0xff);
+	outb(PIC_MASK_PORT, PIC_MASK_ALL);
 	apic_write(APIC_TIMER, VECTOR_WAKE_UP);
 	apic_write(APIC_TIMER_START, ticks_per_nap);
 	__asm__ volatile("sti; hlt; cli" : : : "memory");
