@@ -136,3 +136,17 @@ def test_a_short_lease_is_renewed_while_the_script_runs(lab):
     with start(lab, *dhcpd(lab, config)) as node:
         node.expect(f"still {RESERVED} end")
     assert (lab.logs / "dhcpd.log").read_text().count("DHCPACK") >= 3
+
+
+def test_a_pool_that_pings_before_it_offers_gets_the_default_identity(lab):
+    lab.root.script("echo lease ${ip} ${mac} end", "shell")
+    with start(lab, dnsmasq=f"dhcp-range={RESERVED},{RESERVED}\ndhcp-boot=boot.ipxe") as node:
+        assert_reserved_address(node, "default")
+
+
+def test_a_server_that_starts_late_gives_the_reserved_address_and_not_one_of_its_pool(lab):
+    lab.root.script("echo lease ${ip} ${mac} end", "shell")
+    config = lab.file("more.conf", f"dhcp-host=id:{LONG_ID},{RESERVED}\n")
+    with lab.start("--via", "host", "--guid", GUID.replace(":", ""), "--fault", "no-dhcp+5s",
+                   "--dnsmasq", config) as node:
+        node.expect(f"lease {RESERVED} {MAC} end")

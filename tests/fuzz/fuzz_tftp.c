@@ -18,7 +18,9 @@ static void answer(struct fake_net *net, const struct wire_packet *packet)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct tftp_request request = { .server = HEAD_IP, .path = "file", .stall_ms = 100 };
+	struct tftp_request request = {
+		.server = HEAD_IP, .path = "file", .block_size = 600, .stall_ms = 100
+	};
 	struct fake_net *net = net_fuzz_begin(data, size, answer);
 	struct tftp *tftp = NULL;
 	struct tftp_info info;
