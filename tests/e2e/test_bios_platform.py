@@ -156,15 +156,15 @@ def test_screen_and_serial_line_each_get_everything_once(tmp_path, redirect):
 
 def test_timer_interrupts_do_not_hide_the_redirection(tmp_path):
     """The second ROM starts with a timer so fast that a tick comes with nearly every BIOS call."""
-    rom = stamped(tmp_path, ROM, "echo just once, please", "shell")
+    rom = stamped(tmp_path, ROM, "echo unrepeated", "shell")
     with StockMachine(tmp_path, *card(rom, 5), *card(rom, 6), "-icount", "shift=6") as machine:
         machine.expect(PROMPT)
         for write in "0x43 0x34", "0x40 0x80", "0x40 0":
             machine.monitor(f"o /b {write}")
         machine.type("exit\r")
-        machine.expect("just once")
-        machine.expect(PROMPT)
-        assert machine.text.count("just once") == 2
+        machine.expect("unrepeated")
+        machine.expect("This is the ibboot shell")
+        assert machine.text.count("unrepeated") == 2
 
 
 def test_idle_cpu_halts(tmp_path):
