@@ -3,6 +3,7 @@
 import contextlib
 import os
 import pty
+import re
 import select
 import shutil
 import signal
@@ -11,7 +12,7 @@ import subprocess
 import sys
 
 import pytest
-from harness import BUILD, CHECKOUT, IBLAB, TIMEOUT_S, WAIT_S, debian
+from harness import BUILD, CHECKOUT, IBLAB, TIMEOUT_S, WAIT_S, debian, sha256
 
 
 def stand_in(lab, script, interpreter="/bin/sh"):
@@ -60,8 +61,8 @@ def test_a_run_that_misses_its_goal_fails(lab, script, timeout, status, message)
     ("--fault no-dhcp=3", "takes only a length"),
     ("--via rom --firmware prose", "is not an option ROM"),
     ("--via rom --nodes 2", "--nodes needs --via host"),
-    ("--dnsmasq prose", "bad option at line"),
-    ("--nginx prose", "[emerg]"),
+    ("--dnsmasq prose", "That line is: Neither a ROM"),
+    ("--nginx prose", "That line is: Neither a ROM"),
 ])
 def test_bad_input_is_explained(tmp_path, arguments, message):
     (tmp_path / "prose").write_text("Neither a ROM nor a configuration;\n")
@@ -164,3 +165,62 @@ def test_installed_it_boots_without_root_and_without_the_checkout(tmp_path):
                  prefix=("unshare", "--map-user=1000", "--map-group=1000", tmp_path / "iblab"),
                  env={"PATH": "/usr/bin", "XDG_CACHE_HOME": str(tmp_path / "cache")})
     assert done.returncode == 0 and "host: booted" in done.stdout, done
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_users_configuration_overrides_ours_however_it_was_saved(lab, encoding):
+    config = lab.directory / "dnsmasq"
+    config.write_bytes("dhcp-boot=other.ipxe\r\n# café\r\n".encode(encoding))
+    lab.root.script("echo the other one", name="other.ipxe")
+    result = lab.boot("--via", "host", "--dnsmasq", config, until="the other one")
+    assert "boot.ipxe" not in result.console
+
+
+def test_servers_that_start_late_serve_in_the_end(lab):
+    result = lab.boot("--via", "host", "--fault", "no-dhcp+1s", "--fault", "no-http+3s")
+    lab.root.assert_booted(result)
+    started, restarted = (lab.logs / "dnsmasq.log").read_text().split("started, version")[1:]
+    assert "IP range" not in started and "DHCPACK" in restarted
+
+
+def test_a_failed_command_reaches_the_firmware(lab):
+    result = lab.boot("--via", "host", "--fault", "command-fail=1", check=False)
+    assert "QUERY_FW" in result.console, result
+
+
+def test_the_tap_carries_bodies_of_every_size(lab):
+    """The tap's offloads: the lab, not the kernel, cuts TCP up and sums it."""
+    sizes = [1, 2003, 2004, 2005, 65535, 300_001]
+    for size in sizes:
+        lab.root.write(str(size), bytes(range(251)) * (size // 251) + bytes(size % 251))
+    lab.root.script(*(f"imgfetch --sha256 {sha256((lab.root.path / str(size)).read_bytes())} "
+                      f"http://head/{size}" for size in sizes), "echo fetched", "prompt")
+    with lab.start("--via", "host") as run:
+        run.expect("fetched")
+        names, values = run.on_head("grep ^Tcp: /proc/self/net/snmp").splitlines()
+        assert dict(zip(names.split(), values.split()))["InCsumErrors"] == "0"
+
+
+def test_the_screen_is_saved_at_the_end(lab):
+    lab.root.script("echo on the screen", "echo done", "prompt")
+    screen = lab.directory / "screen.txt"
+    lab.boot("--screen", screen, until="done")
+    assert "on the screen" in screen.read_text().splitlines()
+
+
+def test_a_crash_of_qemu_10_is_explained(lab):
+    qemu = lab.file("qemu-system-x86_64", '#!/bin/sh\nulimit -c 0\n'
+                    '[ "$1" = --version ] || kill -SEGV $$\necho QEMU emulator version 10.0.2\n')
+    qemu.chmod(0o755)
+    done = iblab("boot", env={**os.environ, "PATH": f"{lab.directory}:{os.environ['PATH']}"})
+    assert done.returncode == 1 and "QEMU 10.0 cannot attach the lab's cards" in done.stderr
+
+
+def test_the_manual_names_every_option_method_and_fault():
+    manual = (CHECKOUT / "docs/lab.md").read_text()
+    usage = iblab("boot", "--help").stdout
+    names = {*re.findall(r"^  (--[a-z-]+)", usage, re.MULTILINE),
+             *re.search(r"--via \{(.*?)\}", usage)[1].split(","),
+             *re.findall(r"^[a-z-]+", iblab("faults").stdout, re.MULTILINE)}
+    assert len(names) > 60
+    assert [name for name in names if not re.search(rf"`{name}[ `=\[]", manual)] == []

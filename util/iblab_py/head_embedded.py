@@ -31,7 +31,7 @@ class EmbeddedHead(Head):
         super().__init__(options, site)
         self._trees = {"dnsmasq": debian.unpack("dnsmasq-base"), "nginx": debian.unpack("nginx")}
         self._dnsmasq: subprocess.Popen[bytes] | None = None
-        self._restarting = False
+        self._restarting = self._serving = False
 
     def connect(self) -> None:
         # The tap must not chatter: IPv6 would fill captures with neighbour discovery.
@@ -49,14 +49,16 @@ class EmbeddedHead(Head):
     def _start_server(self, name: str, config: str,
                       arguments: list[str]) -> subprocess.Popen[bytes]:
         tree, log = self._trees[name], self.site.logs / f"{name}.log"
-        (self.site.scratch / f"{name}.conf").write_text(config)
+        (self.site.scratch / f"{name}.conf").write_text(config, encoding="utf-8")
 
         def ended(status: int) -> None:
             if name == "dnsmasq" and self._restarting:
                 self._restarting = False
                 self._start_dnsmasq(dhcp=True)
             elif not self._serving:
-                raise LabError(f"{name} ended with {describe_exit(status)}:\n{log_tail(log)}")
+                raise LabError(f"{name} ended with {describe_exit(status)}" + (
+                    "" if self.options.verbose else
+                    ":\n" + servers.explain_failure(log_tail(log), config)))
             else:  # a command on the head may stop a server on purpose
                 say(f"{name} ended with {describe_exit(status)}")
 
@@ -98,7 +100,7 @@ class EmbeddedHead(Head):
                             poll_s=0.01, limit_s=START_LIMIT_S)
 
     def start(self, loop: Loop) -> None:
-        self._loop, self._serving = loop, False
+        self._loop = loop
         (self.site.scratch / "root").symlink_to(self.site.root)
         self._start_dnsmasq(dhcp=not self.is_out("no-dhcp"))
         ports = [("udp", 69)]

@@ -31,7 +31,7 @@ long_transaction_timeout 2000
 
 def opensm_partitions(options: Options) -> str:
     if options.opensm_partitions:
-        return options.opensm_partitions.read_text(errors="replace")
+        return servers.read_config(options.opensm_partitions)
     memberships = {DEFAULT_PKEY: "full"}
     memberships.update((partition.pkey, partition.membership) for partition in options.partition)
     return "".join(

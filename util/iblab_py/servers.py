@@ -3,6 +3,7 @@
 import ipaddress
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
 from .errors import LabError
 from .options import HEAD_ADDRESS, Options
@@ -34,6 +35,20 @@ def parse_outage(spec: str) -> Outage:
                   if match[2] else None)
 
 
+def read_config(file: Path | None) -> str:
+    """A user's file as any editor saves it: with CRLF, a byte-order mark, or in UTF-16."""
+    content = file.read_bytes() if file else b""
+    encoding = "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+    return re.sub(r"\r\n?", "\n", content.decode(encoding, errors="replace"))
+
+
+def explain_failure(log: str, config: str) -> str:
+    """Adds the line that a server's log names, since the user never sees the joined file."""
+    named = re.search(r"(?:at line |\.conf:)(\d+)", log)
+    lines = config.split("\n")[int(named[1]) - 1:] if named else []
+    return log + (f"\nThat line is: {lines[0]}" if lines else "")
+
+
 def network(options: Options) -> ipaddress.IPv4Network:
     """A /24, unless more nodes boot than its pool holds."""
     return ipaddress.IPv4Network((HEAD_ADDRESS, 24 if options.nodes <= SMALL_POOL else 16), False)
@@ -59,7 +74,7 @@ def dnsmasq_config(options: Options, *, interface: str, root: str, state: str, d
             quoted = options.file.replace("\\", "\\\\").replace('"', '\\"')
             lines.append(f'dhcp-boot="{quoted}",,{HEAD_ADDRESS}')
     # dnsmasq takes the last dhcp-boot that fits, so the user's lines override ours.
-    lines += [extra, options.dnsmasq.read_text(errors="replace") if options.dnsmasq else ""]
+    lines += [extra, read_config(options.dnsmasq)]
     return "\n".join(lines) + "\n"
 
 
@@ -80,7 +95,7 @@ http {{
 \tserver {{
 \t\tlisten 80 default_server backlog=4096;
 \t\troot "{root}";
-{options.nginx.read_text(errors="replace") if options.nginx else ""}
+{read_config(options.nginx)}
 \t}}
 }}
 """
