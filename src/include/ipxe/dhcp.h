@@ -47,12 +47,6 @@ struct dhcp_state {
  */
 int dhcp_run(struct netdev *device, deadline_t deadline);
 
-/*
- * Finds an option in a whole message, joining its parts (RFC 3396) and following option 52. Copies
- * at most `size` bytes. Returns the whole length, or -ENOENT.
- */
-int dhcp_option(struct span message, uint8_t code, void *value, size_t size);
-
 struct dhcp_boot {
 	ipv4_t next_server;
 	char filename[256]; /* empty if there is none; ${...} is not yet expanded */

@@ -16,10 +16,11 @@ struct udp_socket {
 	bool any_port;	       /* also take datagrams for ports that no socket has */
 	struct netdev *device; /* only this one, even while it has no address; NULL: by route */
 	bool unconfigured;     /* for DHCP: send from 0.0.0.0, and take any destination */
-	size_t queue_bytes;    /* 0: it only sends */
+	size_t queue_bytes;    /* 0: it only sends, and takes no memory */
 	void (*arrived)(struct udp_socket *socket); /* runs in a poller; may be NULL */
 
 	struct list link;
+	bool is_open;
 	struct event event;
 	uint8_t *queue;
 	size_t head, tail, wrap_at; /* offsets in the queue */

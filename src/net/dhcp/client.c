@@ -39,7 +39,7 @@ int dhcp_enter(struct dhcp_client *client, enum dhcp_phase phase)
 
 	if (phase == DHCP_IDLE || phase == DHCP_BOUND)
 		udp_close(&client->socket);
-	else if (!client->socket.queue)
+	else if (!client->socket.is_open)
 		rc = udp_open(&client->socket);
 	client->socket.unconfigured = phase == DHCP_SELECTING || phase == DHCP_REQUESTING;
 	client->socket.icmp_error = 0;
@@ -198,7 +198,7 @@ static void datagram_arrived(struct udp_socket *socket)
 	struct dhcp_client *client = container_of(socket, struct dhcp_client, socket);
 	struct udp_datagram datagram;
 
-	while (socket->queue && udp_take(socket, &datagram)) {
+	while (socket->is_open && udp_take(socket, &datagram)) {
 		enum dhcp_identity identity = addressee(client, datagram.bytes);
 
 		if (identity == DHCP_IDENTITIES) {

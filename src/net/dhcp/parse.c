@@ -101,17 +101,6 @@ struct span dhcp_find(struct span message, uint16_t code)
 	return code >> 8 ? first_instance(found, code) : found;
 }
 
-int dhcp_option(struct span message, uint8_t code, void *value, size_t size)
-{
-	struct span found = dhcp_find(message, code);
-
-	if (!found.data)
-		return -ENOENT;
-	if (size)
-		memcpy(value, found.data, MIN(size, found.len));
-	return found.len;
-}
-
 uint32_t dhcp_number(struct span message, uint16_t code)
 {
 	struct span value = dhcp_find(message, code);

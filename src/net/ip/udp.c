@@ -36,9 +36,12 @@ int udp_open(struct udp_socket *socket)
 			socket->port = ipv4_random_port();
 		while (port_is_taken(socket));
 	}
-	socket->queue = mem_alloc(socket->queue_bytes + 1);
-	if (!socket->queue)
-		return -ENOMEM;
+	if (socket->queue_bytes) {
+		socket->queue = mem_alloc(socket->queue_bytes);
+		if (!socket->queue)
+			return -ENOMEM;
+	}
+	socket->is_open = true;
 	socket->head = socket->tail = socket->wrap_at = socket->lent = 0;
 	socket->icmp_error = 0;
 	list_append(&sockets, &socket->link);
@@ -47,8 +50,9 @@ int udp_open(struct udp_socket *socket)
 
 void udp_close(struct udp_socket *socket)
 {
-	if (!socket->queue)
+	if (!socket->is_open)
 		return;
+	socket->is_open = false;
 	list_remove(&socket->link);
 	mem_free(socket->queue);
 	socket->queue = NULL;

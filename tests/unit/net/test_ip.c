@@ -305,6 +305,22 @@ NET_TEST(bad_fragments_are_dropped_and_their_memory_returned)
 	assert_int_equal(mem_bytes_in_use(), before);
 }
 
+/* Such as syslog's, which DHCP option 7 opens for good. */
+NET_TEST(a_socket_that_only_sends_takes_no_memory)
+{
+	struct udp_socket socket = { .port = 9 };
+	size_t before = mem_bytes_in_use();
+
+	assert_ok(udp_open(&socket));
+	assert_int_equal(mem_bytes_in_use(), before);
+	inject(17, 1, 0, udp_to(9, 0));
+	assert_int_equal(drops(DROP_QUEUE_FULL), 1);
+	udp_close(&socket);
+	udp_close(&socket);
+	inject(17, 1, 0, udp_to(9, 0));
+	assert_int_equal(drops(DROP_NO_LISTENER), 1);
+}
+
 NET_TEST(the_udp_queue_keeps_order_round_its_end)
 {
 	struct udp_socket socket = { .port = 9, .queue_bytes = 1000 }, other = { .port = 9 };
@@ -403,6 +419,7 @@ int main(void)
 		CASE(a_closed_port_is_reported_but_not_to_a_broadcast),
 		CASE(fragments_in_any_order_give_the_same_datagram),
 		CASE(bad_fragments_are_dropped_and_their_memory_returned),
+		CASE(a_socket_that_only_sends_takes_no_memory),
 		CASE(the_udp_queue_keeps_order_round_its_end),
 		CASE(a_packet_cut_or_changed_at_any_byte_is_refused),
 		CASE(an_ethernet_face_takes_the_traffic),
