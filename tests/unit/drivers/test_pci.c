@@ -211,8 +211,7 @@ static void a_flash_tool_is_waited_for_but_not_for_ever(void **state)
 
 static void a_card_that_drops_off_the_bus_and_returns(void **state)
 {
-	/* The model goes on running behind the driver's back, with its DMA cut off. */
-	struct rig_card *card = watched_card(chip(state), "waive=bus-enable");
+	struct rig_card *card = watched_card(chip(state), "");
 
 	rig_start(card);
 	rig_wait_active(rig_port(card, 1));

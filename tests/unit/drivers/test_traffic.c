@@ -228,11 +228,14 @@ static void a_queue_pair_in_error_flushes(void **state)
 	close_pair();
 }
 
-static void a_running_queue_pair_changes_its_key(void **state)
+static void a_queue_pair_pauses_and_changes_its_key(void **state)
 {
-	struct ib_qp_attr attr = { .qkey = TEST_QKEY + 1 };
+	struct ib_qp_attr attr = { .state = IB_QP_SQD, .qkey = TEST_QKEY + 1 };
 
 	open_pair(state, "", IB_QP_UD, 4, DATAGRAM_BUFFER);
+	assert_int_equal(ib_modify_qp(sender->qp, &attr, IB_QP_STATE), 0);
+	attr.state = IB_QP_RTS;
+	assert_int_equal(ib_modify_qp(sender->qp, &attr, IB_QP_STATE), 0);
 	exchange(1, 100);
 	assert_int_equal(ib_modify_qp(receiver->qp, &attr, IB_QP_QKEY), 0);
 	endpoint_post_to(sender, &destination, receiver->qp->qpn, 1, 100);
@@ -279,7 +282,7 @@ int main(void)
 		ON_EACH_FAMILY(a_peer_without_buffers_spends_the_rnr_retries),
 		ON_EACH_FAMILY(a_message_that_is_too_long_fails_on_both_sides),
 		ON_EACH_FAMILY(a_queue_pair_in_error_flushes),
-		ON_EACH_FAMILY(a_running_queue_pair_changes_its_key),
+		ON_EACH_FAMILY(a_queue_pair_pauses_and_changes_its_key),
 		ON_EACH_FAMILY(a_slot_that_is_used_again_starts_afresh),
 	};
 
