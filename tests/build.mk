@@ -45,6 +45,13 @@ endef
 test-storm: ## Boot 50 and then 500 nodes together; needs 16 GiB
 	$(call with_host_build,plain,-O2) -s -m slow tests/e2e/test_storm.py
 
+.PHONY: test-large test-vfio
+test-large: all ## Boot a 5 GiB initrd under BIOS and UEFI; needs 9 GiB of RAM
+	$(Q)$(PYTEST) -m slow tests/e2e/test_large_initrd.py
+
+test-vfio: ## Run the passthrough launcher on real vfio-pci, in a nested guest
+	$(Q)$(PYTEST) -m slow tests/e2e/test_vfio.py
+
 test-extract: ## Inflate an image of over 4 GiB while it downloads
 	$(call with_host_build,plain,-O2) -m slow tests/e2e/test_downloads.py
 

@@ -6,9 +6,9 @@ PACKAGE_TOOLS := iblab ibboot-passthrough ibboot-stamp
 PACKAGE_MANUALS := $(PACKAGE_TOOLS:%=$(BUILD)/man/%.1.gz)
 PACKAGE_IMAGES = $(ROMS) $(addprefix $(BUILD)/ibboot.,lkrn pxe efi usb iso)
 PACKAGE_LAB_FILES := $(shell cd util && find iblab_py -type f ! -name '*.pyc' 2>/dev/null)
-# The images contain these libraries, so their notices travel with them.
-PACKAGE_NOTICES := zlib1g-dev libbearssl-dev lzma-dev
-SOURCE_DATE_EPOCH ?= $(or $(shell git log -1 --format=%ct 2>/dev/null),315532800)
+# The images contain parts of these packages, so their notices travel with them.
+PACKAGE_NOTICES := zlib1g-dev libbearssl-dev lzma-dev syslinux-common
+PACKAGE_DATE ?= $(or $(SOURCE_DATE_EPOCH),$(shell git log -1 --format=%ct 2>/dev/null),315532800)
 
 .PHONY: install uninstall dist deb package-contents
 package-contents: firmware lab $(PACKAGE_MANUALS)
@@ -47,7 +47,7 @@ DIST_NAME := ibboot-$(PACKAGE_VERSION)
 dist: package-contents ## Pack the same files as build/ibboot-VERSION.tar.gz
 	$(Q)rm -rf $(BUILD)/dist
 	$(call install_tree,$(BUILD)/dist/$(DIST_NAME))
-	$(Q)tar -C $(BUILD)/dist --sort=name --mtime=@$(SOURCE_DATE_EPOCH) --owner=0 --group=0 \
+	$(Q)tar -C $(BUILD)/dist --sort=name --mtime=@$(PACKAGE_DATE) --owner=0 --group=0 \
 		--numeric-owner --mode=g-s --format=gnu -I 'gzip -n' \
 		-cf $(BUILD)/$(DIST_NAME).tar.gz $(DIST_NAME)
 	@echo $(BUILD)/$(DIST_NAME).tar.gz
@@ -67,7 +67,7 @@ deb: package-contents ## Pack them as a Debian package, build/ibboot_VERSION_amd
 		util/package/control > $(DEB_ROOT)/DEBIAN/control
 	$(Q)chmod 644 $(DEB_ROOT)/DEBIAN/control $(DEB_ROOT)/DEBIAN/md5sums
 	$(Q)find $(DEB_ROOT) -type d -exec chmod 00755 {} +
-	$(Q)find $(DEB_ROOT) -exec touch -h -d @$(SOURCE_DATE_EPOCH) {} +
-	$(Q)SOURCE_DATE_EPOCH=$(SOURCE_DATE_EPOCH) dpkg-deb --root-owner-group --threads-max=1 \
+	$(Q)find $(DEB_ROOT) -exec touch -h -d @$(PACKAGE_DATE) {} +
+	$(Q)SOURCE_DATE_EPOCH=$(PACKAGE_DATE) dpkg-deb --root-owner-group --threads-max=1 \
 		--build $(DEB_ROOT) $(DEB) >/dev/null
 	@echo $(DEB)

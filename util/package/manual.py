@@ -11,7 +11,8 @@ UTIL = Path(__file__).resolve().parent.parent
 
 
 def roff(text: str) -> str:
-    return "\\&" + text.replace("\\", "\\e").replace("-", "\\-")
+    """A line may break after any comma, since lists of choices have no spaces."""
+    return "\\&" + text.replace("\\", "\\e").replace("-", "\\-").replace(",", ",\\:")
 
 
 def options_of(command: list[str]) -> list[str]:

@@ -43,9 +43,11 @@ $(EFI_BUILD)/%.efiz: $(EFI_BUILD)/%.efi $(EFI_BUILD)/$(EFI_DIR)/driver_stamp.o u
 	$(Q)objcopy -O binary -j .rodata.stamp $(word 2,$^) $@.slot
 	$(Q)cat $@.slot >> $@
 
-# These files call no firmware, so the unit tests can.
-EFI_HOST_OBJS = $(call host_objects,$(addprefix $(EFI_DIR)/,path.c pe.c text.c))
-$(BUILD)/unit/efi/test_formats: $(EFI_HOST_OBJS)
+# These files call no firmware, so the unit tests and the fuzzer can call them.
+EFI_PARSERS := $(addprefix $(EFI_DIR)/,path pe text)
+$(BUILD)/unit/efi/test_formats: $(EFI_PARSERS:%=$(BUILD)/host/%.o)
+$(BUILD)/fuzz/fuzz_pe: $(EFI_PARSERS:%=$(BUILD)/fuzz/objects/%.o)
+$(BUILD)/fuzz/objects/$(EFI_DIR)/%.o: FUZZ_CFLAGS += -fsanitize=fuzzer-no-link
 
 # The host platform has functions of these names.
 $(BUILD)/unit/efi/test_dma: $(BUILD)/host/$(EFI_DIR)/dma.o
