@@ -17,25 +17,6 @@ enum failure_action {
 SETTING(on_failure_setting, "on-boot-failure", SETTING_STRING, "what to do when nothing boots",
 	.choices = "exit|shell|retry|reboot");
 
-/* Settings of a port, such as net1/pkey, must wait until the ports have their names. */
-static void apply_stamped_settings(struct span entries, bool scoped)
-{
-	struct span entry;
-
-	while (stamp_take(&entries, STAMP_SETTING, &entry)) {
-		char *name = mem_string_of(span_take_field(&entry, '='));
-		char *text = mem_string_of(entry);
-		int rc = name && text ? 0 : -ENOMEM;
-
-		if (!rc && scoped == !!strchr(name, '/'))
-			rc = settings_set(name, text);
-		if (rc)
-			console_printf("A stamped setting is ignored: %s\n", error_text(rc));
-		mem_free(text);
-		mem_free(name);
-	}
-}
-
 /* A script on the stick is easier to change than a stamped one, so it wins. */
 static int boot(struct span entries)
 {
@@ -91,9 +72,9 @@ int ibboot_main(void)
 	rc = stamp_open(platform.stamp, &entries);
 	if (rc)
 		console_printf("%s Going on without it; stamp the image again.\n", error_text(rc));
-	apply_stamped_settings(entries, false);
+	stamp_apply_settings(entries, false);
 	pci_start_all();
-	apply_stamped_settings(entries, true);
+	stamp_apply_settings(entries, true);
 
 	rc = boot_until_done(entries);
 	if (shell_is_requested())

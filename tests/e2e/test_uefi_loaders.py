@@ -1,6 +1,9 @@
 """Boot loaders on top of ibboot's Simple Network Protocol, each as Debian ships it."""
 
-from harness import debian, demo
+import shutil
+import subprocess
+
+from harness import BUILD, CHECKOUT, debian, demo
 
 SNPONLY = "/usr/lib/ipxe/snponly.efi"
 
@@ -42,6 +45,26 @@ def test_the_firmwares_own_pxe_boots_linux_after_ibboot_exits(lab):
     _, _, after = result.console.partition("ibboot leaves")
     assert '"UEFI ibboot InfiniBand (' in after and "Start PXE over IPv4" in after
     assert "GRUB has 192.0.2." in after
+
+
+def test_a_loader_on_the_disk_uses_the_roms_driver_on_the_stamped_partition(lab):
+    rom, disk = lab.directory / "site.rom", lab.directory / "disk"
+    subprocess.run([CHECKOUT / "util/ibboot-stamp", BUILD / "15b3673c.rom", "-o", rom,
+                    "--set", "pkey=0x8005"], check=True, timeout=120)
+    serve_grub(lab, "grubx64.efi")
+    for directory in "EFI/BOOT", "grub":
+        (disk / directory).mkdir(parents=True)
+    shutil.copy(lab.root.path / "grubx64.efi", disk / "EFI/BOOT/BOOTX64.EFI")
+    (disk / "grub/grub.cfg").write_text("""net_bootp efinet0
+        set net_default_server=192.0.2.1
+        set root=tftp
+        set prefix=(tftp)/grub
+        source /grub/grub.cfg
+    """)
+    result = lab.boot("--via", "efi-rom", "--firmware", rom, "--partition", "0x8005",
+                      f"--node-args=-drive if=virtio,format=raw,readonly=on,file=fat:{disk}")
+    lab.root.assert_booted(result)
+    assert "InfiniBand network boot" not in result.console
 
 
 def test_the_debian_installer_reaches_its_menu_through_shim(lab):

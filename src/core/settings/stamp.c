@@ -1,7 +1,11 @@
 /* Reads the stamped record. docs/stamping.md gives its format. */
+#include <ipxe/console.h>
 #include <ipxe/endian.h>
 #include <ipxe/error.h>
+#include <ipxe/memory.h>
+#include <ipxe/settings.h>
 #include <ipxe/stamp.h>
+#include <ipxe/string.h>
 
 enum {
 	HEADER_VERSION = 16,
@@ -75,4 +79,22 @@ bool stamp_take(struct span *entries, enum stamp_tag tag, struct span *value)
 		if (found == tag)
 			return true;
 	return false;
+}
+
+void stamp_apply_settings(struct span entries, bool scoped)
+{
+	struct span entry;
+
+	while (stamp_take(&entries, STAMP_SETTING, &entry)) {
+		char *name = mem_string_of(span_take_field(&entry, '='));
+		char *text = mem_string_of(entry);
+		int rc = name && text ? 0 : -ENOMEM;
+
+		if (!rc && scoped == !!strchr(name, '/'))
+			rc = settings_set(name, text);
+		if (rc)
+			console_printf("A stamped setting is ignored: %s\n", error_text(rc));
+		mem_free(text);
+		mem_free(name);
+	}
 }

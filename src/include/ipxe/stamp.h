@@ -33,5 +33,7 @@ enum stamp_tag {
 int stamp_open(struct span slot, struct span *entries);
 /* Takes entries up to and including the next one with this tag. */
 bool stamp_take(struct span *entries, enum stamp_tag tag, struct span *value);
+/* Those with a scope, such as net1/pkey, must wait until the ports have their names. */
+void stamp_apply_settings(struct span entries, bool scoped);
 
 #endif

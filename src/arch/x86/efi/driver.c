@@ -56,9 +56,15 @@ static void read_stamp(const struct efi_pci_io *io)
 static void serve(struct pci_device *pci)
 {
 	efi_tpl_t previous = efi_lock();
+	struct span stamped;
 
-	if (!pci_start(pci))
+	/* The firmware's own PXE needs the site's partition and identity too. */
+	stamp_open(platform.stamp, &stamped);
+	stamp_apply_settings(stamped, false);
+	if (!pci_start(pci)) {
+		stamp_apply_settings(stamped, true);
 		efi_ports_publish(pci);
+	}
 	efi_set_polling(true);
 	efi_unlock(previous);
 }

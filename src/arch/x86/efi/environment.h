@@ -56,7 +56,7 @@ void efi_machine_probe(void);
  * CPU exceptions are that program's. ExitBootServices halts the cards.
  *
  * Our code is not re-entrant. In the background, every way in holds efi_lock, which keeps timer
- * events out. In the foreground no port is published and the timer is off, so there is no way in.
+ * events out. In the foreground the timer is off and no port has a driver, so there is no way in.
  */
 efi_status_t efi_control_init(void); /* in the background, not yet polling */
 void efi_control_finish(void);

@@ -95,6 +95,18 @@ void efi_ports_withdraw_all(void)
 		efi_port_withdraw(port);
 }
 
+void efi_ports_connect(efi_handle_t handle)
+{
+	if (efi_port_find(handle))
+		efi.boot->connect_controller(handle, NULL, NULL, true);
+}
+
+void efi_ports_disconnect_all(void)
+{
+	list_for_each(struct efi_port, port, &ports, link)
+		efi.boot->disconnect_controller(port->handle, NULL, NULL);
+}
+
 static void device_changed(struct netdev *device, enum netdev_change change)
 {
 	struct efi_port *port = efi_port_of(device);

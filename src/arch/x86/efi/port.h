@@ -33,6 +33,13 @@ void efi_ports_publish(const struct pci_device *pci);
 bool efi_port_withdraw(struct efi_port *port);
 void efi_ports_withdraw_all(void);
 
+/*
+ * Starts the firmware's network drivers on `handle`, if it is a port's, and stops them on all
+ * ports. They poll from timer events, so they may run only while we are in the background.
+ */
+void efi_ports_connect(efi_handle_t handle);
+void efi_ports_disconnect_all(void);
+
 struct efi_port *efi_port_find(efi_handle_t handle);
 struct efi_port *efi_port_of(const struct netdev *device);
 

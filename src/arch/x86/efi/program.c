@@ -2,6 +2,7 @@
 #include <ipxe/memory.h>
 
 #include "launch.h"
+#include "port.h"
 #include "text.h"
 
 static bool secure_boot_is_on(void)
@@ -48,7 +49,9 @@ int efi_program_start(struct efi_program *program, struct span options)
 	program->loaded->options = (void *)options.data;
 	program->loaded->options_size = options.len;
 	efi_lend_machine();
+	efi_ports_connect(program->loaded->device);
 	efi_status_t status = efi.boot->start_image(program->handle, &exit_size, &exit_data);
+	efi_ports_disconnect_all();
 	efi_reclaim_machine();
 
 	if (efi_failed(status)) {
