@@ -150,3 +150,23 @@ def test_a_server_that_starts_late_gives_the_reserved_address_and_not_one_of_its
     with lab.start("--via", "host", "--guid", GUID.replace(":", ""), "--fault", "no-dhcp+5s",
                    "--dnsmasq", config) as node:
         node.expect(f"lease {RESERVED} {MAC} end")
+
+
+def test_a_lease_that_ends_in_mid_download_is_won_back(lab):
+    digest = lab.root.random_file("data", 1 << 20)
+    lab.root.script("prompt leased", f"imgfetch --sha256 {digest} http://192.0.2.1/data",
+                    "echo fetched", "shell")
+    _, command, *wait = dhcpd(lab, f"""
+        min-lease-time 4; default-lease-time 4; max-lease-time 4;
+        subnet 192.0.2.0 netmask 255.255.255.0 {{
+            range {RESERVED}; next-server 192.0.2.1; filename "boot.ipxe";
+        }}""")
+    with start(lab, "--exec", f"echo $$ >$IBLAB_SCRATCH/dhcpd.id; {command}", *wait,
+               "--nginx", lab.file("nginx.conf", "limit_rate 100k;")) as node:
+        node.expect("leased")
+        node.send("\r")
+        node.expect("data: ")
+        node.on_head("kill -STOP $(cat $IBLAB_SCRATCH/dhcpd.id)")
+        node.expect("lease ended")
+        node.on_head("kill -CONT $(cat $IBLAB_SCRATCH/dhcpd.id)")
+        node.expect("fetched")
