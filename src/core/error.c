@@ -2,6 +2,7 @@
 #include <ipxe/format.h>
 #include <ipxe/pci.h>
 #include <ipxe/platform.h>
+#include <ipxe/string.h>
 #include "scheduler.h"
 
 static const char *general_text(int rc)
@@ -39,6 +40,17 @@ const char *error_text(int rc)
 	return rc && error->rc == rc ? error->text : general_text(rc);
 }
 
+/* Sentences quote servers, whose C0 and (in UTF-8) C1 codes must not steer the terminal. */
+static void mask_controls(uint8_t *text)
+{
+	for (; *text; text++) {
+		if (text[0] == 0xc2 && (text[1] & 0xe0) == 0x80)
+			text[0] = text[1] = '?';
+		else if (*text < ' ' || *text == 0x7f)
+			*text = '?';
+	}
+}
+
 /* Built aside, since the values may point into the stored text. */
 static void store(int rc, bool is_prefix, const char *pattern, va_list values)
 {
@@ -46,13 +58,15 @@ static void store(int rc, bool is_prefix, const char *pattern, va_list values)
 	size_t len = vformat(error.text, sizeof(error.text), pattern, values);
 
 	if (is_prefix) {
-		/* A long prefix, such as a URL, must leave room for the cause. */
-		size_t most = sizeof(error.text) / 3;
-		const char *joint = len > most ? "...: " : ": ";
+		/* Neither a long prefix nor many of them may push out the cause, which is last. */
+		size_t kept = MIN(len, sizeof(error.text) / 3), room = sizeof(error.text) - kept;
+		const char *rest = error_text(rc);
+		size_t needed = strlen(rest) + sizeof("...: ..."), cut = needed - MIN(needed, room);
 
-		len = MIN(len, most);
-		format(error.text + len, sizeof(error.text) - len, "%s%s", joint, error_text(rc));
+		format(error.text + kept, room, "%s: %s%s", kept < len ? "..." : "",
+		       cut ? "..." : "", rest + cut);
 	}
+	mask_controls((uint8_t *)error.text);
 	error_restore(&error);
 }
 

@@ -143,6 +143,8 @@ static void a_long_prefix_leaves_room_for_the_cause(void **state)
 	(void)state;
 	error_store(-ENOENT, "No such file.");
 	assert_fails(error_prefix(-ENOENT, "%01000d", 0), -ENOENT, "0...: No such file.");
+	for (int nesting = 0; nesting < 20; nesting++)
+		assert_fails(error_prefix(-ENOENT, "%0100d", nesting), -ENOENT, ": No such file.");
 	assert_string_equal(error_text(-ECANCELED), "Cancelled.");
 }
 
