@@ -54,13 +54,22 @@ static bool take_zstd_frame(struct span *file)
 	return span_take(file, has_checksum ? 4 : 0, NULL);
 }
 
-/* A stream ends with its flags, as in the header, and "YZ". Zeros may follow. */
-static bool xz_has_footer(struct span file)
+/*
+ * Only decoding tells where a stream's blocks end, so look for its footer: the size of the index
+ * before it, the flags as in the header, and "YZ". An index starts with a zero.
+ */
+static bool take_xz_stream(struct span *file)
 {
-	while (file.len && !file.data[file.len - 1])
-		file.len--;
-	return file.len >= 32 && !memcmp(file.data + file.len - 4, file.data + 6, 2) &&
-	       !memcmp(file.data + file.len - 2, "YZ", 2);
+	for (size_t end = 32; end <= file->len; end += 4) {
+		const uint8_t *footer = file->data + end - 12;
+		size_t index_len = (load_le32(footer + 4) + 1UL) * 4;
+
+		if (footer[10] == 'Y' && footer[11] == 'Z' &&
+		    !memcmp(footer + 8, file->data + 6, 2) && index_len <= end - 24 &&
+		    !*(footer - index_len))
+			return span_take(file, end, NULL);
+	}
+	return false;
 }
 
 struct drain {
@@ -83,7 +92,7 @@ static int drain_commit(struct sink *sink, size_t len)
 	return task_yield();
 }
 
-static int check_gzip(struct span file)
+static int take_gzip_members(struct span *file)
 {
 	struct drain *drain = mem_alloc(sizeof(*drain));
 	struct sink *inflater = drain ? inflater_create(&drain->sink) : NULL;
@@ -91,14 +100,15 @@ static int check_gzip(struct span file)
 
 	if (inflater) {
 		drain->sink = (struct sink){ .reserve = drain_reserve, .commit = drain_commit };
-		rc = sink_write(inflater, file);
-		if (!rc && inflater_check_end(inflater))
-			rc = cut_short("gzip");
+		rc = sink_write(inflater, *file);
+		/* What follows them, in whatever format, is the caller's to judge. */
+		if (!rc || rc == -EILSEQ)
+			rc = inflater_whole_bytes(inflater) ? 0 : cut_short("gzip");
+		span_take(file, inflater_whole_bytes(inflater), NULL);
 	}
 	inflater_destroy(inflater);
 	mem_free(drain);
-	/* An initrd may go on in another format, of which this can say nothing. */
-	return rc == -EILSEQ ? 0 : rc;
+	return rc;
 }
 
 int content_check_whole(struct span file)
@@ -117,9 +127,15 @@ int content_check_whole(struct span file)
 				return cut_short("zstd");
 		} else if (starts_with(file, "\xfd"
 					     "7zXZ")) {
-			return xz_has_footer(file) ? 0 : cut_short("xz");
+			if (!take_xz_stream(&file))
+				return cut_short("xz");
+		} else if (starts_with(file, "\x1f\x8b")) {
+			int rc = take_gzip_members(&file);
+
+			if (rc)
+				return rc;
 		} else {
-			return starts_with(file, "\x1f\x8b") ? check_gzip(file) : 0;
+			return 0;
 		}
 		while (file.len && !file.data[0])
 			span_take(&file, 1, NULL);

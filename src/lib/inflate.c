@@ -7,12 +7,14 @@
 
 #define GZIP_OR_ZLIB (MAX_WBITS + 32)
 #define SLICE_BYTES (256 * KIB) /* of output for each call, during which interrupts are masked */
+#define MOST_WASTE_BYTES (16 * MIB) /* of padding and empty blocks, which fill no memory */
 
 struct inflater {
 	struct sink sink;
 	struct sink *target;
 	z_stream stream;
-	bool between_streams, any_stream_ended;
+	bool between_streams;
+	uint64_t packed_bytes, plain_bytes, whole_bytes;
 	/* zlib's state and window. It cannot use the heap while interrupts are masked. */
 	size_t arena_used;
 	_Alignas(16) uint8_t arena[48 * KIB];
@@ -63,9 +65,8 @@ static int explain(const struct inflater *inflater)
 	if (stream->total_in > 2)
 		return error_set(-EBADMSG, "The compressed data is damaged (%s).",
 				 stream->msg ? stream->msg : "it needs a dictionary");
-	return error_set(-EILSEQ, inflater->any_stream_ended
-					  ? "Other data follows the compressed data."
-					  : "This is not gzip or zlib data.");
+	return error_set(-EILSEQ, inflater->whole_bytes ? "Other data follows the compressed data."
+							: "This is not gzip or zlib data.");
 }
 
 static int inflater_commit(struct sink *sink, size_t len)
@@ -75,11 +76,14 @@ static int inflater_commit(struct sink *sink, size_t len)
 	z_stream *stream = &inflater->stream;
 	bool more_output = false;
 
+	inflater->packed_bytes += len;
+	if (inflater->packed_bytes > 2 * inflater->plain_bytes + MOST_WASTE_BYTES)
+		return error_set(-EBADMSG, "The compressed data goes on, but inflates to nothing.");
 	stream->next_in = inflater->input;
 	stream->avail_in = len;
 	while (stream->avail_in || more_output) {
 		/* Like gzip, take several streams in a row, and padding after each. */
-		if (inflater->between_streams && inflater->any_stream_ended && !*stream->next_in) {
+		if (inflater->between_streams && inflater->whole_bytes && !*stream->next_in) {
 			stream->next_in++;
 			stream->avail_in--;
 			continue;
@@ -97,7 +101,9 @@ static int inflater_commit(struct sink *sink, size_t len)
 		if (status != Z_OK && status != Z_STREAM_END && status != Z_BUF_ERROR)
 			return explain(inflater);
 		inflater->between_streams = status == Z_STREAM_END;
-		inflater->any_stream_ended |= inflater->between_streams;
+		if (inflater->between_streams)
+			inflater->whole_bytes = inflater->packed_bytes - stream->avail_in;
+		inflater->plain_bytes += room - stream->avail_out;
 		more_output = !stream->avail_out && !inflater->between_streams;
 		rc = target->commit(target, room - stream->avail_out);
 		if (rc)
@@ -125,7 +131,7 @@ static void inflater_rewind(struct sink *sink)
 	struct inflater *inflater = inflater_of(sink);
 
 	inflater->between_streams = true;
-	inflater->any_stream_ended = false;
+	inflater->packed_bytes = inflater->plain_bytes = inflater->whole_bytes = 0;
 	inflater->target->rewind(inflater->target);
 }
 
@@ -144,9 +150,14 @@ struct sink *inflater_create(struct sink *target)
 	return &inflater->sink;
 }
 
+uint64_t inflater_whole_bytes(struct sink *inflater)
+{
+	return inflater_of(inflater)->whole_bytes;
+}
+
 int inflater_check_end(struct sink *inflater)
 {
-	if (inflater_of(inflater)->between_streams && inflater_of(inflater)->any_stream_ended)
+	if (inflater_of(inflater)->between_streams && inflater_whole_bytes(inflater))
 		return 0;
 	return error_set(-EPIPE, "The compressed data ends short.");
 }

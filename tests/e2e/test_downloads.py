@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import sha256
+from harness import debian, sha256
 
 SERVER = "http://192.0.2.1:8080"
 SIZE = 3_000_000
@@ -67,6 +67,30 @@ def test_a_broken_download_resumes_only_where_that_is_safe(moody):
     assert starts(result, "changed_unchecked") == [0, SIZE // 2, 0]
 
 
+def test_nginx_is_killed_and_restarted_in_mid_download(lab):
+    digest, place = lab.root.random_file("file", SIZE), lab.directory
+    tree = debian.unpack("nginx")
+    temporary = "".join(f"{kind}_temp_path {place}/nginx;"
+                        for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+    for name, rate in ("crawling", "10k"), ("restarted", "0"):
+        lab.file(name, f"""
+            user root root; daemon off; master_process off; pid {place}/nginx.pid; events {{}}
+            http {{ {temporary} access_log {place}/{name}.log;
+                    server {{ listen 8080; root {lab.root.path}; limit_rate {rate};
+                              limit_rate_after 1m; }} }}""")
+    nginx = f"{tree}/usr/sbin/nginx -e stderr -p {place} -c {place}"
+    runs = lab.file("runs.sh", f"export LD_LIBRARY_PATH={debian.library_path(tree)}\n"
+                               f"{nginx}/crawling; sleep 1; exec {nginx}/restarted\n")
+    lab.root.script(f"imgfetch --sha256 {digest} {SERVER}/file", "echo all bytes right", "shell")
+    with lab.start("--via", "host", "--wait-port", "tcp:8080", "--exec", f"sh {runs}") as node:
+        node.expect(re.compile(r"file: [3-9]\d% of"))
+        node.on_head(f"kill -KILL $(cat {place}/nginx.pid)")
+        node.expect("Trying again")
+        node.expect("all bytes right")
+    status, length = re.search(r'" (\d+) (\d+) ', (place / "restarted.log").read_text()).groups()
+    assert status == "206" and 0 < int(length) < SIZE * 0.7
+
+
 def test_a_stalled_or_busy_server_is_waited_for(moody):
     result = moody(get("stall", moody.digest), get("busy", moody.digest))
     assert "The server sent nothing for 12 s. Trying again" in result.console
@@ -103,6 +127,8 @@ def test_a_body_of_unknown_length_is_checked_against_its_format(lab, moody):
         "zstd": subprocess.run(["zstd"], input=content, capture_output=True, check=True).stdout,
         "cpio": archive,
         "mixed": archive + bytes(-len(archive) % 512) + gzip.compress(content),
+        "gzip_first": gzip.compress(b"small") + bytes(3) + archive,
+        "xz_first": lzma.compress(b"small") + archive,
         "kernel": (lab.root.path / "vmlinuz").read_bytes(),
     }
     lines = ["set download-retries 0"]
@@ -111,7 +137,7 @@ def test_a_body_of_unknown_length_is_checked_against_its_format(lab, moody):
         lines += [get("unframed", sha256(data), name), refuse("unframed_short", name)]
     result = moody(*lines)
     assert "ACCEPTED" not in result.console
-    assert result.console.count("data is incomplete") == 5
+    assert result.console.count("data is incomplete") == 7
     assert "The kernel is truncated" in result.console
 
 

@@ -7,4 +7,6 @@
 struct sink *inflater_create(struct sink *target); /* NULL if out of memory */
 /* -EPIPE if the data stopped before the end of its stream. */
 int inflater_check_end(struct sink *inflater);
+/* How much of the data belongs to streams that have ended. */
+uint64_t inflater_whole_bytes(struct sink *inflater);
 void inflater_destroy(struct sink *inflater); /* NULL is fine */

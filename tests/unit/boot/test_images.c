@@ -255,6 +255,26 @@ static void extraction_takes_joined_streams_and_refuses_damage(void **state)
 		     "damaged");
 }
 
+/* Memory never runs out on these, so nothing else would end a download that goes on so. */
+static void extraction_refuses_data_that_inflates_to_nothing(void **state)
+{
+	static const uint8_t empty_block[] = { 0, 0, 0, 0xff, 0xff };
+	const size_t size = 20 * MIB;
+	uint8_t *packed = calloc(1, size);
+	unsigned long len = size;
+	struct image *plain;
+
+	(void)state;
+	assert_int_equal(compress(packed, &len, noise, 10), Z_OK);
+	assert_fails(image_extract(load(span_of(packed, size), NULL), NULL, &plain), -EBADMSG,
+		     "inflates to nothing");
+	for (size_t at = 2; at < size; at++)
+		packed[at] = empty_block[(at - 2) % sizeof(empty_block)];
+	assert_fails(image_extract(load(span_of(packed, size), NULL), NULL, &plain), -EBADMSG,
+		     "inflates to nothing");
+	free(packed);
+}
+
 static void the_number_of_images_is_limited(void **state)
 {
 	struct image *image;
@@ -279,6 +299,7 @@ int main(void)
 		TEST(an_initrd_moves_below_the_kernels_limit),
 		TEST(an_image_of_unknown_length_grows_in_place_until_memory_ends),
 		TEST(extraction_takes_joined_streams_and_refuses_damage),
+		TEST(extraction_refuses_data_that_inflates_to_nothing),
 		TEST(the_number_of_images_is_limited),
 	};
 
