@@ -13,6 +13,7 @@
 
 #define FIRST_STALL_MS 12000
 #define LONGEST_STALL_MS 96000
+#define PROGRESS_BYTES (4 * KIB) /* less is a drip, which could hold a node for years */
 #define FIRST_PAUSE_MS 500
 #define LONGEST_PAUSE_MS 30000
 #define LONGEST_RETRY_AFTER_S 300
@@ -45,17 +46,31 @@ static int count_reserve(struct sink *sink, uint8_t **room, size_t *len)
 	return target_of(sink)->reserve(target_of(sink), room, len);
 }
 
+static int check_pace(struct attempt *attempt)
+{
+	if (attempt->received >= attempt->pace_goal) {
+		attempt->pace_goal = attempt->received + PROGRESS_BYTES;
+		attempt->pace_deadline = deadline_in_ms(attempt->stall_ms);
+	} else if (deadline_passed(attempt->pace_deadline) && attempt->received != attempt->total) {
+		return error_set(-ETIMEDOUT, "The server is too slow: under %lu KiB in %u s.",
+				 PROGRESS_BYTES / KIB, (attempt->stall_ms + 500) / 1000);
+	}
+	return 0;
+}
+
 static int count_commit(struct sink *sink, size_t len)
 {
 	struct attempt *attempt = attempt_of(sink);
 
 	attempt->server_answered = true;
 	attempt->received += len;
-	if (attempt->received > attempt->most_received) {
+	if (attempt->received >= attempt->most_received + PROGRESS_BYTES) {
 		attempt->most_received = attempt->received;
 		attempt->progress_at = time_now_us();
+		/* A retry gets only what was left of the caller's limit, until it gets further. */
+		attempt->stall_ms = attempt->fetch->stall_ms ?: attempt->stall_ms;
 	}
-	return target_of(sink)->commit(target_of(sink), len);
+	return target_of(sink)->commit(target_of(sink), len) ?: check_pace(attempt);
 }
 
 static void count_rewind(struct sink *sink)
@@ -99,6 +114,7 @@ static int try_once(struct attempt *attempt)
 		return rc;
 	attempt->retry_after_s = 0;
 	attempt->ended_by_close = false;
+	attempt->pace_goal = attempt->pace_deadline = 0;
 	fetch->final_url = mem_strdup(fetch->url);
 	if (!fetch->final_url)
 		return -ENOMEM;
@@ -156,16 +172,20 @@ static struct attempt attempt_for(struct fetch *fetch)
 	};
 }
 
+bool fetch_has_link(void)
+{
+	list_for_each(struct netdev, device, &netdevs, link)
+		if (device->link_up && device->ipv4.address)
+			return true;
+	return false;
+}
+
 static bool another_port_should_take_over(void)
 {
-	bool spare = false;
-
-	list_for_each(struct netdev, device, &netdevs, link) {
-		if (device->link_up && device->ipv4.address)
-			return false;
-		spare |= device->link_up;
-	}
-	return spare;
+	list_for_each(struct netdev, device, &netdevs, link)
+		if (device->link_up)
+			return !fetch_has_link();
+	return false;
 }
 
 static int default_retries(const struct attempt *attempt)

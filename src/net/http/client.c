@@ -30,7 +30,8 @@ static int receive(struct exchange *exchange, void *buffer, size_t size, size_t 
 	struct stream *stream = exchange->connection->stream;
 	int rc = stream->receive(stream, buffer, size, len, deadline);
 
-	if (rc == -ETIMEDOUT)
+	/* Without a link, TCP's sentence has the cause. */
+	if (rc == -ETIMEDOUT && fetch_has_link())
 		return error_set(rc, "The server sent nothing for %u s.",
 				 (exchange->attempt->stall_ms + 500) / 1000);
 	return rc || *len ? rc : http_response_end(&exchange->response);
@@ -75,14 +76,13 @@ static int read_content(struct exchange *exchange, deadline_t deadline)
 /* Only content counts as progress, so a drip of framing cannot hold us. */
 static int read_body(struct exchange *exchange)
 {
-	uint32_t stall_ms = exchange->attempt->stall_ms;
-	deadline_t deadline = deadline_in_ms(stall_ms);
+	deadline_t deadline = deadline_in_ms(exchange->attempt->stall_ms);
 	int rc = 0;
 
 	while (!rc && exchange->response.state != HTTP_DONE) {
 		if (exchange->response.state == HTTP_BODY) {
 			rc = read_content(exchange, deadline);
-			deadline = deadline_in_ms(stall_ms);
+			deadline = deadline_in_ms(exchange->attempt->stall_ms);
 		} else {
 			rc = read_framing(exchange, deadline);
 		}
@@ -127,12 +127,15 @@ static int ask(struct exchange *exchange, const char *request)
 	return rc;
 }
 
-/* If-Range takes only a strong entity tag, and a date only in the absence of any tag. */
+/*
+ * If-Range takes only a strong entity tag, and a date only in the absence of any tag. A file from
+ * this very second may change again under the same date (RFC 9110 sections 13.1.5 and 8.8.2.2).
+ */
 static const char *validator_of(const struct http_head *head)
 {
 	if (head->etag[0])
 		return head->etag[0] == '"' ? head->etag : "";
-	return head->last_modified;
+	return head->modified_at && head->modified_at < head->date ? head->last_modified : "";
 }
 
 static int accept_whole(struct attempt *attempt, const struct http_head *head)
@@ -144,7 +147,7 @@ static int accept_whole(struct attempt *attempt, const struct http_head *head)
 
 static int accept_rest(struct attempt *attempt, const struct http_head *head)
 {
-	const char *validator = validator_of(head);
+	const char *validator = attempt->validator[0] == '"' ? head->etag : head->last_modified;
 	uint64_t total = head->range_total == LENGTH_UNKNOWN ? attempt->total : head->range_total;
 
 	/* Some servers honour Range but not If-Range, so compare the validator here too. */

@@ -133,6 +133,7 @@ static int parse_header(struct http_head *head, struct span line)
 		keep_text(head->etag, sizeof(head->etag), value);
 	} else if (span_equals_nocase(name, "Last-Modified")) {
 		keep_text(head->last_modified, sizeof(head->last_modified), value);
+		head->modified_at = parse_date(value);
 	} else if (span_equals_nocase(name, "Date")) {
 		head->date = parse_date(value);
 	} else if (span_equals_nocase(name, "Retry-After")) {

@@ -29,7 +29,7 @@ struct http_response {
 		bool has_length, has_range;
 		uint64_t length;
 		uint64_t range_first, range_last, range_total;
-		uint64_t date, retry_at, retry_after_s; /* 0 if absent */
+		uint64_t date, modified_at, retry_at, retry_after_s; /* 0 if absent */
 		char etag[VALIDATOR_BYTES], last_modified[40];
 		char location[HTTP_LINE_BYTES];
 	} head;
