@@ -59,18 +59,9 @@ static int boot_from(struct netdev *device, bool *fetched)
 	return rc;
 }
 
-static size_t count_images(void)
-{
-	size_t count = 0;
-
-	list_for_each(struct image, image, &images, link)
-		count++;
-	return count;
-}
-
 static int try_winner(struct racer *winner)
 {
-	size_t images_before = count_images();
+	uint64_t images_before = images_created;
 	bool fetched = false;
 	int rc = boot_from(winner->device, &fetched);
 
@@ -82,8 +73,9 @@ static int try_winner(struct racer *winner)
 	diagnose_failed_boot(winner->device, &winner->failure,
 			     fetched ? STEP_BOOT : STEP_BOOT_SERVER);
 	/* What this port loaded would end up in the initrd of the next. */
-	for (size_t count = count_images(); count > images_before; count--)
-		image_remove(container_of(images.prev, struct image, link));
+	list_for_each_safe(struct image, image, &images, link)
+		if (image->serial > images_before)
+			image_remove(image);
 	return rc;
 }
 

@@ -7,6 +7,7 @@
 #include "storage.h"
 
 struct list images = LIST_INIT(images);
+uint64_t images_created;
 static struct image *selected, *innermost;
 
 static int replace_text(char **field, const char *text)
@@ -47,6 +48,7 @@ int image_create(const char *name, struct image **image)
 		return -ENOMEM;
 	}
 	list_init(&created->link);
+	created->serial = ++images_created;
 	*image = created;
 	return 0;
 }

@@ -155,8 +155,9 @@ int image_download(const struct image_request *request, struct image **image)
 
 	int rc = absolute_url(request->url, &url);
 
+	/* A whole URL fails only for lack of memory, and may hold a password. */
 	if (rc)
-		return error_prefix(rc, "%s", request->url);
+		return rc == -ENOMEM ? rc : error_prefix(rc, "%s", request->url);
 
 	char *shown = url_without_password(url);
 	struct image *created = NULL;

@@ -132,16 +132,18 @@ static int best_failure(const struct race *race)
 
 int race_run(struct race *race, deadline_t deadline)
 {
-	int rc = 0;
-
 	race->deadline = deadline;
 	race->winner = NULL;
-	for (size_t i = 0; i < race->count && !rc; i++)
-		if (!race->racers[i].out)
-			rc = task_start(&race->racers[i].task, run_racer, &race->racers[i],
-					&race->finish);
-	if (!rc)
-		rc = await_finish(race);
+	for (size_t i = 0; i < race->count; i++) {
+		struct racer *racer = &race->racers[i];
+
+		if (!racer->out)
+			error_save(&racer->failure,
+				   task_start(&racer->task, run_racer, racer, &race->finish));
+	}
+
+	int rc = await_finish(race);
+
 	for (size_t i = 0; i < race->count; i++)
 		if (race->racers[i].task)
 			task_cancel(race->racers[i].task);

@@ -7,6 +7,8 @@
 #include <ipxe/image.h>
 #include <ipxe/sink.h>
 
+extern uint64_t images_created; /* the serial of the latest */
+
 #define IMAGES_MAX 1024
 
 /* Not yet on the list. image_remove frees it. */

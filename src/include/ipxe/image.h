@@ -15,6 +15,7 @@ struct image {
 	size_t len;
 
 	size_t lead, capacity; /* it owns these many bytes before `data`, and from it on */
+	uint64_t serial;       /* in the order of creation, from 1 */
 	unsigned int references;
 	bool running;
 };
