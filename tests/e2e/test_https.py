@@ -77,6 +77,10 @@ def test_a_good_server_is_accepted(site, settings, url):
     ({"names": "IP:192.0.2.2"}, {"url": "https://192.0.2.1/file"}, "another name than 192.0.2.1"),
     ({}, {"words": f"--clock {int(time.time()) + 30 * DAY_S}"}, "certificate expired on"),
     ({}, {"words": "--clock 946684800"}, "clock is probably wrong: it says 2000-01-01"),
+    # Trust in the server's own certificate skips the chain, and must skip nothing else.
+    ({"names": "DNS:other.lab"}, {"ca": "server"}, "for another name than head.lab"),
+    ({}, {"ca": "server", "url": "https://192.0.2.1/file"}, "another name than 192.0.2.1"),
+    ({}, {"ca": "server", "words": f"--clock {int(time.time()) + 30 * DAY_S}"}, "expired on"),
     ({"key": "rsa:1024", "extra": "ssl_ciphers DEFAULT:@SECLEVEL=0;"}, {}, "too weak"),
     ({"extra": "ssl_protocols TLSv1.3;"}, {}, "TLS 1.3 is not supported"),
     ({}, {"url": f"{URL}/down"}, "redirect from HTTPS down to plain HTTP"),

@@ -29,10 +29,14 @@ static int receive(struct exchange *exchange, void *buffer, size_t size, size_t 
 {
 	struct stream *stream = exchange->connection->stream;
 	int rc = stream->receive(stream, buffer, size, len, deadline);
+	const struct http_response *response = &exchange->response;
+	bool in_head = response->head_bytes && response->state < HTTP_BODY;
 
 	/* Without a link, TCP's sentence has the cause. */
 	if (rc == -ETIMEDOUT && fetch_has_link())
-		return error_set(rc, "The server sent nothing for %u s.",
+		return error_set(rc, "The server %s %u s.",
+				 in_head ? "is too slow: its headers took over"
+					 : "sent nothing for",
 				 (exchange->attempt->stall_ms + 500) / 1000);
 	return rc || *len ? rc : http_response_end(&exchange->response);
 }

@@ -192,6 +192,42 @@ NET_TEST(a_lost_link_is_not_blamed_on_the_server)
 	assert_contains(link.text, error_text(net->device.ops->explain_link(&net->device)));
 }
 
+static void answer_whole(const char *request)
+{
+	answer_with_head(request);
+	web_peer_send(span_of(file, FILE_BYTES));
+}
+
+NET_TEST(a_kept_connection_may_outlive_its_device)
+{
+	web_peer.answer = answer_whole;
+	assert_ok(download(0));
+	fake_net_destroy(net);
+	net = fake_net_create_configured();
+	web_peer_start(net);
+	web_peer.answer = answer_whole;
+	assert_ok(download(0));
+}
+
+static void answer_endless_headers(const char *request)
+{
+	(void)request;
+	web_peer_printf("HTTP/1.1 200 OK\r\n");
+}
+
+static void send_header(void)
+{
+	web_peer_printf("More: soon\r\n");
+}
+
+NET_TEST(a_drip_of_headers_is_given_up)
+{
+	send_slowly(0, 5000);
+	web_peer.answer = answer_endless_headers;
+	web_peer.tick = send_header;
+	assert_fails(download(0), -ETIMEDOUT, "The server is too slow");
+}
+
 static void answer_with_controls(const char *request)
 {
 	(void)request;
@@ -220,6 +256,8 @@ int main(void)
 		TEST(a_file_older_than_its_answer_resumes_by_date),
 		TEST(progress_restores_the_whole_timeout),
 		TEST(a_lost_link_is_not_blamed_on_the_server),
+		TEST(a_kept_connection_may_outlive_its_device),
+		TEST(a_drip_of_headers_is_given_up),
 		TEST(no_control_code_reaches_the_console_in_a_sentence),
 	};
 
