@@ -23,12 +23,12 @@ SYSLINUX_MBR = Path("/usr/lib/syslinux/mbr/mbr.bin")
 ISOLINUX = Path("/usr/lib/ISOLINUX/isolinux.bin")
 LDLINUX = Path("/usr/lib/syslinux/modules/bios/ldlinux.c32")
 
-# syslinux appends the label that failed to ONERROR's words, so those end in a comment sign.
+# syslinux appends the label that failed to ONERROR's command line, so it is a word that we drop.
 SYSLINUX_CONFIGURATION = b"""\
-DEFAULT ibboot
-ONERROR no-script #
+DEFAULT BOOT_IMAGE=ibboot
+ONERROR no-script
 
-LABEL ibboot
+LABEL BOOT_IMAGE=ibboot
   LINUX /ibboot.lkrn
   INITRD /ibboot.ipxe
 

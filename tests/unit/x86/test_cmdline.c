@@ -54,7 +54,7 @@ static void assert_script(const char *cmdline, const char *expected)
 static void words_of_boot_loaders_are_no_script(void **state __attribute__((unused)))
 {
 	assert_script("", "");
-	assert_script("BOOT_IMAGE=/ibboot.lkrn # ibboot", "");
+	assert_script("BOOT_IMAGE=/ibboot.lkrn BOOT_IMAGE=ibboot", "");
 	assert_script("BOOT_IMAGE=/ibboot.lkrn initrd=/ibboot.ipxe ", "");
 	assert_script("BOOT_IMAGE=(hd0)/ibboot.lkrn dhcp && chain a", "dhcp && chain a");
 	assert_script("initrd=x echo hi BOOT_IMAGE=ibboot.lkrn", "echo hi");

@@ -89,7 +89,7 @@ size_t cmdline_to_script(struct span cmdline, char *script)
 
 	size_t len = 0;
 
-	for (rest = cmdline; take_word(&rest, &word) && word.data[0] != '#';)
+	for (rest = cmdline; take_word(&rest, &word);)
 		if (!span_take_prefix(&word, "BOOT_IMAGE="))
 			len = word.data + word.len - cmdline.data;
 	memcpy(script, cmdline.data, len);

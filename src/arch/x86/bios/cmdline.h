@@ -13,5 +13,5 @@ struct loader_options {
 /* Leaves alone the members that the command line does not set. */
 int cmdline_parse_options(const char *cmdline, struct loader_options *options);
 
-/* Copies our own command line without a comment or what boot loaders add. Returns the length. */
+/* Copies our own command line without the words that boot loaders add. Returns the length. */
 size_t cmdline_to_script(struct span cmdline, char *script);
