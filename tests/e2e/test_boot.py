@@ -26,6 +26,14 @@ def test_debians_ipxe_boots_linux(lab, hca):
     lab.root.assert_booted(result)
 
 
+def test_the_demo_notices_one_wrong_byte(lab):
+    initrd = bytearray((demo.root() / "initrd.img").read_bytes())
+    initrd[-demo.FILLER_BYTES // 2] ^= 1
+    lab.root.write("initrd.img", initrd)
+    result = lab.boot("--via", "lkrn", "--no-redirect", until=demo.INTACT, check=False)
+    assert result.status == 1 and "demo: the initrd is DAMAGED" in result.lines, result
+
+
 def test_wireshark_decodes_a_capture(lab):
     pcap = lab.directory / "fabric.pcap"
     lab.root.random_file("data", 300_000)

@@ -68,10 +68,9 @@ def test_boot_diagnostics_handover_and_warm_reboot(lab, hca):
     lab.root.script("echo leased ${ip} .", PAUSE,
                     f"kernel http://head/generic {demo.KERNEL_ARGUMENTS} loglevel=6",
                     "initrd http://head/node.img", "boot")
-    lab.root.script("imgfetch --sha256 " + digest + " http://head/data", "echo booted again",
-                    PAUSE, name="again.ipxe")
+    lab.root.script("echo back again", PAUSE, "chain demo.ipxe", name="again.ipxe")
     with lab.start("--head", "linux", "--hca", hca,
-                   "--handover", r"^\[.*\] Linux version") as run:
+                   "--handover", rf"^\[.*\] Linux version|{demo.KERNEL_STARTED}") as run:
         run.expect(re.compile(r"leased (\S+) \."))
         address = run.match[1]
         run.expect("sitting in the firmware")
@@ -87,8 +86,13 @@ def test_boot_diagnostics_handover_and_warm_reboot(lab, hca):
 
         run.on_head("cp /srv/again.ipxe /srv/boot.ipxe")
         run.send("\r")
-        run.expect("booted again")
+        run.expect("back again")
+        run.expect("sitting in the firmware")
         assert kernel_warnings(run.on_head("dmesg -r")) == []
+        run.send("\r")
+        result = run.wait()
+    lab.root.assert_booted(result)
+    assert result.stats["node0.hca0.handover_checks"] == 2
 
 
 def wait_on_head(run, condition):
@@ -164,8 +168,9 @@ def test_reliable_connections_between_two_linux_guests(lab, hca):
                 "ibv_srq_pingpong -q 2 -n 20": "20 iters in",
                 "ib_read_bw -F -n 20 -s 16384": " 16384      20 "}
     with lab.start("--head", "linux", "--via", "linux", "--hca", hca,
-                   "--ipoib-mode", "connected") as run:
+                   "--ipoib-mode", "connected", "--exec", f"echo {'x' * 2000} >/run/x") as run:
         run.expect("~ # ")
+        assert run.on_head("wc -c </run/x") == "2001\n"
         run.send("wget -qO- http://192.0.2.1/data | sha256sum\n")
         run.expect(digest)
         sent = run.on_head("cd /sys/class/net/ib0/statistics; cat tx_bytes tx_packets").split()
@@ -177,3 +182,13 @@ def test_reliable_connections_between_two_linux_guests(lab, hca):
             output = run.expect(re.compile(r"status \d+\."))
             assert success in output and "status 0." in output, output
         assert_head_is_content(run)
+
+
+def test_linux_accepts_the_embedded_head(lab):
+    """The other way round: our subnet manager and gateway, with Linux as the witness."""
+    digest = lab.root.random_file("data", 1 << 20)
+    result = lab.boot("--via", "linux", "--partition", "0x12:limited", "--mtu", 4096, "--run",
+                      "wget -qO- http://192.0.2.1/data | sha256sum; ip link; dmesg -r")
+    assert digest in result.console
+    assert re.search(r"ib0\.8012.* mtu 4092", result.console)
+    assert kernel_warnings(result.console) == []

@@ -15,6 +15,7 @@ from .loop import Loop
 
 QUIT_KEY = b"\x1d"  # Ctrl-]
 LONGEST_LINE = 1 << 24  # a Linux head answers a command in one line
+WRAP_LINES_AND_PLAIN_TEXT = b"\x1b[?7h\x1b[0m"  # the BIOS turns wrapping off
 KEY_RETRY_S = 0.05
 _ESCAPE = re.compile(rb"\x1b(\[[0-9;?=]*[ -/]*[@-~]|[^\[])")
 
@@ -124,6 +125,8 @@ def raw_terminal() -> Iterator[None]:
         yield
     finally:
         termios.tcsetattr(0, termios.TCSADRAIN, saved)
+        if sys.stdout.isatty():
+            write_out(WRAP_LINES_AND_PLAIN_TEXT)
 
 
 def attach_keyboard(loop: Loop, console: Console) -> None:

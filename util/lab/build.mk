@@ -11,9 +11,10 @@ $(BUILD)/iblab-fabric: $(LAB_OBJS)
 
 lab: $(BUILD)/iblab-fabric
 
+# Redirected, the BIOS would clear the terminal as Linux starts, and the firmware's lines with it.
 .PHONY: demo-run
 demo-run:
-	IBLAB_BUILD=$(BUILD) util/iblab boot --timeout 600 \
+	IBLAB_BUILD=$(BUILD) util/iblab boot --no-redirect --timeout 600 \
 		--until 'demo: the initrd arrived intact' </dev/null
 
 -include $(LAB_OBJS:.o=.d)
