@@ -16,7 +16,12 @@ CARDS = ["hermon", "connectx3", "arbel", "sinai", "tavor"]
 GUID = f"{DEFAULT_GUID:016x}"
 PAUSE = "prompt sitting in the firmware"
 KERNEL_WARNING_LEVEL = 4
-CONNECTED_MODE_ADVICE = "will cause multicast packet drops"  # Linux says so on any card
+NOT_ABOUT_US = re.compile("|".join([
+    "will cause multicast packet drops",  # whenever connected mode is turned on
+    # ib_mad_init_device() opens a port before its agent, and a subnet manager may ask in between.
+    "Unable to find port agent",
+    "hrtimer: interrupt took",  # a busy host kept QEMU waiting
+]))
 SLOW_BYTES = 2 << 20
 
 
@@ -31,9 +36,9 @@ def node_lid(run):
 
 def kernel_warnings(log):
     """Those since the first InfiniBand driver was loaded."""
-    since = re.search(r"^.*(mlx4|mthca)(?s:.*)", log, re.MULTILINE)[0]
+    since = re.search(r"^<\d+>.*(mlx4|mthca)(?s:.*)", log, re.MULTILINE)[0]
     return [line for level, line in re.findall(r"^<(\d+)>(.*)", since, re.MULTILINE)
-            if int(level) <= KERNEL_WARNING_LEVEL and CONNECTED_MODE_ADVICE not in line]
+            if int(level) <= KERNEL_WARNING_LEVEL and not NOT_ABOUT_US.search(line)]
 
 
 def assert_head_is_content(run):
