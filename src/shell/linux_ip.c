@@ -2,15 +2,11 @@
  * Hands our address to Linux as a static ip=. Left alone, an initramfs asks DHCP under another
  * identity, and looks for a 6-byte address that no IPoIB interface has.
  */
-#include <ipxe/netdev.h>
+#include <ipxe/ipoib.h>
 #include "shell.h"
 
 #define INTERFACE_NAME_SIZE 16 /* Linux's IFNAMSIZ */
-/*
- * udev takes a pattern. Only the GUID at the end of the address is certain, because Linux chooses
- * its own queue pair.
- */
-#define ANY_ADDRESS_PREFIX "??:??:??:??:??:??:??:??:??:??:??:??:"
+#define RULES_PLACE "/etc/udev/rules.d/70-ibboot.rules mode=644 mkdir=-1"
 
 static int check_name(struct setting_scope *scope);
 SETTING(linux_ip_setting, "linux-ip", SETTING_STRING,
@@ -77,36 +73,69 @@ static char *describe_port(const struct netdev *device, const char *name)
 
 	settings_get("hostname", &host);
 	settings_get("dns", &dns);
-	text = mem_format("ip=%s::%s:%s:%.63s:%s:none ifname=%s:" ANY_ADDRESS_PREFIX
-			  "%s%s%s rd.bootif=0 rd.driver.pre=ib_ipoib",
+	text = mem_format("ip=%s::%s:%s:%.63s:%s:none%s%s rd.bootif=0",
 			  ipv4_text(ipv4->address).text,
 			  ipv4->gateway ? ipv4_text(ipv4->gateway).text : "",
 			  ipv4_text(ipv4->netmask).text, host && is_name(host, "-.") ? host : "",
-			  name, name, hex_text(device->guid, sizeof(device->guid), ':').text,
-			  dns ? " nameserver=" : "", dns ?: "");
+			  name, dns ? " nameserver=" : "", dns ?: "");
 	mem_free(dns);
 	mem_free(host);
 	return text;
 }
 
-int linux_ip_arguments(const char *arguments, char **rewritten)
+/*
+ * No kernel argument can name an IPoIB port: dracut's ifname= takes its address, but matches only
+ * Ethernet. So the initrd gets a udev rule, which knows the port by the GUID at the end of its
+ * address. Linux starts on the first P_Key, and needs a child interface for any other.
+ */
+static int add_udev_rules(struct netdev *device, const char *name, struct image **rules)
 {
-	const struct netdev *device = netdev_last_opened();
-	char name[INTERFACE_NAME_SIZE], *ours;
+	struct ipoib_status status;
+	unsigned int pkey;
+	char text[400];
 
-	*rewritten = NULL;
+	ipoib_status(device, &status);
+	pkey = IB_PKEY_FULL | (status.pkey ?: UINT16_MAX);
+	format(text, sizeof(text),
+	       "SUBSYSTEM==\"infiniband\", RUN{builtin}+=\"kmod load ib_ipoib\"\n"
+	       "SUBSYSTEM!=\"net\", GOTO=\"end\"\nACTION!=\"add\", GOTO=\"end\"\n"
+	       "ATTR{address}!=\"*:%s\", GOTO=\"end\"\n"
+	       "ATTR{pkey}==\"%#x\", NAME=\"%s\", GOTO=\"end\"\n"
+	       "ATTR{create_child}=\"%#x\"\nLABEL=\"end\"\n",
+	       hex_text(device->guid, sizeof(device->guid), ':').text, pkey, name, pkey);
+	return image_from_bytes("linux-ip", span_of_string(text), rules)
+		       ?: image_set_arguments(*rules, RULES_PLACE);
+}
+
+int linux_ip_run(struct image *kernel, bool remove)
+{
+	struct netdev *device = netdev_last_opened();
+	char name[INTERFACE_NAME_SIZE], *original = kernel->arguments, *ours, *all;
+	struct image *rules = NULL;
+	int rc;
+
 	if (!setting_text(NULL, &linux_ip_setting, name, sizeof(name), NULL))
-		return 0;
+		return image_run(kernel, remove);
 	if (!device || !device->ipv4.address)
 		return error_set(-ENETDOWN,
 				 "linux-ip is set, but no open port has an address to hand over.");
 	ours = describe_port(device, name);
-	if (ours)
-		*rewritten = mem_realloc(ours, strlen(ours) + strlen(arguments) + 2);
-	if (!*rewritten) {
+	all = ours ? mem_realloc(ours, strlen(ours) + strlen(original ?: "") + 2) : NULL;
+	if (!all) {
 		mem_free(ours);
 		return -ENOMEM;
 	}
-	append_kept_words(*rewritten + strlen(*rewritten), arguments, device);
-	return 0;
+	append_kept_words(all + strlen(all), original ?: "", device);
+	rc = initrd_size(kernel) ? add_udev_rules(device, name, &rules) : 0;
+	if (!rc) { /* both only for this attempt, so that a second does not get them twice */
+		image_hold(kernel);
+		kernel->arguments = all;
+		rc = image_run(kernel, remove);
+		kernel->arguments = original;
+		image_release(kernel);
+	}
+	if (rules)
+		image_remove(rules);
+	mem_free(all);
+	return rc;
 }

@@ -128,8 +128,8 @@ int key_parse(const char *text, int *key); /* the value of --key; NULL gives 0 *
 
 /* linux_ip.c */
 
-/* Gives NULL unless the linux-ip setting asks for other arguments. The caller frees them. */
-int linux_ip_arguments(const char *arguments, char **rewritten);
+/* Like image_run, but hands over our address if the linux-ip setting asks for that. */
+int linux_ip_run(struct image *kernel, bool remove);
 
 /* syslog.c */
 

@@ -24,7 +24,7 @@ def test_only_what_would_contradict_it_is_dropped(lab):
         'ifname=lan:02:00:00:00:00:01 gossip=1 b="c ip=d" -- ip=for-init', "boot")
     assert line == (
         "ip=192.0.2.77::192.0.2.1:255.255.255.0:node7:ib3:none "
-        f"ifname=ib3:{'??:' * 12}{GUID} nameserver=192.0.2.1 rd.bootif=0 rd.driver.pre=ib_ipoib "
+        "nameserver=192.0.2.1 rd.bootif=0 "
         'a ifname=lan:02:00:00:00:00:01 gossip=1 b="c ip=d" -- ip=for-init')
     assert result.console.count("linux-ip takes an interface name that starts with ib") == 2
 
@@ -37,11 +37,11 @@ def test_without_an_address_it_fails_and_leaves_the_arguments(lab):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("card, guid, name", [
-    ("hermon", GUID, "ib0"),
-    ("arbel,cabled=2", GUID[:-1] + "2", "ibboot0"),
+@pytest.mark.parametrize("fabric, guid, name", [
+    ("--hca hermon", GUID, "ib0"),
+    ("--hca arbel,cabled=2 --partition 0x123", GUID[:-1] + "2", "ibboot0"),
 ])
-def test_dracut_fetches_and_mounts_its_root(lab, card, guid, name):
+def test_dracut_fetches_and_mounts_its_root(lab, fabric, guid, name):
     lab.root.link("vmlinuz", debian.kernel())
     for file in "initramfs", "root.squashfs":
         lab.root.link(file, dracut.files() / file)
@@ -51,8 +51,8 @@ def test_dracut_fetches_and_mounts_its_root(lab, card, guid, name):
                     "root=live:http://head.lab/root.squashfs rd.live.overlay.overlayfs=1 "
                     f"rd.net.timeout.carrier=300 rd.retry=900 {demo.KERNEL_ARGUMENTS}",
                     "initrd http://head/initramfs", "boot")
-    result = lab.boot("--hca", card, "--dnsmasq", lab.file("lease", LEASE.format(guid)),
-                      until="root: done", timeout=1500)
+    result = lab.boot(*fabric.split(), "--dnsmasq", lab.file("lease", LEASE.format(guid)),
+                      until="root: done", timeout=900)
     assert "root: mounted overlay" in result.lines, result
     assert re.search(rf"{name} +inet 192.0.2.77/24", result.console), result
     assert f"default via 192.0.2.1 dev {name}" in result.console

@@ -87,24 +87,11 @@ COMMAND(imgargs, "imgargs", DOWNLOAD_OPTIONS, "URL|IMAGE [ARGUMENT...]", 1, ANY_
 int shell_run_image(struct image *image, bool remove)
 {
 	const struct image_format *format;
-	char *rewritten = NULL, *original = image->arguments;
-	int rc = image_identify(image, &format);
 
-	if (rc || format->type == IMAGE_SCRIPT)
+	if (image_identify(image, &format) || format->type == IMAGE_SCRIPT)
 		return image_run(image, remove);
-	if (format->type == IMAGE_LINUX)
-		rc = linux_ip_arguments(original ?: "", &rewritten);
-	if (rc)
-		return rc;
 	syslog_flush();
-	/* Only for this attempt, so that a second one does not add them twice. */
-	image_hold(image);
-	image->arguments = rewritten ?: original;
-	rc = image_run(image, remove);
-	image->arguments = original;
-	image_release(image);
-	mem_free(rewritten);
-	return rc;
+	return format->type == IMAGE_LINUX ? linux_ip_run(image, remove) : image_run(image, remove);
 }
 
 static int imgexec(const struct call *call)
