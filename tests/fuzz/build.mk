@@ -24,6 +24,10 @@ $(BUILD)/fuzz/support.a: $(call fuzz_objects,$(FUZZ_SUPPORT_SRCS))
 $(BUILD)/fuzz/fuzz_%: $(call fuzz_objects,tests/fuzz/fuzz_%.c $(HOST_SRCS)) $(BUILD)/fuzz/support.a
 	$(Q)$(CC) $(FUZZ_SANITIZE) -fsanitize=fuzzer -o $@ $^ $(CORE_LIBS)
 
+# The shell's targets run commands, of which some would end the process.
+$(addprefix $(BUILD)/fuzz/fuzz_,script keys stamp): CORE_LIBS += \
+	$(foreach name,platform_reboot platform_power_off platform_boot_disk,-Wl,--wrap=$(name))
+
 # Runs target $* on the corpus folder $(1), which it adds to, with the options $(2).
 define run_fuzzer
 $(Q)mkdir -p $(1)

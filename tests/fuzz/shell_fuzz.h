@@ -1,0 +1,10 @@
+/* Around one input to the shell, which may loop or wait for ever. */
+#pragma once
+
+#include "arch/host/host.h"
+#include "shell/shell.h"
+
+/* After `ms` on the fake clock, every script and prompt is made to leave. */
+void shell_fuzz_begin(unsigned int ms);
+/* Drops what the input stored or loaded. */
+int shell_fuzz_end(void);
