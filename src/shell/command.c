@@ -198,26 +198,25 @@ char *call_join(const struct call *call, unsigned int first)
 static int help(const struct call *call)
 {
 	const char *name = call->operands[0];
-	const struct command *command = name ? command_find(name) : NULL;
-	bool all_settings = name && !strcmp(name, "settings"), found = command;
+	const struct command *command;
+	const struct setting *setting;
 
-	if (!name) {
-		completion_of(span_of_string(""), true);
+	if (!name || !strcmp(name, "settings")) { /* only names, so that they fit on the screen */
+		completion_of(span_of_string(name ? "set " : ""), true);
 		console_printf("For more: help COMMAND, help SETTING, help settings.\n");
 		return 0;
 	}
+	command = command_find(name);
+	setting = setting_find(name);
 	if (command) {
 		console_printf("%s: %s\n", command->names, command->summary);
 		print_usage(command, name);
-	}
-	table_for_each(settings, setting) {
-		if (!all_settings && strcmp(setting->name, name) != 0)
-			continue;
-		console_printf("%-16s %s (%s)\n", setting->name, setting->description,
+	} else if (setting) {
+		console_printf("%s: %s (%s)\n", name, setting->description,
 			       setting->choices ?: setting_type_name(setting->type));
-		found = true;
+	} else {
+		return error_set(-ENOENT, "\"%.100s\" is neither a command nor a setting.", name);
 	}
-	return found ? 0
-		     : error_set(-ENOENT, "\"%.100s\" is neither a command nor a setting.", name);
+	return 0;
 }
 COMMAND(help, "help", "", "[COMMAND|SETTING|settings]", 0, 1, "Explain commands and settings.");

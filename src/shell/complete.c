@@ -2,7 +2,7 @@
 #include <ipxe/netdev.h>
 #include "shell.h"
 
-#define LIST_COLUMNS 5
+#define LIST_COLUMNS 4
 
 struct search {
 	struct span prefix;
@@ -89,7 +89,7 @@ struct short_text completion_of(struct span before, bool list)
 		if (count)
 			addition.text[shared] = 0;
 		if (list)
-			console_printf(count % LIST_COLUMNS == LIST_COLUMNS - 1 ? "%s\n" : "%-15s ",
+			console_printf(count % LIST_COLUMNS == LIST_COLUMNS - 1 ? "%s\n" : "%-18s ",
 				       search.next.text);
 	}
 	if (list && count % LIST_COLUMNS)

@@ -21,7 +21,9 @@ def output_of(directory, *commands):
 
 def settings(directory):
     """The choices or the type of each. Those of one platform only come from its source."""
-    found = dict(re.findall(r"^(\S+) .*\((\S+)\)$", output_of(directory, "help settings"), re.M))
+    names = output_of(directory, "help settings").partition("For more")[0].split()
+    found = dict(re.findall(r"^(\S+): .*\((\S+)\)$",
+                            output_of(directory, *(f"help {name}" for name in names)), re.M))
     for source in (CHECKOUT / "src/arch").rglob("*.c"):
         for name, kind, rest in re.findall(r'^SETTING\(\w+, "(\S+)", SETTING_(\w+)(.*?)\);$',
                                            source.read_text(), re.MULTILINE | re.DOTALL):

@@ -102,7 +102,7 @@ static void tab_completes_commands_settings_and_images(void **state)
 	session_add_image("vmlinuz", "data");
 	assert_contains(after_typing("ec\tx && imgs\tt\tvm\t\r"),
 			"ibboot> echo x && imgstat vmlinuz\n");
-	assert_contains(after_typing("is\t"), "ibboot> is\niseq            isset\n");
+	assert_contains(after_typing("is\t"), "ibboot> is\niseq               isset\n");
 	assert_contains(after_typing("show builtin/plat\t\r"), "builtin/platform:string = pcbios");
 	assert_contains(after_typing("echo a${builda\t\r"), "\nax86_64\n");
 }
@@ -110,7 +110,7 @@ static void tab_completes_commands_settings_and_images(void **state)
 static void help_explains_every_command(void **state)
 {
 	(void)state;
-	assert_contains(after_typing("help\r"), "autoboot        boot            chain ");
+	assert_contains(after_typing("help\r"), "autoboot           boot               chain ");
 	assert_contains(after_typing("help cpuid\r"),
 			"Usage: cpuid [OPTION...] BIT\n  -e, --ext\n  -a, --amd\n  -c, --ecx\n");
 	assert_contains(after_typing("help uuid\r"), "system UUID (uuid)");
