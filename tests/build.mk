@@ -30,10 +30,10 @@ $(UNIT_PROGRAMS:=.run): %.run: %
 	$(Q)timeout 600 $< > $<.log 2>&1 || { cat $<.log; echo "FAILED: $<"; exit 1; }
 	@echo "$<: $$(grep -c '^\[       OK \]' $<.log) tests passed"
 
-# Tests marked "slow" have targets of their own.
+# Tests marked "slow" have targets of their own. Many tests mostly wait, hence the extra worker.
 PYTEST := $(PYTHON) -m pytest -p no:cacheprovider
 e2e: all ## Run the tests that boot in the lab, and those of the tools
-	$(Q)$(PYTEST) -n $(JOBS) -m 'not slow' --durations=15 tests
+	$(Q)$(PYTEST) -n $$(($(JOBS) + 1)) -m 'not slow' --durations=15 tests
 
 # Runs pytest on a host build in $(BUILD)/$(1), made with the flags $(2) in place of the sanitizers.
 define with_host_build
@@ -81,11 +81,14 @@ lint-format:
 
 lint-tidy: $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c,$(LINT_C)))
 
+# The analyser gives up on a function after this many states. Its default takes five times as long.
+TIDY_DEPTH ?= 25000
 TIDY_CFLAGS = -D_GNU_SOURCE $(TEST_INCLUDES)
 $(BUILD)/tidy/src/arch/x86/% $(BUILD)/tidy/src/lib/libc.c.ok: TIDY_CFLAGS = -ffreestanding -Isrc/include
 $(BUILD)/tidy/%.ok: % .clang-tidy $(call sources,src util tests,*.h)
 	@mkdir -p $(@D)
-	$(Q)clang-tidy --quiet $< -- -std=gnu11 $(TIDY_CFLAGS) > $@.log 2>&1 || { cat $@.log; exit 1; }
+	$(Q)clang-tidy --quiet $< -- -std=gnu11 $(TIDY_CFLAGS) \
+		-Xclang -analyzer-config -Xclang max-nodes=$(TIDY_DEPTH) > $@.log 2>&1 || { cat $@.log; exit 1; }
 	@touch $@
 
 lint-python:
