@@ -34,7 +34,8 @@ __all__ = ["BUILD", "CHECKOUT", "DEFAULT_GUID", "Lab", "cpio", "debian", "demo"]
 
 IBLAB = CHECKOUT / "util/iblab"
 BUILD = paths.build_dir()
-IPXE_LKRN = Path("/boot/ipxe.lkrn")
+IPXE_FILES = debian.unpack("ipxe")  # installed, it would add itself to the machine's GRUB menu
+IPXE_LKRN = IPXE_FILES / "boot/ipxe.lkrn"
 CTRL_B, CTRL_C = "\x02", "\x03"
 
 # Only there to end a test that hangs; a loaded machine is several times slower than a quiet one.

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from harness import BUILD, WAIT_S, debian, demo
+from harness import BUILD, IPXE_FILES, WAIT_S, debian, demo
 
 MODULES = "usr/lib/syslinux/modules/bios"
 
@@ -56,7 +56,7 @@ def test_grub_boots(lab):
 
 def test_undionly_boots(lab):
     """The usual set-up: the loader for anyone who is not yet iPXE, and the script for iPXE."""
-    lab.root.link("undionly.kpxe", debian.unpack("ipxe") / "usr/lib/ipxe/undionly.kpxe")
+    lab.root.link("undionly.kpxe", IPXE_FILES / "usr/lib/ipxe/undionly.kpxe")
     rules = lab.file("rules", "dhcp-userclass=set:ipxe,iPXE\n"
                               "dhcp-boot=tag:!ipxe,undionly.kpxe,,192.0.2.1\n"
                               "dhcp-boot=tag:ipxe,boot.ipxe,,192.0.2.1\n")

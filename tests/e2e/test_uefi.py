@@ -5,12 +5,12 @@ import subprocess
 import sys
 from pathlib import Path
 
-from harness import BUILD, CHECKOUT, debian, demo
+from harness import BUILD, CHECKOUT, IPXE_FILES, IPXE_LKRN, debian, demo
 
 sys.path.insert(0, str(CHECKOUT / "tests/tools"))
 import secure_boot  # noqa: E402
 
-IPXE = Path("/usr/lib/ipxe/ipxe.efi")
+IPXE = IPXE_FILES / "boot/ipxe.efi"
 BY_LOAD_FILE2 = "Loaded initrd from LINUX_EFI_INITRD_MEDIA_GUID device path"
 BY_FILE = "Loaded initrd from command line option"
 ARGUMENTS = f"{demo.KERNEL_ARGUMENTS} efi=debug"  # the stub then says where its initrd came from
@@ -30,7 +30,7 @@ def test_linux_gets_joined_initrds_by_load_file2_after_refusals(lab):
     lab.root.link("ibboot.efi", BUILD / "ibboot.efi")
     lab.root.write("short.efi", IPXE.read_bytes()[:50000])
     lab.root.write("arm.efi", IPXE.read_bytes().replace(b"PE\0\0\x64\x86", b"PE\0\0\x64\xaa", 1))
-    lab.root.link("bios.lkrn", "/boot/ipxe.lkrn")
+    lab.root.link("bios.lkrn", IPXE_LKRN)
     lab.root.script(
         "echo on ${platform}, serial ${serial}",
         *(f"chain --autofree {name} || echo caught"

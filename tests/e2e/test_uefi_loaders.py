@@ -3,9 +3,9 @@
 import shutil
 import subprocess
 
-from harness import BUILD, CHECKOUT, debian, demo
+from harness import BUILD, CHECKOUT, IPXE_FILES, debian, demo
 
-SNPONLY = "/usr/lib/ipxe/snponly.efi"
+SNPONLY = IPXE_FILES / "usr/lib/ipxe/snponly.efi"
 
 
 def serve_grub(lab, name):

@@ -3,7 +3,7 @@
  *
  * How long it takes is disputed. Linux always sleeps for a second. iPXE only polls the vendor id,
  * which takes 1 ms on a ConnectX, but it once read the id before the reset had begun and went on
- * too early (its issue 1751). So we stop waiting only on proof: the card answers, and has forgotten
+ * too early (its bug 1751). So we stop waiting only on proof: the card answers, and has forgotten
  * that memory decoding was on. Without that proof we wait the full second. Nobody is known to have
  * polled a Tavor, whose PCI-X bridge is reset along with it, so there we sleep first.
  */
