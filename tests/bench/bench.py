@@ -70,7 +70,7 @@ def parse_arguments():
 class Bench:
     def __init__(self, options, lab, hca):
         self.options, self.lab = options, lab
-        self.common = ["--via", "lkrn", "--hca", hca, *options.lab]
+        self.common = ["--via", "lkrn", "--prealloc", "--hca", hca, *options.lab]
         self.access_seconds = measure.access_seconds(lab, self.common)
 
     def mib_of(self, run):
@@ -78,10 +78,10 @@ class Bench:
 
     def sample(self, run):
         arguments = self.common + (["--firmware", self.options.firmware] if run.peer else [])
+        if run.peer and not (isinstance(run, Boot) and run.waits):
+            arguments += ["--dnsmasq", self.lab.file("nowait.conf", NO_PROXY_WAIT),
+                          f"--node-args={NO_PROMPT_NO_IPV6}"]
         if isinstance(run, Boot):
-            if not run.waits:
-                arguments += ["--dnsmasq", self.lab.file("nowait.conf", NO_PROXY_WAIT),
-                              f"--node-args={NO_PROMPT_NO_IPV6}"]
             return measure.boot(self.lab, [*arguments, "--lossless"], BOOT_MIB,
                                 self.options.timeout)
         arguments += ["--lossless"] if run.lossless else []

@@ -50,6 +50,9 @@ def served_file(lab, mib):
     if not (lab.root.path / name).exists():
         with open(lab.root.write(name, b""), "wb") as file:
             file.truncate(mib * MIB)
+    with open(lab.root.path / name, "rb") as file:  # into the page cache
+        while file.read(MIB):
+            pass
     return name
 
 

@@ -38,6 +38,8 @@ def _add_node_options(parser: argparse.ArgumentParser) -> None:
         help="wait S seconds between the head's start and power-on")
     add("--uefi-vars", type=options.existing_file, metavar="FILE",
         help="start OVMF with a copy of this variable store, such as one with Secure Boot keys")
+    add("--prealloc", action="store_true",
+        help="back all of QEMU's RAM before power-on, so that timings hold no page faults")
     add("--no-redirect", action="store_true",
         help="the BIOS does not copy its screen to the serial port")
 

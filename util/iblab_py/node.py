@@ -42,7 +42,7 @@ class Node:
                      *plan.qemu_args, *(plan.stage(scratch) if plan.stage else []),
                      *options.node_args]
         self.machine = qemu.Qemu(self._loop, self.wiring, options.memory, [self.console.far_end],
-                                 arguments, self._on_exit)
+                                 arguments, self._on_exit, prealloc=options.prealloc)
 
     def _start_process(self, program: Path) -> None:
         devices = [slot.machine_end for slot in self.wiring.slots]

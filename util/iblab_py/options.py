@@ -51,6 +51,7 @@ class Options(argparse.Namespace):
     delay: float
     uefi_vars: Path | None
     no_redirect: bool
+    prealloc: bool
     screen: Path | None
     handover: str
     mtu: int

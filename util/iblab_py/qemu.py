@@ -40,7 +40,8 @@ def explain_crash() -> str:
 
 class Qemu:
     def __init__(self, loop: Loop, wiring: Wiring, memory_mib: int, serial: list[socket.socket],
-                 arguments: list[str], on_exit: Callable[[int], None]) -> None:
+                 arguments: list[str], on_exit: Callable[[int], None],
+                 prealloc: bool = False) -> None:
         assert wiring.interrupts
         self._monitor, monitor_end = socket.socketpair()
         self._monitor.settimeout(MONITOR_TIMEOUT_S)
@@ -49,7 +50,8 @@ class Qemu:
         inherited = [monitor_end, wiring.interrupts[0], *serial]
         command = [
             _program(), "-nodefaults", "-no-user-config", "-display", "none", "-accel", "tcg",
-            "-object", f"memory-backend-memfd,id=ram,size={memory_mib}M",
+            "-object", f"memory-backend-memfd,id=ram,size={memory_mib}M,"
+                       f"prealloc={'on' if prealloc else 'off'}",
             "-machine", "q35,memory-backend=ram", "-m", str(memory_mib),
             "-chardev", f"socket,id=monitor,fd={monitor_end.fileno()}",
             "-mon", "chardev=monitor,mode=control",

@@ -3,8 +3,12 @@
 LAB_LIB_SRCS := $(filter-out util/lab/daemon/%,$(call sources,util/lab,*.c))
 LAB_OBJS := $(patsubst %.c,$(BUILD)/lab/%.o,$(call sources,util/lab,*.c))
 
+# Each byte of a download is summed twice and copied twice here, so the lab is what a fast node waits
+# for. libc copies a packet faster than the string instructions that the compiler would choose.
+LAB_OPTIMISE := -O3 -mstringop-strategy=libcall
+
 $(BUILD)/lab/%.o: %.c
-	$(call compile,$(COMMON_CFLAGS) -O2 -D_GNU_SOURCE -Iutil/lab)
+	$(call compile,$(COMMON_CFLAGS) $(LAB_OPTIMISE) -D_GNU_SOURCE -Iutil/lab)
 
 $(BUILD)/iblab-fabric: $(LAB_OBJS)
 	$(Q)$(CC) -o $@ $^
