@@ -15,6 +15,7 @@ __all__ = ["IPXE_LKRN", "Lab", "atftpd"]
 
 MIB = 1 << 20
 SPARE_RAM_MIB = 512
+LOW_RAM_MIB = 2048  # of a large q35 machine
 FIRMWARE_ENTRY = "Booting from ROM"  # SeaBIOS, just before it starts a file given with -kernel
 KERNEL_ENTRY = re.compile("e+a+r+l+y+ +c+o+n")  # doubled, as it goes to the screen too
 MMCONFIG = 0xb0000000  # where SeaBIOS maps configuration space on q35
@@ -67,8 +68,9 @@ def download(lab, arguments, prefix, mib, fault, timeout):
     lab.root.script("prompt bench ready", "echo bench start",
                     f"imgfetch {prefix}{served_file(lab, mib)} && echo bench done || "
                     "echo bench failed", "prompt bench over")
-    # iPXE needs twice the room while a download of unknown length grows.
-    memory = mib + min(mib, 1024) + SPARE_RAM_MIB
+    # iPXE needs twice the room while a download of unknown length grows. A file too large for the
+    # RAM below 4 GiB must fit wholly above it.
+    memory = mib + min(mib, LOW_RAM_MIB) + SPARE_RAM_MIB
     with lab.start("--nginx", lab.file("bench.conf", NGINX), "--memory", memory, *arguments,
                    timeout=2 * timeout) as node:
         node.expect("bench ready", timeout)
