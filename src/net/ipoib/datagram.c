@@ -87,7 +87,7 @@ bool ipoib_parse(struct span bytes, struct netdev_packet *packet)
 static void receive(struct ipoib *ipoib, struct connection *connection, struct ib_channel *channel,
 		    const struct ib_completion *done, const struct peer *sender)
 {
-	struct span bytes = ib_channel_received(channel, done), grh;
+	struct span bytes = ib_channel_received(channel, done), grh = {};
 	struct netdev_packet packet = { .ring_slots = channel->qp->receive.depth };
 	struct link_address from;
 
