@@ -23,6 +23,9 @@ NOT_ABOUT_US = re.compile("|".join([
     "hrtimer: interrupt took",  # a busy host kept QEMU waiting
 ]))
 SLOW_BYTES = 2 << 20
+# mlx4_ib opens its ports before it listens for their events, and on a ConnectX-3 learns of the
+# subnet manager only from those. A real link trains for seconds, which hides the gap.
+SLOW_TRAINING = "--model", "link_train_us=4000000"
 
 
 def field(text, name):
@@ -74,7 +77,7 @@ def test_boot_diagnostics_handover_and_warm_reboot(lab, hca):
                     f"kernel http://head/generic {demo.KERNEL_ARGUMENTS} loglevel=6",
                     "initrd http://head/node.img", "boot")
     lab.root.script("echo back again", PAUSE, "chain demo.ipxe", name="again.ipxe")
-    with lab.start("--head", "linux", "--hca", hca,
+    with lab.start("--head", "linux", "--hca", hca, *SLOW_TRAINING,
                    "--handover", rf"^\[.*\] Linux version|{demo.KERNEL_STARTED}") as run:
         run.expect(re.compile(r"leased (\S+) \."))
         address = run.match[1]
@@ -172,7 +175,7 @@ def test_reliable_connections_between_two_linux_guests(lab, hca):
     programs = {"ibv_rc_pingpong -n 20": "20 iters in",
                 "ibv_srq_pingpong -q 2 -n 20": "20 iters in",
                 "ib_read_bw -F -n 20 -s 16384": " 16384      20 "}
-    with lab.start("--head", "linux", "--via", "linux", "--hca", hca,
+    with lab.start("--head", "linux", "--via", "linux", "--hca", hca, *SLOW_TRAINING,
                    "--ipoib-mode", "connected", "--exec", f"echo {'x' * 2000} >/run/x") as run:
         run.expect("~ # ")
         assert run.on_head("wc -c </run/x") == "2001\n"
