@@ -7,6 +7,7 @@ import re
 import select
 import shutil
 import signal
+import socket
 import struct
 import subprocess
 import sys
@@ -101,6 +102,17 @@ def test_no_process_outlives_the_run(lab, ending):
     assert not list((BUILD / "run").iterdir())
 
 
+def test_a_signal_ends_a_run_that_is_busy_with_a_request(lab):
+    with lab.start(*stand_in(lab, "echo up; sleep 999")) as run, \
+            socket.socket(socket.AF_UNIX) as client, contextlib.chdir(lab.directory):
+        run.expect("up")
+        client.connect("control1")
+        client.sendall(bytes(8 << 20))  # more than a socket holds, so the run is reading now
+        run.process.terminate()
+        result = run.wait()
+    assert result.status == 128 + signal.SIGTERM and "stopped by SIGTERM" in result.log, result
+
+
 def test_a_terminal_passes_ctrl_c_to_the_node_and_is_restored(lab):
     ours, theirs = pty.openpty()
 
@@ -177,6 +189,7 @@ def test_a_users_configuration_overrides_ours_however_it_was_saved(lab, encoding
 
 
 def test_servers_that_start_late_serve_in_the_end(lab):
+    lab.root.script("set download-retries -1", "chain demo.ipxe")
     result = lab.boot("--via", "host", "--fault", "no-dhcp+1s", "--fault", "no-http+3s")
     lab.root.assert_booted(result)
     started, restarted = (lab.logs / "dnsmasq.log").read_text().split("started, version")[1:]

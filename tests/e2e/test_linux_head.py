@@ -20,6 +20,9 @@ NOT_ABOUT_US = re.compile("|".join([
     "will cause multicast packet drops",  # whenever connected mode is turned on
     # ib_mad_init_device() opens a port before its agent, and a subnet manager may ask in between.
     "Unable to find port agent",
+    # After each port event, ib_sa has no manager's address for a moment. Events reach it late under
+    # emulation, when IPoIB is already asking, and IPoIB asks again with the next packet.
+    "ib_sa_path_rec_get failed: -11",
     "hrtimer: interrupt took",  # a busy host kept QEMU waiting
 ]))
 SLOW_BYTES = 2 << 20

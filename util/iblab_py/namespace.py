@@ -25,6 +25,7 @@ PR_SET_PDEATHSIG = 1
 TUNSETIFF = 0x400454ca
 IFF_TAP, IFF_NO_PI, IFF_VNET_HDR = 0x2, 0x1000, 0x4000
 ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+STOP_LIMIT_S = 60  # for saving the counters, the screen and the logs
 
 _libc = ctypes.CDLL(None, use_errno=True)
 
@@ -58,10 +59,38 @@ def _be_init(parent_alive: int, scratch: Path, body: Callable[[], int]) -> int:
     return body()
 
 
+class Stopped(BaseException):
+    """Raised wherever a signal finds the run. No Exception, so that no handler on the way up takes
+    it for a failure of its own and carries on."""
+
+
 def _stop(number: int, _frame: object) -> None:
     for ending in ENDING_SIGNALS:
         signal.signal(ending, signal.SIG_IGN)
-    raise LabError(f"stopped by {signal.Signals(number).name}", 128 + number)
+    raise Stopped(number)
+
+
+def _supervise(child: int) -> int:
+    """Passes signals on, and kills a run that they do not end."""
+    received: list[int] = []
+
+    def pass_on(number: int, _frame: object) -> None:
+        if not received:
+            signal.alarm(STOP_LIMIT_S)
+        received.append(number)
+        os.kill(child, number)
+
+    signal.signal(signal.SIGALRM, lambda *_: os.kill(child, signal.SIGKILL))
+    for ending in ENDING_SIGNALS:
+        signal.signal(ending, pass_on)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, ENDING_SIGNALS)
+    # Until it is reaped, its id cannot go to another process.
+    os.waitid(os.P_PID, child, os.WEXITED | os.WNOWAIT)
+    signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGALRM, *ENDING_SIGNALS))
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    if status >= 0:
+        return status
+    return 128 + (received[0] if received else -status)
 
 
 def run_inside(scratch: Path, body: Callable[[], int]) -> int:
@@ -72,17 +101,18 @@ def run_inside(scratch: Path, body: Callable[[], int]) -> int:
     sys.stdout.flush()
     signal.pthread_sigmask(signal.SIG_BLOCK, ENDING_SIGNALS)
     child = os.fork()
-    for ending in ENDING_SIGNALS:
-        signal.signal(ending, (lambda number, _: os.kill(child, number)) if child else _stop)
     if child:
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, ENDING_SIGNALS)
-        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-        return status if status >= 0 else 128 - status
+        return _supervise(child)
+    for ending in ENDING_SIGNALS:
+        signal.signal(ending, _stop)
     status = EXIT_FAILED
     try:
         os.close(parent_end)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, ENDING_SIGNALS)
         status = _be_init(parent_alive, scratch, body)
+    except Stopped as stop:
+        say(f"stopped by {signal.Signals(stop.args[0]).name}")
+        status = 128 + stop.args[0]
     except LabError as error:
         say(str(error))
         status = error.status
