@@ -10,6 +10,8 @@
 #define REQUEST_TRIES 4
 #define FIRST_REQUEST_RETRY_MS 500
 #define PAUSE_AFTER_REFUSAL_MS 1000
+#define OVERHEARD_PER_STEP 32
+#define MOST_PATIENCE 4U
 
 bool dhcp_keep(struct span *kept, struct span message)
 {
@@ -32,6 +34,29 @@ ipv4_t dhcp_offered_address(struct span message)
 	return first == 0 || first == 127 || first >= 224 ? 0 : address;
 }
 
+unsigned int dhcp_patience(const struct dhcp_client *client)
+{
+	return MIN(1 + client->overheard / OVERHEARD_PER_STEP, MOST_PATIENCE);
+}
+
+void dhcp_await_answer(struct dhcp_client *client, uint32_t ms)
+{
+	client->waiting_since = time_now_us();
+	client->wait_ms = random_jitter(ms);
+	timer_start_ms(&client->timer, client->wait_ms);
+}
+
+/* The crowd is counted when the time is up, since it may have come after our message. */
+static bool waits_longer(struct dhcp_client *client)
+{
+	deadline_t end = client->waiting_since + 1000UL * client->wait_ms * dhcp_patience(client);
+
+	if (deadline_passed(end))
+		return false;
+	timer_start_at(&client->timer, end);
+	return true;
+}
+
 /* The first step of each phase is taken by the timer, which is then due. */
 int dhcp_enter(struct dhcp_client *client, enum dhcp_phase phase)
 {
@@ -44,7 +69,7 @@ int dhcp_enter(struct dhcp_client *client, enum dhcp_phase phase)
 	client->socket.unconfigured = phase == DHCP_SELECTING || phase == DHCP_REQUESTING;
 	client->socket.icmp_error = 0;
 	client->phase = rc ? DHCP_IDLE : phase;
-	client->tries = 0;
+	client->tries = client->wait_ms = 0;
 	if (client->phase == DHCP_IDLE)
 		timer_stop(&client->timer);
 	else
@@ -89,7 +114,7 @@ static void requesting_tick(struct dhcp_client *client)
 		dhcp_start_selecting(client);
 		return;
 	}
-	timer_start_ms(&client->timer, random_jitter(FIRST_REQUEST_RETRY_MS << client->tries));
+	dhcp_await_answer(client, FIRST_REQUEST_RETRY_MS << client->tries);
 	dhcp_send(client, &request, IPV4_BROADCAST, DHCP_SERVER_PORT);
 }
 
@@ -97,6 +122,8 @@ static void tick(struct timer *timer)
 {
 	struct dhcp_client *client = container_of(timer, struct dhcp_client, timer);
 
+	if (waits_longer(client))
+		return;
 	if (client->phase == DHCP_SELECTING)
 		dhcp_selecting_tick(client);
 	else if (client->phase == DHCP_REQUESTING)
@@ -202,6 +229,7 @@ static void datagram_arrived(struct udp_socket *socket)
 		enum dhcp_identity identity = addressee(client, datagram.bytes);
 
 		if (identity == DHCP_IDENTITIES) {
+			client->overheard++;
 			netdev_drop(client->device, DROP_NOT_FOR_US);
 			continue;
 		}

@@ -26,6 +26,9 @@ struct dhcp_client {
 	bool is_first_lease; /* of this run, so that a boot file is wanted too */
 	bool as_xnba;
 	uint64_t started_at;
+	unsigned int overheard; /* answers to other nodes, in this run */
+	uint64_t waiting_since;
+	uint32_t wait_ms; /* for an answer, before patience is counted in */
 
 	unsigned int identities; /* a bit for each that may be used */
 	unsigned int discoveries;
@@ -51,6 +54,13 @@ unsigned int dhcp_identities_to_try(struct netdev *device);
 
 /* client.c */
 void dhcp_init(struct dhcp_client *client);
+/*
+ * By how much to stretch waits. A server that is heard answering many others is busy, not deaf,
+ * and asking it again soon would bury it.
+ */
+unsigned int dhcp_patience(const struct dhcp_client *client);
+/* Sets the timer, with jitter and patience. */
+void dhcp_await_answer(struct dhcp_client *client, uint32_t ms);
 int dhcp_enter(struct dhcp_client *client, enum dhcp_phase phase);
 const char *dhcp_user_class(struct dhcp_client *client, char buffer[DHCP_USER_CLASS_BYTES]);
 void dhcp_send(struct dhcp_client *client, struct dhcp_request *request, ipv4_t to, uint16_t port);

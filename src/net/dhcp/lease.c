@@ -114,8 +114,7 @@ void dhcp_proxy_tick(struct dhcp_client *client)
 	}
 	if (!client->boot_item)
 		request.server = client->proxy_server;
-	timer_start_ms(&client->timer,
-		       random_jitter(FIRST_PROXY_RETRY_MS << MIN(client->tries, 2)));
+	dhcp_await_answer(client, FIRST_PROXY_RETRY_MS << MIN(client->tries, 2));
 	request_as_bound(client, &request, client->proxy_server, PXE_SERVER_PORT);
 }
 

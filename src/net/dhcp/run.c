@@ -26,7 +26,7 @@ static int start(struct dhcp_client *client, deadline_t deadline)
 	client->identities = dhcp_identities_to_try(client->device);
 	client->is_first_lease = true;
 	client->as_xnba = false;
-	client->discoveries = 0;
+	client->discoveries = client->overheard = 0;
 	client->offering_server = 0;
 	client->started_at = time_now_us();
 	client->choose_by = deadline - MIN((deadline - client->started_at) / 4, REQUEST_TIME_US);

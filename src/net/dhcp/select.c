@@ -59,6 +59,7 @@ static deadline_t time_to_choose(struct dhcp_client *client)
 		least_ms = BETTER_OFFER_WAIT_MS;
 	if (awaits_proxy(client))
 		least_ms = PROXY_WAIT_MS;
+	least_ms *= dhcp_patience(client);
 	return MIN(client->first_offer_at + 1000 * MAX(wait_ms, least_ms), client->choose_by);
 }
 
@@ -87,7 +88,7 @@ static void discover_next(struct dhcp_client *client)
 			wait_ms = FALLBACK_RETRY_MS;
 	}
 	discover(client, client->identity);
-	timer_start_ms(&client->timer, random_jitter(wait_ms));
+	dhcp_await_answer(client, wait_ms);
 	event_signal(&client->changed);
 }
 
@@ -96,9 +97,14 @@ static bool keep_waiting(struct dhcp_client *client)
 {
 	deadline_t choose_at = time_to_choose(client);
 
+	client->wait_ms = 0;
 	if (!deadline_passed(choose_at)) {
-		timer_start_at(&client->timer,
-			       MIN(choose_at, deadline_in_ms(RETRY_WHILE_WAITING_MS)));
+		uint32_t retry_ms = RETRY_WHILE_WAITING_MS;
+
+		/* A reserved address is worth pressing even a busy server for. */
+		if (client->identity == first_identity(client))
+			retry_ms *= dhcp_patience(client);
+		timer_start_at(&client->timer, MIN(choose_at, deadline_in_ms(retry_ms)));
 		return true;
 	}
 	if (dhcp_number(client->offer, DHCP_MESSAGE_TYPE) == DHCP_BOOTP)

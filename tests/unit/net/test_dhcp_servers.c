@@ -170,6 +170,46 @@ NET_TEST(a_late_server_gives_the_reserved_address_whichever_identity_it_hears_fi
 	}
 }
 
+static struct timer crowd;
+
+static void answer_another_node(struct timer *timer)
+{
+	struct dhcp_heard stranger = *last_heard();
+	struct dhcp_answer offer = { .type = WIRE_OFFER, .server = HEAD_IP, .address = POOL_IP };
+
+	stranger.bytes[4] ^= 0xff; /* the transaction id */
+	dhcp_peer_answer(net, &stranger, &offer);
+	timer_start_ms(timer, 5);
+}
+
+static int run_dhcp_in_a_crowd(void)
+{
+	int rc;
+
+	crowd.expired = answer_another_node;
+	timer_start_ms(&crowd, 5);
+	rc = run_dhcp(90000);
+	timer_stop(&crowd);
+	return rc;
+}
+
+NET_TEST(a_server_that_is_busy_with_others_is_asked_less_often)
+{
+	dhcp_peer.silent_until = DEADLINE_NEVER;
+	assert_fails(run_dhcp_in_a_crowd(), -ETIMEDOUT, "default, flexboot, ipxe, rfc4390)");
+	assert_in_range(dhcp_peer.count, 10, 18);
+}
+
+NET_TEST(a_busy_server_has_longer_to_find_the_reservation)
+{
+	dhcp_peer.silent_until =
+		deadline_in_ms(4000); /* alone, we would be past `default` by then */
+	assert_ok(run_dhcp_in_a_crowd());
+	assert_int_equal(dhcp_peer.count, 3 + 1);
+	for (unsigned int i = 0; i < dhcp_peer.count; i++)
+		assert_option(&dhcp_peer.heard[i], 61, LONG_ID);
+}
+
 NET_TEST(refusals_are_outlasted_or_quoted)
 {
 	dhcp_peer.refusals = 2;
@@ -298,6 +338,8 @@ int main(void)
 		CASE(a_slower_offer_of_higher_priority_wins_if_we_wait_for_it),
 		CASE(silence_is_reported_with_every_identity_tried),
 		CASE(a_late_server_gives_the_reserved_address_whichever_identity_it_hears_first),
+		CASE(a_server_that_is_busy_with_others_is_asked_less_often),
+		CASE(a_busy_server_has_longer_to_find_the_reservation),
 		CASE(refusals_are_outlasted_or_quoted),
 		CASE(a_lossy_wire_still_gives_a_lease_and_the_proxy_file),
 		CASE(a_lease_is_renewed_and_rebound_in_the_background),
