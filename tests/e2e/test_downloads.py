@@ -91,6 +91,18 @@ def test_nginx_is_killed_and_restarted_in_mid_download(lab):
     assert status == "206" and 0 < int(length) < SIZE * 0.7
 
 
+def test_a_server_that_goes_down_between_two_files_is_waited_for(lab):
+    lab.root.script("imgfetch http://head/boot.ipxe", "prompt between",
+                    "imgfetch http://head:81/boot.ipxe ||", "imgfetch http://head/boot.ipxe")
+    with lab.start("--via", "host") as node:
+        node.expect("between")
+        node.on_head("kill -KILL $(cat $IBLAB_SCRATCH/nginx.pid)")
+        node.send("\r")
+        node.expect("Gave up after 3 tries")
+        for _ in range(3):
+            node.expect("Trying again")
+
+
 def test_a_stalled_or_busy_server_is_waited_for(moody):
     result = moody(get("stall", moody.digest), get("busy", moody.digest))
     assert "The server sent nothing for 12 s. Trying again" in result.console

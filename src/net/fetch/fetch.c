@@ -5,6 +5,7 @@
 #include <ipxe/netdev.h>
 #include <ipxe/random.h>
 #include <ipxe/settings.h>
+#include <ipxe/string.h>
 #include <ipxe/task.h>
 #include <ipxe/tftp.h>
 #include <ipxe/url.h>
@@ -24,6 +25,9 @@
 
 SETTING(retries_setting, "download-retries", SETTING_INT32,
 	"retries without progress; -1 for no end");
+
+/* Of the last download that succeeded. If that server now fails, it is restarting, not wrong. */
+static char proven_origin[96];
 
 static struct attempt *attempt_of(struct sink *sink)
 {
@@ -107,11 +111,15 @@ static int try_tftp(struct attempt *attempt, const struct url *url)
 static int try_once(struct attempt *attempt)
 {
 	struct fetch *fetch = attempt->fetch;
+	char origin[sizeof(proven_origin)];
 	struct url url;
 	int rc = url_parse(fetch->url, &url);
 
 	if (rc)
 		return rc;
+	format(origin, sizeof(origin), "%u %.*s %s", url.port, (int)url.scheme.len, url.scheme.data,
+	       url.host);
+	attempt->server_answered |= !strcmp(origin, proven_origin);
 	attempt->retry_after_s = 0;
 	attempt->ended_by_close = false;
 	attempt->pace_goal = attempt->pace_deadline = 0;
@@ -132,6 +140,8 @@ static int try_once(struct attempt *attempt)
 	if (rc) {
 		mem_free(fetch->final_url);
 		fetch->final_url = NULL;
+	} else {
+		memcpy(proven_origin, origin, sizeof(origin));
 	}
 	return rc;
 }
