@@ -1,5 +1,6 @@
 """The run's event loop, and the processes that it watches."""
 
+import math
 import os
 import selectors
 import shlex
@@ -15,6 +16,7 @@ from typing import IO
 from .errors import EXIT_TIMEOUT, LabError, say
 
 Stream = int | socket.socket | IO[bytes]
+WEIGHT_PER_NICE_STEP = 1.25
 
 
 def describe_exit(status: int) -> str:
@@ -32,7 +34,8 @@ class Loop:
         self.verbose = verbose
         self._timeout = timeout
         self._deadline = None if timeout is None else time.monotonic() + timeout
-        self._selector = selectors.PollSelector()  # epoll refuses a file as standard input
+        self._selector = selectors.EpollSelector()
+        self._files: dict[Stream, Callable[[], None]] = {}  # always readable, and refused by epoll
         self._timers: list[tuple[float, Callable[[], None]]] = []
         self._processes: list[subprocess.Popen[bytes]] = []
 
@@ -46,10 +49,14 @@ class Loop:
         self._deadline = None
 
     def watch(self, stream: Stream, on_readable: Callable[[], None]) -> None:
-        self._selector.register(stream, selectors.EVENT_READ, on_readable)
+        try:
+            self._selector.register(stream, selectors.EVENT_READ, on_readable)
+        except PermissionError:
+            self._files[stream] = on_readable
 
     def forget(self, stream: Stream) -> None:
-        self._selector.unregister(stream)
+        if not self._files.pop(stream, None):
+            self._selector.unregister(stream)
 
     def after(self, delay_s: float, action: Callable[[], None]) -> None:
         self._timers.append((time.monotonic() + delay_s, action))
@@ -58,8 +65,9 @@ class Loop:
     def spawn(self, command: Sequence[str], on_exit: Callable[[int], None], *,
               stdin: Stream = subprocess.DEVNULL, stdout: Stream | None = None,
               stderr: Stream | None = None, fds: Sequence[int] = (),
-              env: dict[str, str] | None = None) -> subprocess.Popen[bytes]:
-        """Output goes to our standard error unless it is sent elsewhere."""
+              env: dict[str, str] | None = None, crowd: int = 1) -> subprocess.Popen[bytes]:
+        """Output goes to our standard error unless it is sent elsewhere. A `crowd` of like
+        processes together gets about the CPU share of one, and so does not starve its servers."""
         if self.verbose:
             say(shlex.join(command))
 
@@ -69,9 +77,14 @@ class Loop:
             return stream if isinstance(stream, int) else stream.fileno()
 
         process = subprocess.Popen(command, stdin=number(stdin), stdout=number(stdout),
-                                   stderr=number(stderr), pass_fds=fds, start_new_session=True,
-                                   env={**os.environ, **(env or {})})
+                                   stderr=number(stderr), pass_fds=fds,
+                                   env={**os.environ, **(env or {})},
+                                   # Linux may share the CPU out by session.
+                                   start_new_session=crowd == 1,
+                                   process_group=None if crowd == 1 else 0)
         self._processes.append(process)
+        os.setpriority(os.PRIO_PROCESS, process.pid,
+                       os.nice(0) + round(math.log(crowd, WEIGHT_PER_NICE_STEP)))
         handle = os.pidfd_open(process.pid)
 
         def ended() -> None:
@@ -85,9 +98,11 @@ class Loop:
     def _turn(self, longest_s: float) -> None:
         if self._timers:
             longest_s = min(longest_s, self._timers[0][0] - time.monotonic())
-        for key, _ in self._selector.select(max(longest_s, 0)):
+        for key, _ in self._selector.select(0 if self._files else max(longest_s, 0)):
             if self._selector.get_map().get(key.fd) is key:
                 key.data()
+        for on_readable in list(self._files.values()):
+            on_readable()
         while self._timers and self._timers[0][0] <= time.monotonic():
             self._timers.pop(0)[1]()
 

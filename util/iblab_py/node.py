@@ -51,7 +51,7 @@ class Node:
             command += ["--device-fd", str(device.fileno())]
         line = self.console.far_end
         self._loop.spawn(command + self._options.node_args, self._on_exit, stdin=line, stdout=line,
-                         fds=[device.fileno() for device in devices])
+                         fds=[device.fileno() for device in devices], crowd=self._options.nodes)
         for end in line, *devices:
             end.close()
 

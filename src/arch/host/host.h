@@ -35,8 +35,10 @@ void host_unplug_all(void); /* stops the drivers first */
  * `world`, unless NULL, is called whenever it moves, and must not call the firmware.
  */
 void host_clock_fake(void (*world)(uint64_t now_us));
-void host_clock_advance(uint64_t us);		 /* the fake one; runs no poller */
-uint64_t host_clock_peek(void);			 /* without moving it */
+void host_clock_advance(uint64_t us); /* the fake one; runs no poller */
+uint64_t host_clock_peek(void);	      /* without moving it */
+/* An eventfd that ends the firmware's rest. Devices signal it when they have written to RAM. */
+int host_clock_wake_fd(void);
 void host_set_wall_clock(uint64_t unix_seconds); /* 0: the real one */
 void host_set_entropy(bool present);
 

@@ -64,9 +64,9 @@ void lab_card_parse(struct lab_card *card, const char *spec)
 
 static void *map(void *context, uint64_t address, size_t len, bool write)
 {
-	const struct lab_card *card = context;
+	struct lab_card *card = context;
 
-	(void)write;
+	card->proxy.memory_written |= write;
 	return lab_proxy_map(&card->proxy, address, len);
 }
 

@@ -102,8 +102,10 @@ static uint64_t run_due(struct lab_daemon *daemon)
 	if (daemon->fabric_due_ns <= now_ns)
 		daemon->fabric_due_ns = lab_fabric_run(daemon->fabric, now_ns);
 	next_ns = daemon->fabric_due_ns;
-	for (unsigned int i = 0; i < daemon->card_count; i++)
+	for (unsigned int i = 0; i < daemon->card_count; i++) {
+		lab_proxy_announce_writes(&daemon->cards[i].proxy);
 		reschedule(&next_ns, daemon->cards[i].due_ns);
+	}
 	return next_ns;
 }
 

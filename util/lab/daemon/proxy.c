@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -17,7 +18,8 @@ enum command {
 	BAR_WRITE,
 	BAR_READ,
 	INTERRUPT_FDS,
-	RESET
+	RESET,
+	WAKE_FD = 0x100 /* ours, for the host build */
 };
 
 struct message {
@@ -98,6 +100,11 @@ static void handle(struct lab_proxy *proxy, const struct message *message)
 	switch (message->command) {
 	case MEMORY_MAP:
 		set_map(proxy, message);
+		return;
+	case WAKE_FD:
+		if (proxy->fd_count != 1 || proxy->wake_fd >= 0)
+			lab_die("the machine must give one descriptor to wake it by, once");
+		proxy->wake_fd = proxy->fds[--proxy->fd_count];
 		return;
 	case INTERRUPT_FDS: /* of use only under KVM */
 		return;
@@ -183,8 +190,16 @@ static void readable(void *context)
 
 void lab_proxy_start(struct lab_proxy *proxy, int loop, int fd)
 {
+	proxy->wake_fd = -1;
 	proxy->watch = (struct lab_watch){ fd, readable, proxy };
 	lab_loop_watch(loop, &proxy->watch);
+}
+
+void lab_proxy_announce_writes(struct lab_proxy *proxy)
+{
+	if (proxy->memory_written && proxy->wake_fd >= 0)
+		eventfd_write(proxy->wake_fd, 1);
+	proxy->memory_written = false;
 }
 
 /* Never waits: QEMU may itself be waiting for a reply from a card. */

@@ -23,6 +23,8 @@ struct lab_proxy {
 	size_t received;
 	int fds[LAB_PROXY_REGIONS]; /* that came with the message */
 	unsigned int fd_count;
+	int wake_fd; /* negative unless the machine sleeps until the card writes to its memory */
+	bool memory_written;
 
 	struct lab_proxy_region {
 		uint64_t address, size;
@@ -36,6 +38,7 @@ struct lab_proxy {
 
 /* Set hca, accessed and context first. */
 void lab_proxy_start(struct lab_proxy *proxy, int loop, int fd);
+void lab_proxy_announce_writes(struct lab_proxy *proxy);
 /* NULL unless the whole range is the machine's RAM. */
 void *lab_proxy_map(const struct lab_proxy *proxy, uint64_t address, size_t len);
 

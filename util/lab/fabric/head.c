@@ -26,6 +26,7 @@ void lab_head_init(struct lab_head *head, struct lab_world *world)
 	memset(head, 0, sizeof(*head));
 	head->world = world;
 	head->sm_lid = head->last_lid = LAB_HEAD_LID;
+	head->last_turn = &head->own_link;
 	lab_link_init(&head->port, &port_ops, head);
 	lab_link_enable(&head->port, true);
 	lab_sa_init(head);

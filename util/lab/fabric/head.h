@@ -30,11 +30,18 @@ enum lab_sm_step {
 	LAB_SM_ACTIVATE_PORT,
 };
 
+enum lab_sm_turn {
+	LAB_SM_NO_TURN,
+	LAB_SM_QUEUED,
+	LAB_SM_AWAITED,
+};
+
 /* A switch port, and what is plugged into it: the peer. */
 struct lab_sm_link {
 	struct lab_sm_switch *sw; /* NULL for the head's own cable */
 	uint8_t port;
 	enum lab_sm_step step;
+	enum lab_sm_turn turn;
 	uint64_t tid, resend_ns;
 	unsigned int tries;
 	bool recheck; /* something changed while the steps were under way */
@@ -82,7 +89,8 @@ struct lab_head {
 	uint64_t mkey;
 	uint32_t sm_sequence;
 	uint64_t sweep_ns, next_resend_ns;
-	struct lab_sm_link own_link;
+	unsigned int sm_queued, sm_awaited; /* links, by their turn */
+	struct lab_sm_link own_link, *last_turn;
 	struct lab_sm_switch *switches[LAB_SM_MAX_SWITCHES];
 	unsigned int switch_count;
 	struct lab_sm_link *lid_owners[LAB_SWITCH_LIDS];

@@ -1,6 +1,6 @@
 /*
  * The embedded subnet manager. Each link goes through the steps of enum lab_sm_step on its own,
- * so a node that is slow to answer holds up no other. A step that fails starts the link again.
+ * and the cards take turns. A step that fails starts the link again.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +11,7 @@
 /* OpenSM's defaults. */
 #define RESEND_NS (200 * LAB_NS_PER_MS)
 #define SWEEP_NS (10000 * LAB_NS_PER_MS)
+#define MOST_AWAITED 4 /* max_wire_smps */
 
 enum {
 	MOST_TRIES = 10,
@@ -64,14 +65,19 @@ static void prepare_pkeys(const struct lab_head *head, uint8_t *data)
 	}
 }
 
+static void time_step(struct lab_head *head, struct lab_sm_link *link)
+{
+	link->resend_ns = head->world->now_ns + RESEND_NS;
+	head->next_resend_ns = lab_earlier(head->next_resend_ns, link->resend_ns);
+}
+
 static void send_step(struct lab_head *head, struct lab_sm_link *link)
 {
 	unsigned int state = link->step <= LAB_SM_ARM_PORT ? STATE_ARMED : STATE_ACTIVE;
 	unsigned int peer_port = link->peer_type == NODE_TYPE_CA ? link->peer_port : 0;
 	uint8_t data[SMP_DATA_LEN] = { 0 };
 
-	link->resend_ns = head->world->now_ns + RESEND_NS;
-	head->next_resend_ns = lab_earlier(head->next_resend_ns, link->resend_ns);
+	time_step(head, link);
 	switch (link->step) {
 	case LAB_SM_IDLE:
 		break;
@@ -105,6 +111,49 @@ static void send_step(struct lab_head *head, struct lab_sm_link *link)
 		lab_sm_send(head, link->sw->reached_by, link->tid, ATTR_PORT_INFO, link->port,
 			    data);
 		break;
+	}
+}
+
+/* The head's own link comes first, then the rest. */
+static struct lab_sm_link *next_link(struct lab_head *head, const struct lab_sm_link *link)
+{
+	return lab_sm_next_link(head, link == &head->own_link ? NULL : link);
+}
+
+static void end_turn(struct lab_head *head, struct lab_sm_link *link)
+{
+	head->sm_awaited -= link->turn == LAB_SM_AWAITED;
+	head->sm_queued -= link->turn == LAB_SM_QUEUED;
+	link->turn = LAB_SM_NO_TURN;
+}
+
+/* Switches answer at once, so only what goes to a peer has to wait its turn. */
+static void start_step(struct lab_head *head, struct lab_sm_link *link)
+{
+	end_turn(head, link);
+	if (link->step == LAB_SM_IDLE || link->step == LAB_SM_READ_SWITCH_PORT ||
+	    link->step == LAB_SM_ARM_SWITCH_PORT || link->step == LAB_SM_ACTIVATE_SWITCH_PORT) {
+		send_step(head, link);
+		return;
+	}
+	link->turn = LAB_SM_QUEUED;
+	link->resend_ns = LAB_NEVER;
+	head->sm_queued++;
+}
+
+/* Round robin, so that many ports become active together, as they do at the end of a sweep. */
+static void give_turns(struct lab_head *head)
+{
+	while (head->sm_queued && head->sm_awaited < MOST_AWAITED) {
+		struct lab_sm_link *link = next_link(head, head->last_turn) ?: &head->own_link;
+
+		head->last_turn = link;
+		if (link->turn != LAB_SM_QUEUED)
+			continue;
+		end_turn(head, link);
+		link->turn = LAB_SM_AWAITED;
+		head->sm_awaited++;
+		send_step(head, link);
 	}
 }
 
@@ -155,7 +204,7 @@ static void proceed(struct lab_head *head, struct lab_sm_link *link, enum lab_sm
 	link->step = step > LAB_SM_ACTIVATE_PORT ? LAB_SM_IDLE : step;
 	link->tid = ++head->sm_sequence;
 	link->tries = 1;
-	send_step(head, link);
+	start_step(head, link);
 }
 
 static void check_link(struct lab_head *head, struct lab_sm_link *link)
@@ -164,12 +213,6 @@ static void check_link(struct lab_head *head, struct lab_sm_link *link)
 		proceed(head, link, LAB_SM_READ_SWITCH_PORT);
 	else
 		link->recheck = true;
-}
-
-/* The head's own link comes first, then the rest. */
-static struct lab_sm_link *next_link(struct lab_head *head, const struct lab_sm_link *link)
-{
-	return lab_sm_next_link(head, link == &head->own_link ? NULL : link);
 }
 
 static void sweep(struct lab_head *head, bool configure_again, bool reregister)
@@ -305,6 +348,8 @@ static void take_answer(struct lab_head *head, const uint8_t *mad)
 	} else {
 		/* Start again when the step's time is up, so that a bad node causes no flood. */
 		head->world->stats.sm_bad_answers++;
+		end_turn(head, link);
+		time_step(head, link);
 		link->tid = 0;
 		link->tries = MOST_TRIES;
 	}
@@ -384,7 +429,7 @@ static void resend(struct lab_head *head)
 		}
 		head->world->stats.sm_timeouts += link->tid != 0;
 		if (link->tries++ < MOST_TRIES) {
-			send_step(head, link);
+			start_step(head, link);
 		} else {
 			link->poll = true;
 			proceed(head, link, LAB_SM_READ_SWITCH_PORT);
@@ -407,5 +452,6 @@ uint64_t lab_sm_run(struct lab_head *head)
 		sweep(head, false, false);
 	if (head->next_resend_ns <= head->world->now_ns)
 		resend(head);
+	give_turns(head);
 	return lab_earlier(head->sweep_ns, head->next_resend_ns);
 }

@@ -13,7 +13,8 @@ enum command {
 	CONFIG_WRITE,
 	CONFIG_READ,
 	BAR_WRITE,
-	BAR_READ
+	BAR_READ,
+	WAKE_FD = 0x100
 };
 
 struct header {
@@ -120,5 +121,6 @@ void proxy_plug(int socket, int ram_fd, size_t ram_bytes)
 	}
 	*proxy = (struct proxy){ { config_read, config_write, bar_read, bar_write }, socket };
 	send_message(socket, MEMORY_MAP, &map, sizeof(map), ram_fd);
+	send_message(socket, WAKE_FD, NULL, 0, host_clock_wake_fd());
 	host_plug(&proxy->device);
 }
