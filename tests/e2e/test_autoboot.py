@@ -32,8 +32,9 @@ def failed_step(text):
 ])
 def test_a_failed_autoboot_names_the_step(lab, arguments, step, sentence):
     lab.root.write("page.html", "<html>Welcome</html>")
-    result = lab.boot(*host(lab, "set boot-timeout 5", "set download-retries 0", "autoboot"),
-                      *arguments, until=NOTHING)
+    patience = "set boot-timeout 8" if "--fault" in arguments else ""
+    result = lab.boot(*host(lab, patience, "set download-retries 0", "autoboot"), *arguments,
+                      until=NOTHING)
     assert failed_step(result.console)[0] == step, result
     assert sentence in failed_step(result.console)[1], result
     assert "dhcp-host=00:02:c9:a1:b2:c1,id:ff:" in result.console

@@ -147,9 +147,19 @@ def test_a_pool_that_pings_before_it_offers_gets_the_default_identity(lab):
 def test_a_server_that_starts_late_gives_the_reserved_address_and_not_one_of_its_pool(lab):
     lab.root.script("echo lease ${ip} ${mac} end", "shell")
     config = lab.file("more.conf", f"dhcp-host=id:{LONG_ID},{RESERVED}\n")
-    with lab.start("--via", "host", "--guid", GUID.replace(":", ""), "--fault", "no-dhcp+5s",
+    with lab.start("--via", "host", "--guid", GUID.replace(":", ""), "--fault", "no-dhcp+60s",
                    "--dnsmasq", config) as node:
         node.expect(f"lease {RESERVED} {MAC} end")
+
+
+def test_a_server_that_refuses_what_it_offered_is_quoted(lab):
+    script = lab.file("start", "#!ipxe\nifopen net0 && iflinkwait net0\n"
+                               "dhcp --timeout 6000 net0 || echo caught\nshell")
+    only_offers = (f"dhcp-match=set:request,54\ndhcp-range=tag:!request,{RESERVED},{RESERVED}\n"
+                   "dhcp-range=tag:request,192.0.2.50,192.0.2.60\n")
+    with start(lab, f"--node-args=--script {script}",
+               dnsmasq=only_offers + "dhcp-authoritative\nno-ping\ndhcp-boot=boot.ipxe") as node:
+        assert "offered an address and then refused it (address not" in node.expect("caught")
 
 
 def test_a_lease_that_ends_in_mid_download_is_won_back(lab):

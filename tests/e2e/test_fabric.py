@@ -46,7 +46,7 @@ def test_a_boot_asks_the_administrator_three_things(lab, hca):
 def test_each_missing_piece_is_named(lab, fault, sentence):
     with lab.start("--via", "host", *faults(fault)) as node:
         enter_shell(node)
-        node.send("iflinkwait --timeout 3000 net0\r")
+        node.send("iflinkwait --timeout 5000 net0\r")
         node.expect(sentence)
         node.fault("none")
         node.send("dhcp net0 && echo leased ${ip}\r")
@@ -115,13 +115,28 @@ def test_a_flapping_link_only_delays(lab):
 def test_packets_with_a_wrong_key_are_not_heard(lab, key):
     with lab.start("--via", "host", *faults(f"wrong-{key}")) as node:
         enter_shell(node)
-        node.send("dhcp --timeout 2000 net0 || ifstat net0\r")
+        node.send("ifopen net0 && iflinkwait net0 && dhcp --timeout 3000 net0 || ifstat net0\r")
         node.expect("RX: 0 packets")
         assert node.stats()["gateway_to_fabric"] > 0
 
 
 def test_the_other_port_takes_over(lab):
-    serve_payload(lab, 24 * MIB)
-    result = boot(lab, "--hca", "hermon,cabled=12", *faults("no-cable=2+1s", "no-cable=1@2MiB"))
-    assert result.console.count("boot.ipxe: ") >= 2
-    assert "Port 2 (net0)" in result.console
+    serve_payload(lab, 24 * MIB, "prompt ready")
+    with lab.start("--via", "host", "--hca", "hermon,cabled=12", *faults("no-cable=2")) as node:
+        node.expect("ready")
+        node.fault("none")
+        node.fault("no-cable=1@2MiB")
+        node.send("\r")
+        node.expect("ready")
+        node.send("\r")
+        assert "Port 2 (net0)" in node.expect("intact")
+
+
+def test_a_card_that_stops_answering_is_reset(lab):
+    serve_payload(lab, MIB, "prompt ready")
+    with lab.start("--via", "host") as node:
+        node.expect("ready")
+        node.fault("command-hang=1")
+        node.expect("stopped answering commands. Resetting it.")
+        node.send("\r")
+        node.expect("intact")

@@ -160,10 +160,16 @@ def test_a_full_member_finds_its_partition_at_mtu_4096_and_survives_a_failover(l
     assert ["4092"] in decode(pcap, "ip.len")
 
 
-def test_a_limited_member_is_told_its_partition_and_survives_a_new_lid(lab):
-    script = lab.file("start.ipxe", "#!ipxe\nset pkey 0x12\nautoboot\n")
-    with start_on_partition(lab, "--hca", "arbel", "--partition", "0x12:limited",
-                            f"--node-args=--script {script}") as run:
+def test_a_limited_member_is_told_its_partition_and_survives_a_late_manager_and_a_new_lid(lab):
+    script = lab.file("start.ipxe", "#!ipxe\nset pkey 0x12\nprompt unplugged\nautoboot\n")
+    with start_on_partition(lab, "--hca", "arbel", "--partition", "0x12:limited", "--fault",
+                            "no-cable", f"--node-args=--script {script}") as run:
+        run.expect("unplugged")
+        run.on_head("/lab/service.sh opensm stop")
+        run.fault("none")
+        run.send("\r")
+        run.expect("no subnet manager has activated the port")
+        run.on_head("/lab/service.sh opensm start")
         assert_on_partition(run, "0x0012", 2048)
         with in_mid_download(run):
             run.on_head("/lab/service.sh opensm stop && "

@@ -39,6 +39,8 @@ def test_every_node_boots_with_the_right_bytes(lab, nodes, requests_per_second):
         right = re.findall(rf"^\[(\d+)\] host: {name} sha256 {digest}$", result.console, re.M)
         assert len(set(right)) == nodes, result
     stats = result.stats
+    dhcp = len(re.findall("DHCP(DISCOVER|REQUEST)", (lab.logs / "dnsmasq.log").read_text()))
     print(f"\n{nodes} nodes: the last booted after {seconds:.1f} s. Each sent "
-          f"{stats['node_smps_out'] / nodes:.1f} answers to the subnet manager and "
-          f"{stats['node_gmps_out'] / nodes:.1f} requests to the administrator.")
+          f"{stats['node_smps_out'] / nodes:.1f} answers to the subnet manager, "
+          f"{stats['node_gmps_out'] / nodes:.1f} requests to the administrator, and "
+          f"{dhcp / nodes:.1f} that reached the DHCP server.")

@@ -55,6 +55,7 @@ struct lab_sm_link {
 	uint16_t lid;
 	uint8_t mtu_code;
 	uint8_t joined[LAB_SM_GROUPS]; /* JoinState */
+	uint64_t served_tid;	       /* of the last request that the administrator granted */
 };
 
 struct lab_sm_switch {

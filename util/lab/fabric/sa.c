@@ -14,6 +14,7 @@ struct request {
 	struct lab_sm_link *from;
 	uint64_t mask;
 	uint8_t *record; /* becomes the answer */
+	bool is_new;	 /* a repeat is served, but not counted */
 };
 
 static bool has_all(const struct request *request, uint64_t components)
@@ -131,7 +132,7 @@ static uint16_t get_path(const struct request *request)
 		SELECT_EXACTLY | (from.mtu_code < to.mtu_code ? from.mtu_code : to.mtu_code);
 	record[PATH_RATE] = SELECT_EXACTLY | RATE_10_GBPS;
 	record[PATH_LIFETIME] = SELECT_EXACTLY | PACKET_LIFETIME;
-	head->world->stats.sa_paths++;
+	head->world->stats.sa_paths += request->is_new;
 	return 0;
 }
 
@@ -243,8 +244,8 @@ static uint16_t change_membership(const struct request *request, bool joins)
 	*joined = joins ? *joined | state : *joined & ~state;
 	describe_member(request, group, joins ? *joined : state);
 	members_changed(head);
-	head->world->stats.sa_joins += joins;
-	head->world->stats.sa_leaves += !joins;
+	head->world->stats.sa_joins += request->is_new && joins;
+	head->world->stats.sa_leaves += request->is_new && !joins;
 	return 0;
 }
 
@@ -272,7 +273,8 @@ static uint16_t get_class_port_info(uint8_t *record)
 
 static uint16_t serve(struct lab_head *head, struct lab_sm_link *from, uint8_t *mad)
 {
-	struct request request = { head, from, lab_get64(mad + SA_COMPONENT_MASK), mad + SA_DATA };
+	struct request request = { head, from, lab_get64(mad + SA_COMPONENT_MASK), mad + SA_DATA,
+				   lab_get64(mad + MAD_TID) != from->served_tid };
 	unsigned int method = mad[MAD_METHOD], attribute = lab_get16(mad + MAD_ATTRIBUTE);
 
 	if (mad[MAD_BASE_VERSION] != 1 || mad[MAD_CLASS_VERSION] != SA_CLASS_VERSION)
@@ -335,6 +337,8 @@ void lab_sa_receive(struct lab_head *head, const struct lab_packet *packet)
 	}
 	status = serve(head, from, mad);
 	head->world->stats.sa_refused += status != 0;
+	if (!status)
+		from->served_tid = lab_get64(mad + MAD_TID);
 	lab_put16(mad + MAD_STATUS, status);
 	mad[MAD_METHOD] = mad[MAD_METHOD] == METHOD_SET ? METHOD_GET_RESPONSE
 							: mad[MAD_METHOD] | METHOD_RESPONSE;
