@@ -2,6 +2,8 @@
 #include <ipxe/format.h>
 #include "shell.h"
 
+#define YIELD_AFTER_MS 10
+
 struct level *current_level;
 
 int level_enter(struct level *level)
@@ -52,15 +54,28 @@ static bool is_operator(const char *word)
 	return !strcmp(word, "||") || !strcmp(word, "&&") || !strcmp(word, ";");
 }
 
+/* One line can hold minutes of expansion, in which keys and the fabric must still be served. */
+static int yield_if_due(deadline_t *due)
+{
+	int rc;
+
+	if (!deadline_passed(*due))
+		return 0;
+	rc = task_yield();
+	*due = deadline_in_ms(YIELD_AFTER_MS);
+	return rc;
+}
+
 /* Replaces the `count` words by their expansions while the command runs. */
-static int expand_and_run(char **words, size_t count, bool *is_answer)
+static int expand_and_run(char **words, size_t count, deadline_t *yield_due, bool *is_answer)
 {
 	size_t expanded = 0, bytes = 0;
 	int rc = 0;
 
 	error_clear();
 	while (expanded < count && !rc) {
-		rc = settings_expand(words[expanded], &words[expanded]);
+		cards_resume_for(words[expanded]);
+		rc = yield_if_due(yield_due) ?: settings_expand(words[expanded], &words[expanded]);
 		if (rc)
 			break;
 		bytes += strlen(words[expanded++]);
@@ -83,6 +98,7 @@ int line_run(char *line)
 {
 	struct level *level = current_level;
 	char **words = mem_alloc((strlen(line) / 2 + 2) * sizeof(*words));
+	deadline_t yield_due = deadline_in_ms(YIELD_AFTER_MS);
 	bool runs = true, is_answer = false;
 	const char *word;
 	int rc = 0;
@@ -98,12 +114,11 @@ int line_run(char *line)
 		while ((word = words[count] = take_word(&line)) && !is_operator(word))
 			count++;
 		if (runs) {
-			/* Ctrl-C has failed one command, and the script goes on to deal with that.
-			 */
+			/* Ctrl-C fails one command, and the script goes on to deal with that. */
 			if (rc)
 				task_uncancel();
 			is_answer = false;
-			rc = count ? expand_and_run(words, count, &is_answer) : 0;
+			rc = count ? expand_and_run(words, count, &yield_due, &is_answer) : 0;
 			if (rc && !is_answer)
 				level_report(rc);
 		}

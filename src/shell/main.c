@@ -57,7 +57,7 @@ static int boot_until_done(struct span entries)
 		/* What the failed attempt loaded would end up in the next one's initrd. */
 		list_for_each_safe(struct image, image, &images, link)
 			image_remove(image);
-		pci_start_all();
+		cards_start();
 	}
 }
 
@@ -73,8 +73,7 @@ int ibboot_main(void)
 	if (rc)
 		console_printf("%s Going on without it; stamp the image again.\n", error_text(rc));
 	stamp_apply_settings(entries, false);
-	pci_start_all();
-	stamp_apply_settings(entries, true);
+	cards_begin();
 
 	rc = boot_until_done(entries);
 	if (shell_is_requested())
@@ -84,6 +83,7 @@ int ibboot_main(void)
 	syslog_flush();
 	list_for_each_safe(struct image, image, &images, link)
 		image_remove(image);
+	menus_delete_all();
 	pci_remove_all();
 	console_own_keyboard(false);
 	return rc;

@@ -2,6 +2,8 @@
 #include <ipxe/format.h>
 #include "shell.h"
 
+#define STALE_KEYS_MAX 4096 /* more than the keyboard holds; a noisy line may never fall silent */
+
 static bool requested_by_key;
 
 bool shell_is_requested(void)
@@ -74,9 +76,28 @@ int key_parse(const char *text, int *key)
 	return rc;
 }
 
+/*
+ * An F12 for the BIOS or noise on the serial line would stop the countdown, and leave the node
+ * waiting for ever. iPXE drops such keys while it waits for DHCP or a download.
+ */
+int drop_stale_keys(const struct call *call)
+{
+	if (!current_level->script || !call_number(call, 't', 0))
+		return 0;
+	for (int i = 0; i < STALE_KEYS_MAX; i++) {
+		int key = console_read_key(0);
+
+		if (key == KEY_CTRL('B'))
+			return shell_request();
+		if (key < 0)
+			return key == -ETIMEDOUT ? 0 : key;
+	}
+	return 0;
+}
+
 static int wait_for_key(const struct call *call)
 {
-	int wanted, key, rc = key_parse(call_option(call, 'k'), &wanted);
+	int wanted, key, rc = key_parse(call_option(call, 'k'), &wanted) ?: drop_stale_keys(call);
 	char *text = rc ? NULL : call_join(call, 0);
 
 	if (!text)
@@ -98,21 +119,44 @@ static int wait_for_key(const struct call *call)
 COMMAND(wait_for_key, "prompt", "key=KEY timeout=MS", "[TEXT...]", 0, ANY_NUMBER,
 	"Succeed if a key is pressed in time.", .is_test = true);
 
+/* Puts the value into `line`. *reference is `name` with the value's type, so that it keeps that. */
+static int load_old_value(const char *name, char *line, char **reference)
+{
+	const char *type = "";
+	char *description = NULL;
+	int rc = settings_describe(name, &description);
+
+	if (!rc) { /* [scope/]name:type = value */
+		char *equals = strstr(description, " = ");
+
+		*equals = 0;
+		if (!strchr(name, ':'))
+			type = strrchr(description, ':') ?: "";
+		format(line, EDITOR_MAX_BYTES, "%s", equals + 3);
+		if (strlen(equals + 3) >= EDITOR_MAX_BYTES)
+			rc = error_set(-E2BIG, "the value is longer than the limit of %u bytes.",
+				       EDITOR_MAX_BYTES - 1);
+	}
+	*reference = mem_format("%s%s", name, type);
+	mem_free(description);
+	if (!*reference)
+		return -ENOMEM;
+	return rc == -E2BIG || rc == -ENOMEM ? rc : 0;
+}
+
 static int read_setting(const struct call *call)
 {
-	char *line = mem_alloc(EDITOR_MAX_BYTES), *old;
-	int rc;
+	char *line = mem_alloc(EDITOR_MAX_BYTES), *reference = NULL;
+	int rc = line ? load_old_value(call->operands[0], line, &reference) : -ENOMEM;
 
-	if (!line)
-		return -ENOMEM;
-	if (!settings_get(call->operands[0], &old))
-		format(line, EDITOR_MAX_BYTES, "%s", old);
-	mem_free(old);
-	rc = editor_run(NULL, line, call_deadline(call, DEADLINE_NEVER));
+	if (!rc)
+		rc = drop_stale_keys(call)
+			     ?: editor_run(NULL, line, call_deadline(call, DEADLINE_NEVER));
 	if (rc == -ETIMEDOUT)
 		error_set(rc, "nothing was typed in time.");
 	if (!rc)
-		rc = settings_set(call->operands[0], line);
+		rc = settings_set(reference, line);
+	mem_free(reference);
 	mem_free(line);
 	return rc;
 }

@@ -85,10 +85,25 @@ int line_run(char *line);
 /* Ends the running script, and then runs `image` in its place. */
 void script_replace(struct image *image, bool remove);
 
+/* cards.c */
+
+/* Starts those that are not running. Ports that are new get their stamped settings. Waits. */
+void cards_start(void);
+/* Does that at start-up, when every port counts as new. */
+void cards_begin(void);
+/* Does that if the cards have been stopped, or there is no port. */
+void cards_resume(void);
+/* Does that if they have been stopped, and the word may name a port's scope. */
+void cards_resume_for(const char *word);
+
 /* commands/image.c */
 
 /* Like image_run, with what the settings add to the hand-over. */
 int shell_run_image(struct image *image, bool remove);
+
+/* commands/menu.c */
+
+void menus_delete_all(void);
 
 /* commands/network.c */
 
@@ -124,6 +139,8 @@ int shell_prompt(void);
 bool shell_is_requested(void);
 /* For a Ctrl-B that arrived as a key and has no other meaning. Gives -ECANCELED. */
 int shell_request(void);
+/* Before a script's question that has a --timeout. Fails if Ctrl-B or Ctrl-C comes meanwhile. */
+int drop_stale_keys(const struct call *call);
 int key_parse(const char *text, int *key); /* the value of --key; NULL gives 0 */
 
 /* linux_ip.c */

@@ -22,7 +22,22 @@ struct expansion {
 static int scan(struct expansion *result, const char *text);
 
 /* The machine's names for itself are data: in a URL they must not end the path or a parameter. */
-static int value_of(struct span name, bool in_url, char **text)
+static int print(const struct setting *setting, const struct setting_value *value, bool in_url,
+		 char **text)
+{
+	if (!in_url || value->type != SETTING_STRING || !value->origin ||
+	    (value->origin != &smbios_scope && setting->option != OPTION_HOST_NAME))
+		return setting_print(value, text);
+	*text = mem_alloc(3 * value->bytes.len + 1);
+	if (!*text)
+		return -ENOMEM;
+	setting_percent_encode(*text, value->bytes, "%#?&", false);
+	return 0;
+}
+
+/* Not inlined, or its large frame would be on the stack once for each level of references. */
+__attribute__((noinline)) static int value_of(struct expansion *result, struct span name,
+					      char **text)
 {
 	struct setting_reference reference;
 	struct setting_value value;
@@ -30,14 +45,10 @@ static int value_of(struct span name, bool in_url, char **text)
 
 	if (rc)
 		return rc;
-	if (!in_url || value.type != SETTING_STRING || !value.origin ||
-	    (value.origin != &smbios_scope && reference.setting->option != OPTION_HOST_NAME))
-		return setting_print(&value, text);
-	*text = mem_alloc(3 * value.bytes.len + 1);
-	if (!*text)
-		return -ENOMEM;
-	setting_percent_encode(*text, value.bytes, "%#?&", false);
-	return 0;
+	rc = print(reference.setting, &value, result->in_url && !result->open_references, text);
+	/* Bytes that give no text, such as those after a zero, were work too. */
+	result->scanned += value.bytes.len - (rc ? 0 : strnlen(*text, value.bytes.len));
+	return rc;
 }
 
 static int close_reference(struct expansion *result)
@@ -56,9 +67,9 @@ static int close_reference(struct expansion *result)
 				 (int)MIN(name.len, 100), name.data, MAX_DEPTH);
 	result->len = start - 2;
 	result->open_references--;
-	rc = value_of(name, result->in_url && !result->open_references, &value);
+	rc = value_of(result, name, &value);
 	if (rc)
-		return rc == -ENOMEM ? rc : 0;
+		return rc == -ENOMEM || rc == -E2BIG ? rc : 0;
 	result->depth++;
 	rc = scan(result, value);
 	result->depth--;

@@ -35,8 +35,9 @@ void setting_add_own_scopes(void); /* those of machine.c, unless they are there 
 int setting_store_typed(struct setting_scope *scope, const struct setting *setting,
 			enum setting_type type, struct span bytes);
 struct setting_scope *setting_scope_find(struct span path);
-/* A script may store values in a scope that nothing supplies. */
+/* A script may store values in a scope that nothing supplies. Each store ends with the second. */
 int setting_scope_invent(struct span name, struct setting_scope **scope);
+void setting_scope_drop_if_unused(struct setting_scope *scope);
 
 /* reference.c */
 struct setting_reference {

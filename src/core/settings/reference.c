@@ -51,8 +51,9 @@ static int resolve(struct span text, bool storing, struct setting_reference *ref
 	struct span path = { 0 }, name;
 
 	if (text.len > SETTING_REFERENCE_MAX_BYTES)
-		return error_set(-EINVAL, "a setting's name may have at most %u bytes.",
-				 SETTING_REFERENCE_MAX_BYTES);
+		return error_set(-E2BIG,
+				 "the reference \"%.20s...\" is longer than the limit of %u bytes.",
+				 text.data, SETTING_REFERENCE_MAX_BYTES);
 	span_take_until(&text, '/', &path);
 	name = text;
 	reference->has_type = span_take_until(&text, ':', &name);
@@ -115,51 +116,67 @@ static bool overflows(const struct setting_reference *target, const char *text)
 	return number < 0 || number >> bits;
 }
 
-int settings_set(const char *reference, const char *text)
+static int store_text(const struct setting_reference *target, const char *text)
 {
-	struct setting_reference target;
-	uint8_t *bytes;
-	int len, rc = resolve(span_of_string(reference), true, &target);
+	uint8_t *bytes = mem_alloc(strlen(text) + 4);
+	int len, rc;
 
-	if (rc)
-		return rc;
-	bytes = mem_alloc(strlen(text) + 4);
 	if (!bytes)
 		return -ENOMEM;
-	len = *text ? setting_parse(target.type, text, bytes) : 0;
-	if (len < 0 || overflows(&target, text))
+	len = *text ? setting_parse(target->type, text, bytes) : 0;
+	if (len < 0 || overflows(target, text))
 		rc = error_set(-EINVAL, "%s takes a value of type %s, which \"%.100s\" is not.",
-			       target.name, setting_type_name(target.type), text);
+			       target->name, setting_type_name(target->type), text);
 	else
-		rc = setting_store_typed(target.scope, target.setting, target.type,
+		rc = setting_store_typed(target->scope, target->setting, target->type,
 					 span_of(bytes, len));
 	mem_free(bytes);
 	return rc;
 }
 
-int settings_add(const char *reference, int64_t step)
+int settings_set(const char *reference, const char *text)
 {
 	struct setting_reference target;
+	int rc = resolve(span_of_string(reference), true, &target);
+
+	if (rc)
+		return rc;
+	rc = store_text(&target, text);
+	setting_scope_drop_if_unused(target.scope);
+	return rc;
+}
+
+static int store_sum(const struct setting_reference *target, int64_t step)
+{
 	struct setting_value value;
 	int64_t number = 0;
 	uint8_t sum[4];
 	unsigned int width;
-	int rc = resolve(span_of_string(reference), false, &target);
 
-	if (rc)
-		return rc;
-	if (fetch(&target, &value))
+	if (fetch(target, &value))
 		setting_value_number(&value, &number);
 	else
-		value.type = target.has_type || target.setting->description ? target.type
-									    : SETTING_INT32;
+		value.type = target->has_type || target->setting->description ? target->type
+									      : SETTING_INT32;
 	width = setting_type_width(value.type);
 	if (!width)
 		return error_set(-EINVAL, "%s is of type %s. Make it a number: set %s:int32 0",
-				 target.name, setting_type_name(value.type), target.name);
+				 target->name, setting_type_name(value.type), target->name);
 	store_be32(sum, (uint32_t)number + (uint32_t)step);
-	return setting_store_typed(target.scope, target.setting, value.type,
+	return setting_store_typed(target->scope, target->setting, value.type,
 				   span_of(sum + sizeof(sum) - width, width));
+}
+
+int settings_add(const char *reference, int64_t step)
+{
+	struct setting_reference target;
+	int rc = resolve(span_of_string(reference), true, &target);
+
+	if (rc)
+		return rc;
+	rc = store_sum(&target, step);
+	setting_scope_drop_if_unused(target.scope);
+	return rc;
 }
 
 static int describe(const char *name, const struct setting_value *value, char **line)

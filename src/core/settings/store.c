@@ -4,18 +4,41 @@
 #include <ipxe/string.h>
 #include "internal.h"
 
-#define INVENTED_SCOPE_PRIORITY (-100) /* so that it never hides a real one of the same name */
+#define INVENTED_SCOPE_PRIORITY INT32_MIN
+
+/*
+ * One that a script made up. It lasts while it holds values. It is no part of the tree, so that it
+ * never hides a real one, and a search need not visit it.
+ */
+struct invented_scope {
+	struct setting_scope scope;
+	size_t values, name_len;
+	uint64_t serial;
+};
 
 struct list stored_settings = LIST_INIT(stored_settings);
 struct list setting_scopes = LIST_INIT(setting_scopes);
 
-static struct stored_setting *by_hash[1024];
-static size_t stored_count, stored_bytes;
+static struct list invented_scopes = LIST_INIT(invented_scopes);
+static struct stored_setting *by_hash[4096];
+static size_t stored_count, stored_bytes, invented_count;
+
+static struct invented_scope *as_invented(struct setting_scope *scope)
+{
+	return scope && scope->priority == INVENTED_SCOPE_PRIORITY
+		       ? container_of(scope, struct invented_scope, scope)
+		       : NULL;
+}
+
+static struct stored_setting **chain_of(const char *name)
+{
+	return &by_hash[settings_hash(name) % ARRAY_SIZE(by_hash)];
+}
 
 /* Where the value is linked, or the empty end of its chain. */
 static struct stored_setting **place_of(const struct setting_scope *scope, const char *name)
 {
-	struct stored_setting **place = &by_hash[settings_hash(name) % ARRAY_SIZE(by_hash)];
+	struct stored_setting **place = chain_of(name);
 
 	while (*place && ((*place)->scope != scope || strcmp((*place)->name, name) != 0))
 		place = &(*place)->same_hash;
@@ -31,6 +54,8 @@ static void attach(struct stored_setting *stored)
 	list_append(&stored_settings, &stored->link);
 	stored_count++;
 	stored_bytes += stored->bytes.len;
+	if (as_invented(stored->scope))
+		as_invented(stored->scope)->values++;
 }
 
 static struct stored_setting *detach(const struct setting_scope *scope, const char *name)
@@ -42,6 +67,8 @@ static struct stored_setting *detach(const struct setting_scope *scope, const ch
 		list_remove(&stored->link);
 		stored_count--;
 		stored_bytes -= stored->bytes.len;
+		if (as_invented(stored->scope))
+			as_invented(stored->scope)->values--;
 	}
 	return stored;
 }
@@ -100,23 +127,58 @@ struct setting_scope *setting_scope_find(struct span path)
 		if (take_path(&rest, scope) && !rest.len)
 			return scope;
 	}
+	list_for_each(struct invented_scope, invented, &invented_scopes, scope.link)
+		if (invented->name_len == path.len &&
+		    !memcmp(invented->scope.name, path.data, path.len))
+			return &invented->scope;
 	return NULL;
 }
 
 int setting_scope_invent(struct span name, struct setting_scope **scope)
 {
-	static unsigned int count;
+	static uint64_t serial;
+	struct invented_scope *invented;
 
-	if (count == SETTINGS_MAX_SCRIPT_SCOPES)
-		return error_set(-ENOSPC, "scripts may make up at most %u scopes.", count);
-	*scope = mem_alloc(sizeof(**scope) + name.len + 1);
-	if (!*scope)
+	if (invented_count == SETTINGS_MAX_SCRIPT_SCOPES)
+		return error_set(-ENOSPC, "scripts may make up at most %u scopes.",
+				 SETTINGS_MAX_SCRIPT_SCOPES);
+	invented = mem_alloc(sizeof(*invented) + name.len + 1);
+	if (!invented)
 		return -ENOMEM;
-	(*scope)->name = memcpy(*scope + 1, name.data, name.len);
-	(*scope)->priority = INVENTED_SCOPE_PRIORITY;
-	setting_scope_add(*scope);
-	count++;
+	invented->scope.name = memcpy(invented + 1, name.data, name.len);
+	invented->scope.priority = INVENTED_SCOPE_PRIORITY;
+	invented->name_len = name.len;
+	invented->serial = serial++;
+	list_append(&invented_scopes, &invented->scope.link);
+	invented_count++;
+	*scope = &invented->scope;
 	return 0;
+}
+
+void setting_scope_drop_if_unused(struct setting_scope *scope)
+{
+	struct invented_scope *invented = as_invented(scope);
+
+	if (!invented || invented->values)
+		return;
+	list_remove(&scope->link);
+	invented_count--;
+	mem_free(invented);
+}
+
+/* The oldest that holds the name. */
+static struct invented_scope *invented_scope_with(const char *name)
+{
+	struct invented_scope *oldest = NULL;
+
+	for (struct stored_setting *stored = *chain_of(name); stored; stored = stored->same_hash) {
+		struct invented_scope *holder = as_invented(stored->scope);
+
+		if (holder && (!oldest || holder->serial < oldest->serial) &&
+		    !strcmp(stored->name, name))
+			oldest = holder;
+	}
+	return oldest;
 }
 
 static bool fetch_stored(struct setting_scope *scope, const struct setting *setting,
@@ -147,7 +209,10 @@ bool setting_fetch(struct setting_scope *scope, const struct setting *setting,
 			if (child->parent == scope && !!child->alias == with_alias &&
 			    setting_fetch(child, setting, value))
 				return true;
-	return false;
+
+	struct invented_scope *holder = scope ? NULL : invented_scope_with(setting->name);
+
+	return holder && fetch_stored(&holder->scope, setting, value);
 }
 
 static bool fetch_or_global(struct setting_scope *scope, const struct setting *setting,
@@ -244,5 +309,8 @@ int setting_store_typed(struct setting_scope *scope, const struct setting *setti
 
 int setting_store(struct setting_scope *scope, const struct setting *setting, struct span bytes)
 {
-	return setting_store_typed(scope, setting, setting->type, bytes);
+	int rc = setting_store_typed(scope, setting, setting->type, bytes);
+
+	setting_scope_drop_if_unused(scope);
+	return rc;
 }

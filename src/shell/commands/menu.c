@@ -4,6 +4,7 @@
 
 #define MENU_MAX_ITEMS 1024
 #define MENU_MAX_COUNT 64
+#define ITEMS_MAX_BYTES (4 * MIB) /* of all menus */
 #define MENU_ROWS 18
 #define ITEM_COLUMNS (SCREEN_COLUMNS - 7)
 #define SECOND_US 1000000
@@ -18,7 +19,8 @@ struct menu {
 	struct list link;
 	char *name, *title;
 	struct item *items;
-	int count;
+	int count, room;
+	size_t item_bytes;
 };
 
 struct view {
@@ -29,6 +31,7 @@ struct view {
 
 static struct list menus = LIST_INIT(menus);
 static unsigned int menu_count;
+static size_t all_item_bytes;
 
 static struct menu *find_menu(const char *name)
 {
@@ -50,10 +53,17 @@ static void delete_menu(struct menu *menu)
 	}
 	list_remove(&menu->link);
 	menu_count--;
+	all_item_bytes -= menu->item_bytes;
 	mem_free(menu->items);
 	mem_free(menu->title);
 	mem_free(menu->name);
 	mem_free(menu);
+}
+
+void menus_delete_all(void)
+{
+	list_for_each_safe(struct menu, menu, &menus, link)
+		delete_menu(menu);
 }
 
 static int begin_menu(const struct call *call)
@@ -79,21 +89,40 @@ static int begin_menu(const struct call *call)
 }
 COMMAND(begin_menu, "menu", "name=MENU delete", "[TITLE...]", 0, ANY_NUMBER, "Begin a menu.");
 
+static int make_room(struct menu *menu, size_t bytes)
+{
+	int room = 2 * menu->room + 1;
+	struct item *items;
+
+	if (menu->count == MENU_MAX_ITEMS)
+		return error_set(-ENOSPC, "a menu may have at most %u items.", MENU_MAX_ITEMS);
+	if (all_item_bytes + bytes > ITEMS_MAX_BYTES)
+		return error_set(-ENOSPC, "the items of all menus may hold at most %s.",
+				 size_text(ITEMS_MAX_BYTES).text);
+	if (menu->count < menu->room)
+		return 0;
+	items = mem_realloc(menu->items, room * sizeof(*items));
+	if (!items)
+		return -ENOMEM;
+	menu->items = items;
+	menu->room = room;
+	return 0;
+}
+
 static int add_item(const struct call *call)
 {
 	struct menu *menu = find_menu(call_option(call, 'm'));
 	bool has_label = call->count && !call_option(call, 'g');
-	struct item item = { .is_default = call_option(call, 'd') }, *items;
+	struct item item = { .is_default = call_option(call, 'd') };
 	int rc = menu ? key_parse(call_option(call, 'k'), &item.key) : -ENOENT;
+	size_t bytes = 0;
 
+	for (unsigned int i = 0; i < call->count; i++)
+		bytes += strlen(call->operands[i]) + 1;
+	if (!rc)
+		rc = make_room(menu, bytes);
 	if (rc)
 		return rc;
-	if (menu->count == MENU_MAX_ITEMS)
-		return error_set(-ENOSPC, "a menu may have at most %u items.", MENU_MAX_ITEMS);
-	items = mem_realloc(menu->items, (menu->count + 1) * sizeof(item));
-	if (!items)
-		return -ENOMEM;
-	menu->items = items;
 	item.text = call_join(call, has_label);
 	if (item.text && has_label)
 		item.label = mem_strdup(call->operands[0]);
@@ -102,7 +131,9 @@ static int add_item(const struct call *call)
 		return -ENOMEM;
 	}
 	item.text[text_bytes_within(item.text, ITEM_COLUMNS)] = 0;
-	items[menu->count++] = item;
+	menu->items[menu->count++] = item;
+	menu->item_bytes += bytes;
+	all_item_bytes += bytes;
 	return 0;
 }
 COMMAND(add_item, "item", "menu=MENU key=KEY default gap", "[LABEL [TEXT...]]", 0, ANY_NUMBER,
@@ -231,7 +262,7 @@ static int choose(const struct call *call)
 	if (view.chosen < 0)
 		rc = error_set(-ENOENT, "the menu has no item to choose.");
 	else
-		rc = interact(&view, call_number(call, 'r', 0))
+		rc = drop_stale_keys(call) ?: interact(&view, call_number(call, 'r', 0))
 			     ?: settings_set(call->operands[0], menu->items[view.chosen].label);
 	if (!call_option(call, 'k'))
 		delete_menu(menu);

@@ -2,7 +2,6 @@
 #include <ipxe/autoboot.h>
 #include <ipxe/dns.h>
 #include <ipxe/netdev.h>
-#include <ipxe/pci.h>
 #include "../shell.h"
 
 #define LINK_POLL_MS 10
@@ -15,9 +14,7 @@ SETTING(boot_port_setting, "boot-port", SETTING_STRING, "port of each card that 
 
 int call_devices(const struct call *call, struct devices *devices)
 {
-	/* Cards are stopped after Ctrl-B in their start, or after a program gave control back. */
-	if (list_is_empty(&netdevs))
-		pci_start_all();
+	cards_resume();
 	devices->count = 0;
 	list_for_each(struct netdev, device, &netdevs, link)
 		if (!call->count && devices->count < ARRAY_SIZE(devices->at))

@@ -44,6 +44,7 @@ int session_end(void **state)
 	(void)state;
 	memset(typing, 0, sizeof(typing));
 	task_uncancel();
+	menus_delete_all();
 	list_for_each_safe(struct image, image, &images, link)
 		image_remove(image);
 	list_for_each_safe(struct stored_setting, stored, &stored_settings, link)

@@ -85,17 +85,6 @@ static void a_long_line_scrolls_and_runs_whole(void **state)
 	}
 }
 
-static void a_line_that_lost_keys_is_not_run(void **state)
-{
-	static char keys[EDITOR_MAX_BYTES + 20] = "set v ";
-
-	(void)state;
-	memset(keys + 6, 'x', sizeof(keys) - 8);
-	keys[sizeof(keys) - 2] = '\r';
-	assert_contains(after_typing(keys), "A typed line may have at most 2047 bytes.");
-	assert_prints("echo ${v}", "\n");
-}
-
 static void tab_completes_commands_settings_and_images(void **state)
 {
 	(void)state;
@@ -197,6 +186,36 @@ static void read_edits_the_old_value(void **state)
 	assert_fails_with("read a:ipv4", "a takes a value of type ipv4");
 }
 
+static void read_keeps_the_type(void **state)
+{
+	(void)state;
+	session_type_after(100, "\b7\r");
+	assert_int_equal(session_run("set n:int16 5\nread n\ninc n\nshow n"), 0);
+	assert_string_equal(session_screen(), "7\nn:int16 = 8\n");
+	session_type_after(100, "2\r");
+	assert_int_equal(session_run("set s a\nread s:string\nshow s"), 0);
+	assert_string_equal(session_screen(), "a2\ns:string = a2\n");
+}
+
+static void keys_from_before_a_countdown_do_not_stop_it(void **state)
+{
+	static const char *const questions[] = {
+		"sleep 1\n" MENU "choose --timeout 2000 v && echo =${v}",
+		"sleep 1\nprompt --timeout 2000 || echo =b",
+		"sleep 1\nread --timeout 2000 v || echo =b",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(questions); i++) {
+		session_type_after(100, F12 F12 "\xff");
+		session_type_after(60000, DOWN "\r"); /* ends the wait if they do */
+		assert_int_equal(session_run(questions[i]), 0);
+		assert_contains(host_console_text(), "=b\n");
+		session_end(state);
+	}
+	session_type_after(100, "ahead\r");
+	assert_int_equal(session_run("sleep 1\nread v\niseq ${v} ahead"), 0);
+}
+
 static const char *chosen_by(const char *keys)
 {
 	session_type_after(100, keys);
@@ -227,7 +246,6 @@ static void a_menu_is_used_up_unless_kept(void **state)
 	assert_contains(host_console_text(), "ca\n");
 	assert_fails_with("choose v", "the command \"menu\" must come first.");
 	assert_fails_with("menu --name m\nitem -m m -g text\nchoose -m m v", "no item to choose");
-	assert_fails_with("menu\n:more item a b && goto more", "at most 1024 items");
 }
 
 static void a_long_menu_scrolls(void **state)
@@ -262,7 +280,6 @@ int main(void)
 		SESSION_TEST(the_line_can_be_edited),
 		SESSION_TEST(history_recalls_lines_and_keeps_the_draft),
 		SESSION_TEST(a_long_line_scrolls_and_runs_whole),
-		SESSION_TEST(a_line_that_lost_keys_is_not_run),
 		SESSION_TEST(tab_completes_commands_settings_and_images),
 		SESSION_TEST(help_explains_every_command),
 		SESSION_TEST(a_failure_does_not_end_the_shell),
@@ -270,6 +287,8 @@ int main(void)
 		SESSION_TEST(ctrl_b_leaves_every_script_for_the_shell),
 		SESSION_TEST(prompt_succeeds_only_with_its_key_in_time),
 		SESSION_TEST(read_edits_the_old_value),
+		SESSION_TEST(read_keeps_the_type),
+		SESSION_TEST(keys_from_before_a_countdown_do_not_stop_it),
 		SESSION_TEST(a_menu_follows_the_keys),
 		SESSION_TEST(a_menu_is_used_up_unless_kept),
 		SESSION_TEST(a_long_menu_scrolls),

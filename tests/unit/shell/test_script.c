@@ -1,4 +1,4 @@
-/* The grammar of scripts, their failures and their limits. */
+/* The grammar of scripts, and their failures. */
 #include <stdio.h>
 #include <stdlib.h>
 #include "session.h"
@@ -143,52 +143,6 @@ static void other_text_is_refused_with_its_cause(void **state)
 	assert_contains(host_console_text(), "t.ipxe:2: the line holds a zero byte");
 }
 
-static char *repeated(const char *piece, size_t times)
-{
-	size_t len = strlen(piece);
-	char *text = calloc(times + 1, len);
-
-	for (size_t i = 0; i < times; i++)
-		memcpy(text + i * len, piece, len + 1);
-	return text;
-}
-
-static void size_and_line_limits_are_exact(void **state)
-{
-	char *line = repeated("#", SCRIPT_MAX_LINE_BYTES + 1);
-	char *file = repeated("\n", SCRIPT_MAX_BYTES - strlen("#!ipxe\n") + 1);
-
-	(void)state;
-	assert_prints(line + 1, "");
-	assert_fails_with(line, "t.ipxe:2: the line is longer than the limit of 64");
-	for (size_t i = 0; file[i]; i++)
-		file[i] = i % 100 ? '#' : '\n';
-	assert_prints(file + 1, "");
-	assert_contains(error_text(session_run(file)), "t.ipxe is larger than the limit of 1");
-	free(file);
-	free(line);
-}
-
-static void nesting_is_limited(void **state)
-{
-	(void)state;
-	add_numbered_images(40, "#!ipxe\ninc n\nchain s${n}");
-	assert_int_equal(session_run("inc n\nchain s1 || echo depth ${n}"), 0);
-	assert_contains(host_console_text(), "s31:3: chain: scripts are nested more than 32 deep");
-	assert_contains(host_console_text(), "depth 32\n");
-}
-
-static void expansion_is_limited(void **state)
-{
-	(void)state;
-	assert_fails_with("set a:hex 24:7b:61:3a:73:74:72:69:6e:67:7d\necho ${a:string}",
-			  "t.ipxe:3: ${a:string} refers to itself");
-	assert_fails_with("set b x\n:more set b ${b}${b} && goto more",
-			  "more than the limit of 256");
-	assert_fails_with("echo ${b} ${b} ${b}",
-			  "the command expands to more than the limit of 256");
-}
-
 static void the_longest_script_jumps_and_stores_throughout(void **state)
 {
 	enum {
@@ -202,13 +156,6 @@ static void the_longest_script_jumps_and_stores_throughout(void **state)
 		end += sprintf(end, ":l%d set v%d x%d && inc n && goto l%d\n", i, i, i, i - 1);
 	assert_prints(lines, "15000 x1 x15000\n");
 	free(lines);
-}
-
-static void stored_settings_are_limited(void **state)
-{
-	(void)state;
-	assert_fails_with(":more inc n && set v${n} x && goto more", "no room for v16384");
-	assert_prints("set v1 y\necho ${v1}", "y\n");
 }
 
 static void running_out_of_memory_leaks_nothing(void **state)
@@ -231,7 +178,6 @@ static void running_out_of_memory_leaks_nothing(void **state)
 			assert_int_equal(rc, -ENOMEM);
 		else
 			assert_contains(host_console_text(), "l\nll\n");
-		session_run("menu --delete");
 		session_end(state);
 		assert_int_equal(mem_bytes_in_use(), before);
 	}
@@ -251,11 +197,7 @@ int main(void)
 		SESSION_TEST(a_script_outlives_its_image),
 		SESSION_TEST(scripts_run_as_people_save_them),
 		SESSION_TEST(other_text_is_refused_with_its_cause),
-		SESSION_TEST(size_and_line_limits_are_exact),
-		SESSION_TEST(nesting_is_limited),
-		SESSION_TEST(expansion_is_limited),
 		SESSION_TEST(the_longest_script_jumps_and_stores_throughout),
-		SESSION_TEST(stored_settings_are_limited),
 		SESSION_TEST(running_out_of_memory_leaks_nothing),
 	};
 

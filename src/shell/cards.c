@@ -1,0 +1,59 @@
+/*
+ * Starts the cards, at first and again: Ctrl-B may cut their start short, and a program that gives
+ * control back has stopped them. A port's scope, with its settings, exists only while its card
+ * runs.
+ */
+#include <ipxe/netdev.h>
+#include <ipxe/pci.h>
+#include <ipxe/platform.h>
+#include <ipxe/stamp.h>
+#include "shell.h"
+
+static bool were_stopped;
+
+static void notice_last_port(struct netdev *device, enum netdev_change change)
+{
+	if (change == NETDEV_REMOVED && netdevs.next == &device->link &&
+	    netdevs.prev == &device->link)
+		were_stopped = true;
+}
+
+static const struct netdev_watcher last_port_watcher = { notice_last_port };
+TABLE_ENTRY(netdev_watchers, last_port_watcher);
+
+static bool ports_are_missing(void)
+{
+	return were_stopped || list_is_empty(&netdevs);
+}
+
+void cards_start(void)
+{
+	bool ports_are_new = ports_are_missing();
+	struct span entries;
+
+	pci_start_all();
+	if (!ports_are_new)
+		return;
+	were_stopped = task_is_cancelled();
+	if (!were_stopped && !stamp_open(platform.stamp, &entries))
+		stamp_apply_settings(entries, true);
+}
+
+void cards_begin(void)
+{
+	were_stopped = true; /* a UEFI driver may have started them, but not for the shell */
+	cards_start();
+}
+
+void cards_resume(void)
+{
+	if (ports_are_missing())
+		cards_start();
+}
+
+/* Not for every command: exit and sanboot need not wait for a card. */
+void cards_resume_for(const char *word)
+{
+	if (were_stopped && strstr(word, "net") && strchr(word, '/'))
+		cards_start();
+}
