@@ -89,6 +89,7 @@ static void other_commands_leave_the_cards_stopped(void **state)
 static void stamped_settings_return_with_the_cards(void **state)
 {
 	(void)state;
+	assert_contains(screen_after("#!ipxe\nstop-cards\necho =${net0/user-class}"), "=site\n");
 	assert_contains(screen_after("#!ipxe\nstop-cards\nifopen\necho =${user-class}"), "=site\n");
 }
 
