@@ -49,7 +49,7 @@ static int probe_trap(const struct call *call __attribute__((unused)))
 }
 COMMAND(probe_trap, "probe-trap", "", "", 0, 0, "run an invalid instruction");
 
-static int fill_stack(void *argument __attribute__((unused)))
+static __attribute__((noinline)) int fill_stack(void *argument __attribute__((unused)))
 {
 	__asm__ volatile("1: push %rax; jmp 1b");
 	return 0;
@@ -62,3 +62,9 @@ static int probe_overflow(const struct call *call __attribute__((unused)))
 	return task_start(&task, fill_stack, NULL, NULL) ?: task_join(task);
 }
 COMMAND(probe_overflow, "probe-overflow", "", "", 0, 0, "overflow a task's stack");
+
+static int probe_root_overflow(const struct call *call __attribute__((unused)))
+{
+	return fill_stack(NULL);
+}
+COMMAND(probe_root_overflow, "probe-root-overflow", "", "", 0, 0, "overflow the first stack");

@@ -6,7 +6,8 @@
 
 #include "x86.h"
 
-#define STACK_BYTES (64 * KIB)
+/* What UEFI firmware may count on: its services and its timer events run on our stacks. */
+#define STACK_BYTES (128 * KIB)
 #define CALLEE_SAVED_REGISTERS 6
 #define MARK_WORDS 32
 #define MARK 0x6b63617473206269

@@ -68,8 +68,13 @@ static void describe(const struct x86_exception *exception)
 		uint64_t address;
 
 		__asm__ volatile("mov %%cr2, %0" : "=r"(address));
+		/* Only the platform knows the root task's guard, but nothing else faults so near.
+		 */
+		bool overflow = x86_is_stack_guard(address) ||
+				address + PAGE_BYTES - exception->rsp < 2 * PAGE_BYTES;
+
 		console_printf("It touched %#lx%s.\n", address,
-			       x86_is_stack_guard(address) ? ": a task's stack overflowed" : "");
+			       overflow ? ": a task's stack overflowed" : "");
 	}
 }
 

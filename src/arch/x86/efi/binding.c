@@ -29,7 +29,7 @@ static EFIAPI efi_status_t stop(struct efi_driver_binding *self, efi_handle_t co
 {
 	struct pci_device *pci = efi_card_find(controller);
 
-	if (!pci || efi.exited || !efi_in_background())
+	if (!pci || !efi_may_serve())
 		return EFI_DEVICE_ERROR;
 
 	efi_tpl_t previous = efi_lock();

@@ -14,8 +14,7 @@ $(EFI_BUILD)/$(EFI_DIR)/%.o: X86_CFLAGS += -Wno-unused-parameter
 
 $(EFI_BUILD)/ibboot-application.elf: $(EFI_APPLICATION_OBJS)
 $(EFI_BUILD)/ibboot-driver.elf: $(EFI_DRIVER_OBJS)
-$(EFI_BUILD)/ibboot-application.elf $(EFI_BUILD)/ibboot-driver.elf: $(EFI_DIR)/image.lds $(EFI_OBJS) \
-		$(CORE_OBJS)
+$(EFI_BUILD)/ibboot-%.elf: $(EFI_DIR)/image.lds $(EFI_OBJS) $(CORE_OBJS)
 	$(Q)$(CC) -nostdlib -static-pie -Wl,--gc-sections,--build-id=none,-z,notext,-z,norelro \
 		-T $(EFI_DIR)/image.lds -o $@ $(filter %.o,$^) $(CORE_LIBS)
 
@@ -52,3 +51,6 @@ $(BUILD)/fuzz/objects/$(EFI_DIR)/%.o: FUZZ_CFLAGS += -fsanitize=fuzzer-no-link
 # The host platform has functions of these names.
 $(BUILD)/unit/efi/test_dma: $(BUILD)/host/$(EFI_DIR)/dma.o
 $(BUILD)/host/$(EFI_DIR)/dma.o: HOST_CFLAGS += -Dplatform_dma_alloc=efi_dma_alloc -Dplatform_dma_free=efi_dma_free
+$(BUILD)/unit/efi/test_services: $(addprefix $(BUILD)/host/$(EFI_DIR)/,environment.o memory.o)
+$(BUILD)/host/$(EFI_DIR)/memory.o: HOST_CFLAGS += \
+	$(foreach verb,alloc claim free largest_run,-Dplatform_pages_$(verb)=efi_pages_$(verb))

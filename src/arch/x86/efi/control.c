@@ -1,10 +1,8 @@
 #include <ipxe/console.h>
 #include <ipxe/pci.h>
 #include <ipxe/platform.h>
-#include <ipxe/string.h>
 #include <ipxe/task.h>
 
-#include "../common/cpu.h"
 #include "../common/x86.h"
 #include "environment.h"
 
@@ -13,7 +11,8 @@
 #define WATCHDOG_SECONDS 300
 #define WATCHDOG_CODE 0x6962626f6f74
 #define WATCHDOG_FEED_MS 10000
-#define IDT_GATES 256
+/* Ours, and the 128 KiB that UEFI promises to a program that we start. */
+#define ROOT_STACK_BYTES (256 * KIB)
 
 static efi_event_t poll_event, exit_event;
 static bool foreground;
@@ -32,28 +31,11 @@ static void feed_watchdog(struct timer *timer)
 
 static struct timer watchdog_timer = { .expired = feed_watchdog };
 
-/* The firmware's table may be read-only, so a copy gets our handlers. */
-static void catch_exceptions(bool ours)
-{
-	static struct idt_gate gates[IDT_GATES];
-	static struct descriptor_table firmware;
-	struct descriptor_table table = firmware;
-
-	if (ours) {
-		__asm__ volatile("sidt %0" : "=m"(firmware));
-		table.limit = MIN(firmware.limit, sizeof(gates) - 1);
-		table.base = (uintptr_t)gates;
-		memcpy(gates, (void *)firmware.base, table.limit + 1);
-		x86_catch_exceptions(gates, 0);
-	}
-	__asm__ volatile("lidt %0" : : "m"(table) : "memory");
-}
-
 static void set_foreground(bool wanted)
 {
 	efi_set_polling(false);
 	foreground = wanted;
-	catch_exceptions(wanted);
+	efi_catch_faults(wanted);
 	console_own_keyboard(wanted);
 	if (wanted) {
 		efi_console_init();
@@ -63,9 +45,9 @@ static void set_foreground(bool wanted)
 	}
 }
 
-bool efi_in_background(void)
+bool efi_may_serve(void)
 {
-	return !foreground;
+	return !foreground && !efi.exited;
 }
 
 void efi_set_polling(bool polling)
@@ -86,11 +68,31 @@ void efi_reclaim_machine(void)
 	set_foreground(true);
 }
 
+/* The firmware's own stack has no guard as a rule, and its callers have used an unknown part. */
+static int run_on_guarded_stack(void)
+{
+	const size_t size = PAGE_BYTES + ROOT_STACK_BYTES;
+	uint8_t *stack = platform_pages_alloc(size, PAGE_BYTES, 4 * GIB);
+	int rc;
+
+	if (!stack)
+		return ibboot_main();
+	x86_guard_page(stack, true);
+	__asm__ volatile("mov %%rsp, %%rbx; mov %1, %%rsp; call *%2; mov %%rbx, %%rsp"
+			 : "=a"(rc)
+			 : "r"(stack + size), "r"(ibboot_main)
+			 : "rbx", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11", "cc",
+			   "memory");
+	x86_guard_page(stack, false);
+	platform_pages_free(stack, size);
+	return rc;
+}
+
 int efi_run_ibboot(void)
 {
 	efi_machine_probe();
 	set_foreground(true);
-	int rc = ibboot_main();
+	int rc = run_on_guarded_stack();
 	set_foreground(false);
 	set_watchdog(0);
 	return rc;
@@ -98,7 +100,7 @@ int efi_run_ibboot(void)
 
 static EFIAPI void poll_in_background(efi_event_t event, void *context)
 {
-	if (!foreground && !efi.exited)
+	if (efi_may_serve())
 		pollers_run();
 }
 

@@ -12,6 +12,15 @@ void efi_environment_init(efi_handle_t image, struct efi_system_table *system)
 	efi.loaded = efi_protocol(image, &efi_loaded_image_guid);
 }
 
+/* A client may shut us down from an event above our level, and RaiseTPL must never go down. */
+efi_tpl_t efi_lock(void)
+{
+	efi_tpl_t current = efi.boot->raise_tpl(EFI_TPL_NOTIFY);
+
+	efi.boot->restore_tpl(current);
+	return efi.boot->raise_tpl(MAX(current, (efi_tpl_t)EFI_TPL_CALLBACK));
+}
+
 void *efi_protocol(efi_handle_t handle, const struct efi_guid *guid)
 {
 	void *interface;

@@ -50,28 +50,28 @@ void efi_memory_release_all(void);
 /* machine.c: starts the clock, unless it runs, and finds SMBIOS. */
 void efi_machine_probe(void);
 
+/* faults.c: takes CPU exceptions and guards the stacks, or gives both up. Calls alternate. */
+void efi_catch_faults(bool wanted);
+
 /*
  * control.c: who has the machine. While another program has it we are in the background: a timer
  * runs the pollers, so that the subnet manager gets its answers, and the watchdog, the keyboard and
  * CPU exceptions are that program's. ExitBootServices halts the cards.
  *
  * Our code is not re-entrant. In the background, every way in holds efi_lock, which keeps timer
- * events out. In the foreground the timer is off and no port has a driver, so there is no way in.
+ * events out. In the foreground the timer is off and the ports refuse their clients.
  */
 efi_status_t efi_control_init(void); /* in the background, not yet polling */
 void efi_control_finish(void);
 void efi_set_polling(bool polling);
-bool efi_in_background(void);
+bool efi_may_serve(void); /* in the background, and before ExitBootServices */
 /* Runs ibboot_main in the foreground. */
 int efi_run_ibboot(void);
 /* From the foreground: hands the machine to a program, and takes it back. */
 void efi_lend_machine(void);
 void efi_reclaim_machine(void);
 
-static inline efi_tpl_t efi_lock(void)
-{
-	return efi.boot->raise_tpl(EFI_TPL_CALLBACK);
-}
+efi_tpl_t efi_lock(void);
 
 static inline void efi_unlock(efi_tpl_t previous)
 {

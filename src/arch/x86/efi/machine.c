@@ -124,9 +124,15 @@ int platform_power_off(void)
 void platform_abort(void)
 {
 	static const char notice[] = "The machine resets in a minute.\n";
+	/* If a step faults, we come here again and go on with the next. */
+	static unsigned int step;
 
-	if (!efi.exited) {
+	if (step == 0 && !efi.exited) {
+		step++;
 		platform_console_write(notice, sizeof(notice) - 1);
+	}
+	if (step == 1 && !efi.exited) {
+		step++;
 		efi_set_polling(false);
 		efi.boot->stall(ABORT_PAUSE_US);
 	}

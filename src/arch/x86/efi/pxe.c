@@ -108,7 +108,7 @@ static EFIAPI efi_status_t tftp(struct efi_pxe *pxe, enum efi_tftp_operation ope
 		return EFI_UNSUPPORTED;
 	if (!size || !server || !path || (stores && !buffer && *size))
 		return EFI_INVALID_PARAMETER;
-	if (!port->device || efi.exited)
+	if (!port->device || !efi_may_serve())
 		return EFI_DEVICE_ERROR;
 
 	/* The caller never sees the blocks, so their size is ours to choose. */

@@ -20,7 +20,7 @@ static efi_status_t check_initialized(const struct efi_port *port)
 {
 	if (port->mode.state == EFI_SNP_STOPPED)
 		return EFI_NOT_STARTED;
-	return port->face && !efi.exited ? EFI_SUCCESS : EFI_DEVICE_ERROR;
+	return port->face && efi_may_serve() ? EFI_SUCCESS : EFI_DEVICE_ERROR;
 }
 
 static void set_mac(struct efi_mac *mac, const uint8_t *bytes)
@@ -80,7 +80,7 @@ static EFIAPI efi_status_t initialize(struct efi_snp *snp, size_t extra_rx, size
 
 	if (port->mode.state == EFI_SNP_STOPPED)
 		return EFI_NOT_STARTED;
-	if (!port->device || efi.exited)
+	if (!port->device || !efi_may_serve())
 		return EFI_DEVICE_ERROR;
 
 	efi_tpl_t previous = efi_lock();

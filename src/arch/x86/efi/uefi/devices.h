@@ -98,3 +98,12 @@ struct efi_rng {
 	efi_status_t(EFIAPI *get)(struct efi_rng *self, const struct efi_guid *algorithm,
 				  size_t len, void *bytes);
 };
+
+/* From the Platform Initialization specification, volume 2: the CPU Architectural Protocol. */
+EFI_GUID(efi_cpu_guid, 0x26baccb1, 0x6f42, 0x11d4, 0xbce7, 0x0080c73c8881);
+struct efi_cpu {
+	void *flush_data_cache, *enable_interrupt, *disable_interrupt, *get_interrupt_state;
+	void *init, *register_interrupt_handler, *get_timer_value;
+	efi_status_t(EFIAPI *set_memory_attributes)(struct efi_cpu *self, uint64_t start,
+						    uint64_t size, uint64_t attributes);
+};

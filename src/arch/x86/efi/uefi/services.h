@@ -36,6 +36,7 @@ enum efi_memory_type {
 	EFI_CONVENTIONAL_MEMORY = 7,
 };
 
+#define EFI_MEMORY_READ_PROTECTED 0x2000
 #define EFI_MEMORY_SPECIAL_PURPOSE 0x40000
 
 struct efi_memory_descriptor {
