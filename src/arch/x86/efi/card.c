@@ -78,14 +78,15 @@ void platform_pci_scan(void)
 efi_status_t efi_card_open(struct pci_device *pci)
 {
 	struct efi_card *card = efi_card_of(pci);
-	efi_status_t status =
-		efi.boot->open_protocol(card->handle, &efi_pci_io_guid, (void **)&card->io,
-					efi.image, card->handle, EFI_OPEN_BY_DRIVER);
+	void *io; /* a refusal may clear it */
+	efi_status_t status = efi.boot->open_protocol(card->handle, &efi_pci_io_guid, &io,
+						      efi.image, card->handle, EFI_OPEN_BY_DRIVER);
 
-	card->claimed = !efi_failed(status);
-	if (card->claimed)
-		card->io->attributes(card->io, EFI_PCI_ATTRIBUTES_GET, 0,
-				     &card->original_attributes);
+	if (efi_failed(status))
+		return status;
+	card->io = io;
+	card->claimed = true;
+	card->io->attributes(card->io, EFI_PCI_ATTRIBUTES_GET, 0, &card->original_attributes);
 	return status;
 }
 
@@ -110,7 +111,7 @@ int platform_pci_claim(struct pci_device *pci)
 	if (rc)
 		return rc;
 
-	/* Unlike a write to the command register, this also opens the bridges above the card. */
+	/* Unlike a write to the command register, this lets the firmware open bridges above it. */
 	efi_status_t status = card->io->attributes(card->io, EFI_PCI_ATTRIBUTES_ENABLE,
 						   EFI_PCI_MEMORY | EFI_PCI_BUS_MASTER, NULL);
 	if (efi_failed(status)) {

@@ -14,7 +14,7 @@
 /* Each call draws on every device, so characters are gathered. */
 static efi_char_t pending[128];
 static size_t pending_len;
-static uint8_t current_attribute = TERMINAL_PLAIN;
+static uint8_t current_attribute;
 static struct terminal terminal;
 
 static void flush(void)
@@ -101,6 +101,8 @@ void efi_console_init(void)
 		rows = DEFAULT_ROWS;
 	}
 	terminal = (struct terminal){ .ops = &ops, .rows = rows, .columns = columns };
+	/* Another program may have left its colours. */
+	current_attribute = output->mode->attribute;
 	output->enable_cursor(output, true);
 }
 
