@@ -3,14 +3,36 @@
 
 #if !__STDC_HOSTED__ || defined(LIBC_WANTED)
 
-/* By quadwords: as fast as byte moves on current CPUs, and far faster on old or emulated ones. */
+#define QUADS_PER_STEP 16
+
+static inline __attribute__((always_inline)) void copy_quad(uint8_t *to, const uint8_t *from)
+{
+	uint64_t quad;
+
+	__builtin_memcpy(&quad, from, sizeof(quad));
+	__builtin_memcpy(to, &quad, sizeof(quad));
+}
+
+/*
+ * Plain moves match the string instructions on a packet, and beat them on a header, since those
+ * are slow to start. Strictly forwards, for memmove.
+ */
 void *memcpy(void *to, const void *from, size_t len)
 {
-	void *at = to;
-	size_t quads = len / 8, bytes = len % 8;
+	uint8_t *target = to;
+	const uint8_t *source = from;
 
-	__asm__ volatile("rep movsq" : "+D"(at), "+S"(from), "+c"(quads) : : "memory");
-	__asm__ volatile("rep movsb" : "+D"(at), "+S"(from), "+c"(bytes) : : "memory");
+	for (; len >= QUADS_PER_STEP * 8UL; len -= QUADS_PER_STEP * 8UL) {
+#pragma GCC unroll 16
+		for (size_t i = 0; i < QUADS_PER_STEP; i++)
+			copy_quad(target + 8 * i, source + 8 * i);
+		target += QUADS_PER_STEP * 8UL;
+		source += QUADS_PER_STEP * 8UL;
+	}
+	for (; len >= 8; len -= 8, target += 8, source += 8)
+		copy_quad(target, source);
+	while (len--)
+		*target++ = *source++;
 	return to;
 }
 
@@ -22,12 +44,8 @@ void *memmove(void *to, const void *from, size_t len)
 	if ((uintptr_t)to - (uintptr_t)from >= len)
 		return memcpy(to, from, len);
 	/* Backwards by hand, because interrupt handlers may assume a clear direction flag. */
-	for (; len >= 8; len -= 8) {
-		uint64_t quad;
-
-		__builtin_memcpy(&quad, source + len - 8, 8);
-		__builtin_memcpy(target + len - 8, &quad, 8);
-	}
+	for (; len >= 8; len -= 8)
+		copy_quad(target + len - 8, source + len - 8);
 	while (len--)
 		target[len] = source[len];
 	return to;

@@ -277,8 +277,7 @@ struct ib_device_ops {
 	/* These tell the card of requests `rung` up to `posted`: one at least. */
 	void (*ring_send)(struct ib_qp *qp);
 	void (*ring_receive)(struct ib_qp *qp);
-	/* Takes up to `most` completions, into zeroed entries. Should be cheap if there are none.
-	 */
+	/* Takes up to `most` completions, and fills whole entries. Cheap if there are none. */
 	unsigned int (*poll_cq)(struct ib_cq *cq, struct ib_completion *into, unsigned int most);
 
 	int (*attach_multicast)(struct ib_qp *qp, const struct ib_gid *mgid);

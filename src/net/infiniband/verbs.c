@@ -225,7 +225,6 @@ unsigned int ib_poll(struct ib_qp *qp, struct ib_completion *into, unsigned int 
 
 	if (device->failure)
 		return 0;
-	memset(into, 0, most * sizeof(*into));
 
 	unsigned int count = device->ops->poll_cq(qp->cq, into, most);
 	for (unsigned int i = 0; i < count; i++) {

@@ -130,7 +130,7 @@ static unsigned int poll_cq(struct ib_cq *cq, struct ib_completion *into, unsign
 	unsigned int count = MIN(most, cq->qp->send.rung - cq->qp->send.completed);
 
 	for (unsigned int i = 0; i < count; i++)
-		into[i].is_send = true;
+		into[i] = (struct ib_completion){ .is_send = true };
 	if (queue->has_arrival && count < most) {
 		into[count++] = queue->arrived;
 		queue->has_arrival = false;

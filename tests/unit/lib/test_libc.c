@@ -24,12 +24,12 @@ static int sign(int value)
 
 static void moves_and_fills_agree_at_every_overlap(void **state)
 {
-	uint8_t ours[64], theirs[64];
+	uint8_t ours[320], theirs[320];
 
 	(void)state;
 	for (size_t from = 0; from < 20; from++) {
 		for (size_t to = 0; to < 20; to++) {
-			for (size_t len = 0; len < 40; len++) {
+			for (size_t len = 0; len < 300; len++) {
 				for (size_t i = 0; i < sizeof(ours); i++)
 					ours[i] = theirs[i] = i;
 				assert_ptr_equal(our_memmove(ours + to, ours + from, len),

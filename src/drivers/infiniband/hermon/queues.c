@@ -41,7 +41,7 @@ static bool checksum_is_good(const struct hermonprm_completion_queue_entry_st *e
 static void read_completion(const struct hermonprm_completion_queue_entry_st *entry,
 			    struct ib_completion *into, bool checks_sums)
 {
-	into->is_send = prm_get(entry, HERMON_CQE_S_R);
+	*into = (struct ib_completion){ .is_send = prm_get(entry, HERMON_CQE_S_R) };
 	if (prm_get(entry, HERMON_CQE_OPCODE) == OPCODE_ERROR) {
 		into->status = mlx_status_of(prm_get(entry, HERMON_CQE_SYNDROME));
 	} else if (!into->is_send) {

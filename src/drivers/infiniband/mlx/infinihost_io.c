@@ -85,6 +85,7 @@ static void read_completion(const struct infinihostprm_completion_queue_entry_st
 {
 	unsigned int opcode = prm_get(entry, INFINIHOST_CQE_OPCODE);
 
+	*into = (struct ib_completion){ 0 };
 	if (opcode >= OPCODE_RECEIVE_ERROR) {
 		into->is_send = opcode == OPCODE_SEND_ERROR;
 		into->status = mlx_status_of(prm_get(entry, INFINIHOST_CQE_SYNDROME));
