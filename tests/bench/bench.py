@@ -23,6 +23,7 @@ class Download:
     share: float = 1  # of --mib
     lossless: bool = True
     fault: str = ""
+    linux_mode: str = ""  # IPoIB's, on the Linux head; empty for the embedded head
     peer: bool = False
 
 
@@ -50,6 +51,9 @@ ROWS = {
                 Download(HTTP + "chunked/"), Download(HTTP + "known/")),
     "unframed": ("Ended by close, against a known length",
                  Download(HTTP + "unframed/"), Download(HTTP + "known/")),
+    "connected": ("From the Linux head, connected mode against datagrams",
+                  Download(share=1 / 8, linux_mode="connected"),
+                  Download(share=1 / 8, linux_mode="datagram")),
     "huge": ("Ten times the size, against the first row", Download(share=10), Download()),
 }
 
@@ -85,6 +89,7 @@ class Bench:
             return measure.boot(self.lab, [*arguments, "--lossless"], BOOT_MIB,
                                 self.options.timeout)
         arguments += ["--lossless"] if run.lossless else []
+        arguments += ["--head", "linux", "--ipoib-mode", run.linux_mode] if run.linux_mode else []
         arguments += measure.atftpd(WINDOW_PORT) if f":{WINDOW_PORT}" in run.prefix else []
         return measure.download(self.lab, arguments, run.prefix, self.mib_of(run), run.fault,
                                 self.options.timeout)

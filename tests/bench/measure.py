@@ -50,6 +50,8 @@ def served_file(lab, mib):
     """Sparse: its bytes do not matter to the speed, and the tests check that they arrive."""
     name = f"{mib}.bin"
     if not (lab.root.path / name).exists():
+        for other in lab.root.path.glob("*.bin"):  # the Linux head takes a copy of every file
+            other.unlink()
         with open(lab.root.write(name, b""), "wb") as file:
             file.truncate(mib * MIB)
     with open(lab.root.path / name, "rb") as file:  # into the page cache

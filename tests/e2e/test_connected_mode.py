@@ -3,6 +3,8 @@
 import itertools
 import re
 
+from kernel_log import kernel_warnings
+
 MIB = 1 << 20
 CHIPS = ["hermon", "connectx3", "arbel", "sinai", "tavor"]
 PAYLOAD_BYTES = 4 * MIB
@@ -65,5 +67,5 @@ def test_both_modes_of_linux(lab):
         node.run(f"ifclose && dhcp {device}")
         assert node.download(device) < DATAGRAMS_AT_LEAST / 4
 
-        log = session.on_head("dmesg")
+        log = "\n".join(kernel_warnings(session.on_head("dmesg -r")))
         assert not re.search(r"WARNING|ib0: .*(failed|timeout|timing out)", log), log

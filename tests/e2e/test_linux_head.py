@@ -11,20 +11,11 @@ from capture import assert_well_formed, decode
 from harness import DEFAULT_GUID, debian, demo
 from iblab_py import guest
 from iblab_py.head_linux import HEAD_GUID
+from kernel_log import kernel_warnings
 
 CARDS = ["hermon", "connectx3", "arbel", "sinai", "tavor"]
 GUID = f"{DEFAULT_GUID:016x}"
 PAUSE = "prompt sitting in the firmware"
-KERNEL_WARNING_LEVEL = 4
-NOT_ABOUT_US = re.compile("|".join([
-    "will cause multicast packet drops",  # whenever connected mode is turned on
-    # ib_mad_init_device() opens a port before its agent, and a subnet manager may ask in between.
-    "Unable to find port agent",
-    # After each port event, ib_sa has no manager's address for a moment. Events reach it late under
-    # emulation, when IPoIB is already asking, and IPoIB asks again with the next packet.
-    "ib_sa_path_rec_get failed: -11",
-    "hrtimer: interrupt took",  # a busy host kept QEMU waiting
-]))
 SLOW_BYTES = 2 << 20
 # mlx4_ib opens its ports before it listens for their events, and on a ConnectX-3 learns of the
 # subnet manager only from those. A real link trains for seconds, which hides the gap.
@@ -38,13 +29,6 @@ def field(text, name):
 
 def node_lid(run):
     return re.search(rf"\({GUID.lstrip('0')}\) .*# lid (\d+)", run.on_head("ibnetdiscover"))[1]
-
-
-def kernel_warnings(log):
-    """Those since the first InfiniBand driver was loaded."""
-    since = re.search(r"^<\d+>.*(mlx4|mthca)(?s:.*)", log, re.MULTILINE)[0]
-    return [line for level, line in re.findall(r"^<(\d+)>(.*)", since, re.MULTILINE)
-            if int(level) <= KERNEL_WARNING_LEVEL and not NOT_ABOUT_US.search(line)]
 
 
 def assert_head_is_content(run):
