@@ -44,7 +44,8 @@ struct tcp_range {
 
 /* The received stream. Bytes that no reader waits for, or that came early, lie in the ring. */
 struct tcp_stream {
-	uint8_t *ring; /* a byte lies at its sequence number modulo ring_bytes */
+	uint8_t *ring; /* a byte lies at its distance from `origin`, modulo ring_bytes */
+	uint32_t origin;
 	uint32_t ring_bytes;
 	uint32_t read; /* the first byte that the reader does not have */
 	uint32_t next; /* the first byte that we do not have */

@@ -10,7 +10,7 @@ static bool goes_to_reader(const struct tcp_stream *stream, size_t len)
 
 static uint32_t ring_offset(const struct tcp_stream *stream, uint32_t seq)
 {
-	return seq & (stream->ring_bytes - 1);
+	return (seq - stream->origin) & (stream->ring_bytes - 1);
 }
 
 uint8_t *tcp_stream_landing(const struct tcp_stream *stream, uint32_t seq, size_t len)
@@ -45,6 +45,9 @@ void tcp_stream_drain(struct tcp_stream *stream)
 		memcpy(stream->room, stream->ring + offset, len);
 		hand_over(stream, len);
 	}
+	/* A reader of small pieces, such as HTTP's chunks, then cycles through cached memory. */
+	if (stream->read == stream->next && !stream->island_count)
+		stream->origin = stream->next;
 }
 
 /* Adds a range to what we have, and joins it with every island that it touches. */
