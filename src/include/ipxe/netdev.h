@@ -112,6 +112,11 @@ void netdev_set_link(struct netdev *device, bool up);
 /* From a poller. The stack may transmit from inside both. Each run of packets ends with a call. */
 void netdev_receive(struct netdev *device, const struct netdev_packet *packet);
 void netdev_receive_done(struct netdev *device);
+/*
+ * The room of a reader that waits, or 0. What a run of packets brings beyond it is copied twice, so
+ * a device does well to end the run there.
+ */
+extern size_t netdev_bytes_wanted;
 
 static inline void netdev_drop(struct netdev *device, enum netdev_drop reason)
 {

@@ -6,6 +6,7 @@
 #include "ip.h"
 
 struct list netdevs = LIST_INIT(netdevs);
+size_t netdev_bytes_wanted;
 
 static unsigned int opens;
 

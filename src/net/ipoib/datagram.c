@@ -128,11 +128,20 @@ static void ring_all(struct ipoib *ipoib)
 			ib_ring(ipoib->connections[i].channel.qp);
 }
 
+static unsigned int batch_size(size_t packet_bytes)
+{
+	if (!netdev_bytes_wanted || netdev_bytes_wanted >= BATCH * packet_bytes)
+		return BATCH;
+	return netdev_bytes_wanted / packet_bytes + 1;
+}
+
 bool ipoib_drain(struct ipoib *ipoib, struct connection *connection)
 {
 	struct ib_channel *channel = connection ? &connection->channel : &ipoib->datagrams;
 	struct ib_completion batch[BATCH];
-	unsigned int count = channel->qp ? ib_poll(channel->qp, batch, BATCH) : 0;
+	size_t packet_bytes = connection ? channel->receive_bytes : ipoib->netdev.mtu;
+	unsigned int count =
+		channel->qp ? ib_poll(channel->qp, batch, batch_size(packet_bytes)) : 0;
 	const struct peer *sender = NULL;
 	bool received = false;
 

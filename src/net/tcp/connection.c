@@ -199,8 +199,11 @@ int tcp_receive(struct tcp *tcp, void *buffer, size_t size, size_t *len, deadlin
 	stream->room = buffer;
 	stream->room_bytes = size;
 	tcp_stream_drain(stream);
-	if (stream->room_bytes == size)
+	if (stream->room_bytes == size) {
+		netdev_bytes_wanted = size;
 		rc = await_data(tcp, deadline);
+		netdev_bytes_wanted = 0;
+	}
 	*len = size - stream->room_bytes;
 	stream->room = NULL;
 	stream->room_bytes = 0;

@@ -207,6 +207,22 @@ static void answers_to_a_batch_share_a_doorbell(void **state)
 	assert_in_range(lab_hca_stats(far.hca)->register_writes - writes, 2, 4);
 }
 
+static void a_run_ends_once_the_readers_room_is_full(void **state)
+{
+	(void)state;
+	far_link_up();
+
+	struct lab_packet packet = far_datagram(bytes, 8);
+	for (int i = 0; i < 20; i++)
+		far_send(&packet);
+	netdev_bytes_wanted = 3 * far.device->mtu - 1;
+	pollers_run();
+	netdev_bytes_wanted = 0;
+	assert_int_equal(far.delivered, 3);
+	pollers_run();
+	assert_int_equal(far.delivered, 20);
+}
+
 static void full_send_queue_is_reported(void **state)
 {
 	unsigned int sent = 0;
@@ -261,6 +277,7 @@ int main(void)
 		FAR_TEST(more_peers_than_entries_all_get_their_packets),
 		FAR_TEST(ring_takes_whole_bursts_with_no_allocation),
 		FAR_TEST(answers_to_a_batch_share_a_doorbell),
+		FAR_TEST(a_run_ends_once_the_readers_room_is_full),
 		FAR_TEST(full_send_queue_is_reported),
 		FAR_TEST(wrong_keys_and_runts_change_nothing),
 	};
