@@ -100,3 +100,18 @@ def test_linux_boots_over_https_in_qemu(lab, site):
                       "--node-args=-cpu max")  # with RDRAND
     assert f"{URL}/vmlinuz" in result.console
     lab.root.assert_booted(result)
+
+
+def test_the_legacy_rom_says_that_it_has_no_https(lab):
+    lab.root.script(f"imgfetch {URL}/file || echo caught", "shell")
+    assert "HTTPS is not supported by this image" in lab.boot(until="caught").console
+
+
+@pytest.mark.parametrize("devices, outcome", [
+    ("-device virtio-rng-pci", "ACCEPTED"), ("", "needs random numbers")])
+def test_uefi_supplies_entropy_where_the_cpu_has_none(lab, site, devices, outcome):
+    lab.root.script(f"imgfetch --sha256 {site.digest} {URL}/file && echo ACCEPTED ||",
+                    "echo the script ended", "shell")
+    result = lab.boot("--via", "efi", "--firmware", site.stamp("ibboot.efi"), *site.serve(),
+                      f"--node-args=-cpu qemu64,phys-bits=36 {devices}", until="the script ended")
+    assert outcome in result.console
