@@ -3,7 +3,7 @@
 import itertools
 import re
 
-from kernel_log import kernel_warnings
+from kernel_log import NOT_ABOUT_US
 
 MIB = 1 << 20
 CHIPS = ["hermon", "connectx3", "arbel", "sinai", "tavor"]
@@ -67,5 +67,6 @@ def test_both_modes_of_linux(lab):
         node.run(f"ifclose && dhcp {device}")
         assert node.download(device) < DATAGRAMS_AT_LEAST / 4
 
-        log = "\n".join(kernel_warnings(session.on_head("dmesg -r")))
+        log = "\n".join(line for line in session.on_head("dmesg").splitlines()
+                        if not NOT_ABOUT_US.search(line))
         assert not re.search(r"WARNING|ib0: .*(failed|timeout|timing out)", log), log
