@@ -89,6 +89,12 @@ void image_remove(struct image *image)
 	image_release(image);
 }
 
+void images_remove_all(void)
+{
+	list_for_each_safe(struct image, image, &images, link)
+		image_remove(image);
+}
+
 static const struct image_format *format_for(enum image_type type)
 {
 	table_for_each(image_formats, format)

@@ -1,4 +1,5 @@
 /* What string.h promises, for the builds that have no C library. */
+#include <ipxe/endian.h>
 #include <ipxe/string.h>
 
 #if !__STDC_HOSTED__ || defined(LIBC_WANTED)
@@ -7,10 +8,7 @@
 
 static inline __attribute__((always_inline)) void copy_quad(uint8_t *to, const uint8_t *from)
 {
-	uint64_t quad;
-
-	__builtin_memcpy(&quad, from, sizeof(quad));
-	__builtin_memcpy(to, &quad, sizeof(quad));
+	store_le64(to, load_le64(from));
 }
 
 /*

@@ -55,8 +55,7 @@ static int boot_until_done(struct span entries)
 		if (action == FAILURE_REBOOT)
 			level_report(platform_reboot());
 		/* What the failed attempt loaded would end up in the next one's initrd. */
-		list_for_each_safe(struct image, image, &images, link)
-			image_remove(image);
+		images_remove_all();
 		cards_start();
 	}
 }
@@ -81,8 +80,7 @@ int ibboot_main(void)
 
 	task_uncancel();
 	syslog_flush();
-	list_for_each_safe(struct image, image, &images, link)
-		image_remove(image);
+	images_remove_all();
 	menus_delete_all();
 	pci_remove_all();
 	console_own_keyboard(false);

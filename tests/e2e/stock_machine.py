@@ -11,6 +11,12 @@ PATIENCE_S = 180
 TEXT_SCREEN, COLUMNS, ROWS = 0xb8000, 80, 25
 
 
+def function_at(elf, offset):
+    """The function that an exception's message points to."""
+    return subprocess.run(["addr2line", "-fe", elf, offset], text=True, capture_output=True,
+                          check=True, timeout=120).stdout.split()[0]
+
+
 class StockMachine:
     """Use it in a `with` statement. It powers off where the BIOS would reboot."""
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD, CHECKOUT
-from stock_machine import StockMachine
+from stock_machine import StockMachine, function_at
 
 LKRN = BUILD / "ibboot.lkrn"
 PROBES = BUILD / "tests/probes.lkrn"
@@ -217,9 +217,7 @@ def test_exception_names_the_place(tmp_path):
     with StockMachine(tmp_path, "-kernel", PROBES, "-append", "probe-trap") as machine:
         offset = machine.expect(r"invalid instruction at ibboot\+(0x\w+) ")[1]
         machine.expect(GOODBYE)
-    place = subprocess.run(["addr2line", "-fe", BUILD / "x86/bios/probes/core.elf", offset],
-                           capture_output=True, check=True, timeout=120).stdout
-    assert place.startswith(b"probe_trap")
+    assert function_at(BUILD / "x86/bios/probes/core.elf", offset).startswith("probe_trap")
 
 
 def test_stack_overflow_hits_the_guard(tmp_path):

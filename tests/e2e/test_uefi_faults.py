@@ -2,14 +2,14 @@
 
 import re
 import shutil
-import subprocess
 
 import pytest
 
 from harness import BUILD
-from stock_machine import StockMachine
+from stock_machine import StockMachine, function_at
 
 PROBES = BUILD / "tests/probes.efi"
+SYMBOLS = BUILD / "x86/ibboot-probes.elf"
 OVMF = "/usr/share/OVMF/OVMF_{}_4M.fd"
 
 
@@ -26,11 +26,6 @@ def machine_running(directory, *lines):
         "-drive", f"if=virtio,format=raw,readonly=on,file=fat:{volume}")
 
 
-def function_at(offset):
-    return subprocess.run(["addr2line", "-fe", BUILD / "x86/ibboot-probes.elf", offset], text=True,
-                          capture_output=True, check=True, timeout=120).stdout.split()[0]
-
-
 def test_a_program_borrows_the_machine_and_an_exception_afterwards_names_its_place(lab):
     lab.root.link("program.efi", PROBES)  # it finds itself running, and returns
     lab.root.script("probe-watch", "probe-tss", "probe-state", "chain program.efi ||",
@@ -45,7 +40,7 @@ def test_a_program_borrows_the_machine_and_an_exception_afterwards_names_its_pla
         node.expect("[watchdog 300]")
         node.expect(ours)
         node.expect(re.compile(r"invalid instruction at ibboot\+(0x\w+) "))
-        assert function_at(node.match[1]) == "probe_trap"
+        assert function_at(SYMBOLS, node.match[1]) == "probe_trap"
         node.expect("The machine resets in a minute.\n[stall of 60000000 us, 0 cards running]")
         assert node.wait().status == 0
 
@@ -57,7 +52,7 @@ def test_a_stack_overflow_hits_the_guard_and_the_machine_resets(tmp_path, comman
         machine.expect("a task's stack overflowed")
         machine.expect("stall of 60000000 us")
         machine.wait_for_power_off()
-    assert function_at(offset) == "fill_stack"
+    assert function_at(SYMBOLS, offset) == "fill_stack"
 
 
 def test_a_fault_in_the_firmwares_console_still_ends_in_a_reset(tmp_path):

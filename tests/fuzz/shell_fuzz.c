@@ -1,4 +1,4 @@
-#include "core/settings/internal.h"
+#include "shell/leftovers.h"
 #include "shell_fuzz.h"
 
 #define OUTPUT_BUDGET_BYTES (8 * KIB)
@@ -61,12 +61,7 @@ int shell_fuzz_end(void)
 	poller_remove(&pass_counter);
 	task_uncancel();
 	ASSERT(!current_level);
-	menus_delete_all();
-	list_for_each_safe(struct image, image, &images, link)
-		image_remove(image);
-	list_for_each_safe(struct stored_setting, stored, &stored_settings, link)
-		setting_store(stored->scope, &(struct setting){ .name = stored->name },
-			      span_of(NULL, 0));
+	forget_what_scripts_left();
 	return 0;
 }
 

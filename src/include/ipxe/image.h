@@ -41,6 +41,7 @@ int image_set_name(struct image *image, const char *name);
 int image_set_arguments(struct image *image, const char *arguments);
 /* Takes it off the list. Its memory goes once it no longer runs and nobody holds it. */
 void image_remove(struct image *image);
+void images_remove_all(void);
 void image_hold(struct image *image);
 void image_release(struct image *image);
 

@@ -35,8 +35,7 @@ static int make_files(void **state)
 static int nothing_is_left(void **state)
 {
 	(void)state;
-	list_for_each_safe(struct image, image, &images, link)
-		image_remove(image);
+	images_remove_all();
 	assert_int_equal(host_ram_free_bytes(), RAM_BYTES);
 	assert_int_equal(mem_bytes_in_use(), 0);
 	return 0;

@@ -104,8 +104,7 @@ static void start_servers(bool configured)
 
 static void assert_nothing_is_left(void)
 {
-	list_for_each_safe(struct image, image, &images, link)
-		image_remove(image);
+	images_remove_all();
 	fetch_hang_up();
 	assert_int_equal(net_tear_down(NULL), 0);
 	assert_int_equal(host_ram_free_bytes(), RAM_BYTES);

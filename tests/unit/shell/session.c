@@ -1,5 +1,5 @@
 #include <stdlib.h>
-#include "core/settings/internal.h"
+#include "leftovers.h"
 #include "session.h"
 
 #define TERMINAL_ROWS 400
@@ -44,12 +44,7 @@ int session_end(void **state)
 	(void)state;
 	memset(typing, 0, sizeof(typing));
 	task_uncancel();
-	menus_delete_all();
-	list_for_each_safe(struct image, image, &images, link)
-		image_remove(image);
-	list_for_each_safe(struct stored_setting, stored, &stored_settings, link)
-		setting_store(stored->scope, &(struct setting){ .name = stored->name },
-			      span_of(NULL, 0));
+	forget_what_scripts_left();
 	platform = (struct platform_info){ 0 };
 	return 0;
 }

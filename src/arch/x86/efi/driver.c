@@ -71,8 +71,7 @@ static void serve(struct pci_device *pci)
 
 static void return_to_firmware(void)
 {
-	list_for_each_safe(struct image, image, &images, link)
-		image_remove(image);
+	images_remove_all();
 	task_uncancel();
 
 	list_for_each(struct pci_device, pci, &pci_devices, link) {
