@@ -34,7 +34,7 @@ clean: ## Remove everything that was built or unpacked
 	rm -rf $(BUILD)
 
 # The core: everything that is the same on each platform.
-CORE_SRCS := $(filter-out src/arch/%,$(call sources,src,*.c))
+CORE_SRCS := $(filter-out src/arch/% src/platform/%,$(call sources,src,*.c))
 CORE_LIBS := -l:libz.a -l:libbearssl.a
 COMMON_CFLAGS := -std=gnu11 -g $(WARNINGS) -fno-strict-aliasing -ffile-prefix-map=$(CURDIR)=.
 
@@ -43,7 +43,7 @@ X86_CFLAGS := $(COMMON_CFLAGS) -Isrc/include -Os -ffreestanding -fpie -fvisibili
 	-mno-red-zone -mgeneral-regs-only -fno-stack-protector -fcf-protection=none \
 	-fno-asynchronous-unwind-tables -ffunction-sections -fdata-sections
 x86_objects = $(patsubst %,$(BUILD)/x86/%.o,$(basename $(1)))
-CORE_OBJS := $(call x86_objects,$(CORE_SRCS) $(call sources,src/arch/x86/common,*.[cS]))
+CORE_OBJS := $(call x86_objects,$(CORE_SRCS) $(call sources,src/arch/x86 src/platform/baremetal,*.[cS]))
 
 define compile
 @mkdir -p $(@D)
@@ -60,8 +60,8 @@ $(BUILD)/x86/%.o: %.S
 SANITIZE ?= -fsanitize=address,undefined -fno-sanitize-recover=all
 HOST_CFLAGS := $(COMMON_CFLAGS) -O1 -fno-omit-frame-pointer -D_GNU_SOURCE $(SANITIZE)
 host_objects = $(patsubst %.c,$(BUILD)/host/%.o,$(1))
-HOST_PROGRAM_SRCS := $(call sources,src/arch/host/program,*.c)
-HOST_SRCS := $(CORE_SRCS) $(wildcard src/arch/host/*.c)
+HOST_PROGRAM_SRCS := $(call sources,src/platform/host/program,*.c)
+HOST_SRCS := $(CORE_SRCS) $(wildcard src/platform/host/*.c)
 HOST_OBJS := $(call host_objects,$(HOST_SRCS))
 
 $(BUILD)/host/src/%.o: src/%.c

@@ -84,7 +84,8 @@ lint-tidy: $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c,$(LINT_C)))
 # The analyser gives up on a function after this many states. Its default takes five times as long.
 TIDY_DEPTH ?= 25000
 TIDY_CFLAGS = -D_GNU_SOURCE $(TEST_INCLUDES)
-$(BUILD)/tidy/src/arch/x86/% $(BUILD)/tidy/src/lib/libc.c.ok: TIDY_CFLAGS = -ffreestanding -Isrc/include
+TIDY_FREESTANDING := arch/% platform/baremetal/% platform/bios/% platform/efi/% lib/libc.c.ok
+$(addprefix $(BUILD)/tidy/src/,$(TIDY_FREESTANDING)): TIDY_CFLAGS = -ffreestanding -Isrc/include
 $(BUILD)/tidy/%.ok: % .clang-tidy $(call sources,src util tests,*.h)
 	@mkdir -p $(@D)
 	$(Q)clang-tidy --quiet $< -- -std=gnu11 $(TIDY_CFLAGS) \

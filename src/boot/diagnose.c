@@ -49,7 +49,7 @@ static int walk_link(struct netdev *device)
 	const struct ib_port_attr *attr = &status.port->attr;
 
 	console_printf("%s is port %u of %s, GUID %s:\n", device->name, device->port,
-		       device->pci ? device->pci->name : card->model,
+		       device->parent ? device->parent->name : card->model,
 		       hex_text(device->guid, sizeof(device->guid), ':').text);
 	if (status.stage <= IPOIB_CARD_FAILED)
 		return failed(STEP_CARD, device->ops->explain_link(device));
@@ -168,8 +168,8 @@ int diagnose(struct netdev *device)
 	bool any_good = false;
 
 	list_for_each(struct pci_device, pci, &pci_devices, link)
-		if (!device && pci->failure.rc)
-			failed(STEP_CARD, error_restore(&pci->failure));
+		if (!device && pci->dev.failure.rc)
+			failed(STEP_CARD, error_restore(&pci->dev.failure));
 	list_for_each(struct netdev, each, &netdevs, link) {
 		if (device && each != device)
 			continue;

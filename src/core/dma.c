@@ -1,15 +1,14 @@
+#include <ipxe/device.h>
 #include <ipxe/dma.h>
-#include <ipxe/error.h>
 #include <ipxe/format.h>
-#include <ipxe/platform.h>
 #include <ipxe/string.h>
 
 static size_t bytes_in_use;
 
-int dma_alloc(struct dma *dma, struct pci_device *pci, size_t size, size_t alignment)
+int dma_alloc(struct dma *dma, struct device *device, size_t size, size_t alignment)
 {
-	*dma = (struct dma){ .pci = pci, .size = align_up(MAX(size, 1), PAGE_BYTES) };
-	if (dma->size < size || platform_dma_alloc(dma, MAX(alignment, PAGE_BYTES))) {
+	*dma = (struct dma){ .device = device, .size = align_up(MAX(size, 1), PAGE_BYTES) };
+	if (dma->size < size || device->ops->dma_alloc(dma, MAX(alignment, PAGE_BYTES))) {
 		*dma = (struct dma){ 0 };
 		return error_set(-ENOMEM, "Out of memory: the card needs %s more.",
 				 size_text(size).text);
@@ -24,7 +23,7 @@ void dma_free(struct dma *dma)
 	if (!dma->cpu)
 		return;
 	bytes_in_use -= dma->size;
-	platform_dma_free(dma);
+	dma->device->ops->dma_free(dma);
 	*dma = (struct dma){ 0 };
 }
 

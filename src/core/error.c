@@ -1,6 +1,6 @@
+#include <ipxe/device.h>
 #include <ipxe/console.h>
 #include <ipxe/format.h>
-#include <ipxe/pci.h>
 #include <ipxe/platform.h>
 #include <ipxe/string.h>
 #include "scheduler.h"
@@ -113,7 +113,7 @@ void assertion_failed(const char *file, int line)
 		       line);
 	if (!failing) {
 		failing = true;
-		pci_halt_all();
+		device_halt_all();
 	}
 	platform_abort();
 }

@@ -57,7 +57,7 @@ int pci_enable(struct pci_device *pci)
 
 	if (command == 0xffff || (command & needed) != needed)
 		return error_set(-EIO, "%s: the card does not answer on the PCI bus. Reseat it.",
-				 pci->name);
+				 pci->dev.name);
 	return 0;
 }
 
@@ -93,12 +93,13 @@ int pci_map_bar(struct pci_device *pci, unsigned int index, struct pci_bar *bar)
 
 	*bar = (struct pci_bar){ .bus_address = value & ~BAR_FLAGS, .size = mask & -mask };
 	if (value & BAR_IS_IO || !bar->size)
-		return error_set(-ENODEV, "%s: the card has no memory BAR %u.", pci->name, index);
+		return error_set(-ENODEV, "%s: the card has no memory BAR %u.", pci->dev.name,
+				 index);
 	if (!bar->bus_address)
 		return error_set(
 			-ENODEV,
 			"%s: the BIOS gave BAR %u no address. Enable \"Above 4G decoding\" in "
 			"its setup, or try another slot.",
-			pci->name, index);
+			pci->dev.name, index);
 	return platform_mmio_map(pci, index, bar->bus_address, bar->size, &bar->regs);
 }

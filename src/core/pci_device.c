@@ -1,10 +1,8 @@
-/* The list of PCI functions, and starting and stopping their drivers. */
-#include <ipxe/console.h>
+/* The list of PCI functions, and the bus that those with a driver are devices on. */
 #include <ipxe/format.h>
 #include <ipxe/memory.h>
 #include <ipxe/pci.h>
 #include <ipxe/platform.h>
-#include <ipxe/task.h>
 
 #define PCI_CLASS_BRIDGE 0x06
 
@@ -25,6 +23,44 @@ static bool bind_driver(struct pci_device *pci, uint16_t device)
 	return false;
 }
 
+static int start_function(struct device *device)
+{
+	struct pci_device *pci = container_of(device, struct pci_device, dev);
+	/* A card that is only named, not driven, stays with whoever has it. */
+	bool driven = pci->id->device != PCI_ANY_DEVICE;
+	int rc = driven ? platform_pci_claim(pci) : 0;
+
+	if (rc)
+		return rc;
+	rc = pci->driver->start(pci);
+	if (rc && driven)
+		platform_pci_release(pci);
+	return rc;
+}
+
+static void remove_function(struct device *device)
+{
+	struct pci_device *pci = container_of(device, struct pci_device, dev);
+
+	pci->driver->remove(pci);
+	platform_pci_release(pci);
+}
+
+static void halt_function(struct device *device)
+{
+	struct pci_device *pci = container_of(device, struct pci_device, dev);
+
+	pci->driver->halt(pci);
+}
+
+const struct device_ops pci_device_ops = {
+	.start = start_function,
+	.remove = remove_function,
+	.halt = halt_function,
+	.dma_alloc = platform_dma_alloc,
+	.dma_free = platform_dma_free,
+};
+
 struct pci_device *pci_add(uint32_t location, void *platform_data)
 {
 	list_for_each(struct pci_device, known, &pci_devices, link)
@@ -35,15 +71,18 @@ struct pci_device *pci_add(uint32_t location, void *platform_data)
 
 	if (!pci)
 		return NULL;
+	pci->dev.ops = &pci_device_ops;
+	pci->dev.order = location;
 	pci->location = location;
 	pci->platform_data = platform_data;
 
 	uint32_t id = pci_config_read(pci, PCI_VENDOR_ID, 4);
 	uint32_t class = pci_config_read(pci, PCI_CLASS_REVISION, 4);
-	size_t at =
-		location >> 16 ? format(pci->name, sizeof(pci->name), "%04x:", location >> 16) : 0;
+	size_t at = location >> 16
+			    ? format(pci->dev.name, sizeof(pci->dev.name), "%04x:", location >> 16)
+			    : 0;
 
-	format(pci->name + at, sizeof(pci->name) - at, "%02x:%02x.%x", location >> 8 & 0xff,
+	format(pci->dev.name + at, sizeof(pci->dev.name) - at, "%02x:%02x.%x", location >> 8 & 0xff,
 	       location >> 3 & 0x1f, location & 7);
 	pci->vendor = id;
 	pci->device = id >> 16;
@@ -52,88 +91,18 @@ struct pci_device *pci_add(uint32_t location, void *platform_data)
 	if (!bind_driver(pci, pci->device) && pci->class_code >> 16 != PCI_CLASS_BRIDGE)
 		bind_driver(pci, PCI_ANY_DEVICE);
 	list_append(&pci_devices, &pci->link);
+	if (pci->driver)
+		device_add(&pci->dev);
 	return pci;
 }
 
 void pci_forget(struct pci_device *pci)
 {
-	pci_remove(pci);
+	if (pci->driver)
+		device_forget(&pci->dev);
 	list_remove(&pci->link);
 	mem_free(pci);
 }
 
-int pci_start(struct pci_device *pci)
-{
-	if (pci->started)
-		return 0;
-	if (!pci->driver)
-		return error_set(-ENODEV, "%s: no driver for this device.", pci->name);
-
-	/* A card that is only named, not driven, stays with whoever has it. */
-	bool driven = pci->id->device != PCI_ANY_DEVICE;
-	int rc = driven ? platform_pci_claim(pci) : 0;
-
-	if (!rc) {
-		rc = pci->driver->start(pci);
-		if (rc && driven)
-			platform_pci_release(pci);
-	}
-	error_save(&pci->failure, rc);
-	pci->started = !rc;
-	return rc;
-}
-
-void pci_remove(struct pci_device *pci)
-{
-	if (!pci->started)
-		return;
-
-	/* Ctrl-C must not leave a card half stopped. */
-	bool was_cancelled = task_uncancel();
-
-	pci->driver->remove(pci);
-	pci->started = false;
-	platform_pci_release(pci);
-	task_recancel(was_cancelled);
-}
-
-static int start_in_task(void *pci)
-{
-	return pci_start(pci);
-}
-
-unsigned int pci_start_all(void)
-{
-	unsigned int running = 0;
-
-	platform_pci_scan();
-	list_for_each(struct pci_device, pci, &pci_devices, link)
-		if (pci->driver && !pci->started &&
-		    task_start(&pci->starter, start_in_task, pci, NULL))
-			error_save(&pci->failure, -ENOMEM);
-	list_for_each(struct pci_device, pci, &pci_devices, link) {
-		if (pci->starter)
-			task_join(pci->starter);
-		pci->starter = NULL;
-		if (pci->failure.rc && pci->failure.rc != -ECANCELED)
-			console_printf("%s\n", pci->failure.text);
-		running += pci->started;
-	}
-	return running;
-}
-
-void pci_remove_all(void)
-{
-	list_for_each(struct pci_device, pci, &pci_devices, link)
-		pci_remove(pci);
-}
-
-void pci_halt_all(void)
-{
-	list_for_each(struct pci_device, pci, &pci_devices, link) {
-		if (pci->started) {
-			pci->started = false;
-			pci->driver->halt(pci);
-		}
-	}
-}
+static const struct bus pci_bus = { platform_pci_scan };
+TABLE_ENTRY(buses, pci_bus);

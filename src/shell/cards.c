@@ -3,8 +3,8 @@
  * control back has stopped them. A port's scope, with its settings, exists only while its card
  * runs.
  */
+#include <ipxe/device.h>
 #include <ipxe/netdev.h>
-#include <ipxe/pci.h>
 #include <ipxe/platform.h>
 #include <ipxe/stamp.h>
 #include "shell.h"
@@ -31,7 +31,7 @@ void cards_start(void)
 	bool ports_are_new = ports_are_missing();
 	struct span entries;
 
-	pci_start_all();
+	device_start_all();
 	if (!ports_are_new)
 		return;
 	were_stopped = task_is_cancelled();

@@ -1,5 +1,5 @@
 /* What ibboot does between the platform's entry and its return. */
-#include <ipxe/pci.h>
+#include <ipxe/device.h>
 #include <ipxe/platform.h>
 #include <ipxe/random.h>
 #include <ipxe/stamp.h>
@@ -82,7 +82,7 @@ int ibboot_main(void)
 	syslog_flush();
 	images_remove_all();
 	menus_delete_all();
-	pci_remove_all();
+	device_remove_all();
 	console_own_keyboard(false);
 	return rc;
 }

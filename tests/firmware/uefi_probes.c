@@ -3,10 +3,10 @@
 #include <ipxe/platform.h>
 #include <ipxe/string.h>
 
-#include "../../src/arch/x86/common/cpu.h"
-#include "../../src/arch/x86/efi/environment.h"
-#include "../../src/arch/x86/efi/uefi/console.h"
-#include "../../src/arch/x86/efi/uefi/network.h"
+#include "../../src/arch/x86/cpu.h"
+#include "../../src/platform/efi/environment.h"
+#include "../../src/platform/efi/uefi/console.h"
+#include "../../src/platform/efi/uefi/network.h"
 #include "../../src/shell/shell.h"
 
 #define FIRMWARE_TSS_SELECTOR 0x100

@@ -1,4 +1,4 @@
-#include "net/tls/certificate.h"
+#include "fetch/tls/certificate.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <ipxe/error.h>
-#include "net/http/response.h"
+#include "fetch/http/response.h"
 
 struct outcome {
 	uint64_t body_hash, body_len, status, state;

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <ipxe/bzimage.h>
-#include "arch/host/host.h"
+#include "platform/host/host.h"
 #include "boot/content.h"
 
 #define KERNEL_HEADER_AT 0x1f1

@@ -3,9 +3,9 @@
 
 #include <ipxe/memory.h>
 
-#include "arch/x86/efi/path.h"
-#include "arch/x86/efi/pe.h"
-#include "arch/x86/efi/text.h"
+#include "platform/efi/path.h"
+#include "platform/efi/pe.h"
+#include "platform/efi/text.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

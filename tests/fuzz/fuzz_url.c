@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <ipxe/memory.h>
-#include "net/http/request.h"
+#include "fetch/http/request.h"
 
 static void check_request(const struct url *url)
 {

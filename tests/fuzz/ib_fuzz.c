@@ -2,7 +2,7 @@
 
 #include <ipxe/memory.h>
 
-#include "arch/host/host.h"
+#include "platform/host/host.h"
 
 const struct link_address fuzz_peer = { { 0x80, 0, 0, 0x48, 0xfe, 0x80, [19] = 1 } };
 

@@ -1,7 +1,7 @@
 /* Around one input to the shell, which may loop or wait for ever. */
 #pragma once
 
-#include "arch/host/host.h"
+#include "platform/host/host.h"
 #include "shell/shell.h"
 
 /* After `ms` on the fake clock, every script and prompt is made to leave. */

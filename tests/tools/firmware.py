@@ -24,7 +24,7 @@ def settings(directory):
     names = output_of(directory, "help settings").partition("For more")[0].split()
     found = dict(re.findall(r"^(\S+): .*\((\S+)\)$",
                             output_of(directory, *(f"help {name}" for name in names)), re.M))
-    for source in (CHECKOUT / "src/arch").rglob("*.c"):
+    for source in (CHECKOUT / "src/platform").rglob("*.c"):
         for name, kind, rest in re.findall(r'^SETTING\(\w+, "(\S+)", SETTING_(\w+)(.*?)\);$',
                                            source.read_text(), re.MULTILINE | re.DOTALL):
             choices = re.search(r'\.choices = "(.*)"', rest)

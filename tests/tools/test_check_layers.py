@@ -5,14 +5,14 @@ import pytest
 
 CHECK = Path(__file__).resolve().parents[2] / "util" / "check-layers"
 HEADERS = ["src/include/ipxe/" + name for name in ("span.h", "tcp.h", "verbs.h", "new.h")] + [
-    "src/drivers/infiniband/mlx/cmd.h", "src/drivers/infiniband/arbel/prm.h", "src/core/own.h"]
+    "src/drivers/infiniband/hcr/cmd.h", "src/drivers/infiniband/arbel/prm.h", "src/core/own.h"]
 DRIVER = "src/drivers/infiniband/hermon/qp.c"
 
 
 @pytest.mark.parametrize("source, include, complaint", [
     ("src/boot/a.c", "<ipxe/tcp.h>", ""),
     (DRIVER, "<ipxe/verbs.h>", ""),
-    (DRIVER, '"../mlx/cmd.h"', ""),
+    (DRIVER, '"../hcr/cmd.h"', ""),
     ("src/core/a.c", "<ipxe/tcp.h>", "core is below net"),
     ("src/include/ipxe/span.h", "<ipxe/tcp.h>", "lib is below net"),
     (DRIVER, "<ipxe/tcp.h>", "only the verbs part"),

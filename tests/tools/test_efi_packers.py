@@ -37,7 +37,7 @@ def link(directory, *flags):
 
 
 def link_as_firmware(directory):
-    return link(directory, "-static-pie", "-T", TOP / "src/arch/x86/efi/image.lds")
+    return link(directory, "-static-pie", "-T", TOP / "src/platform/efi/image.lds")
 
 
 def test_addresses_and_pointers_survive_packing(tmp_path):

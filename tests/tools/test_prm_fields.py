@@ -7,7 +7,7 @@ import pytest
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 PREAMBLE = """
-#include "drivers/infiniband/mlx/prm.h"
+#include "drivers/infiniband/prm/prm.h"
 PRM_LAYOUT(first, 8);
 PRM_LAYOUT(second, 8);
 PRM_FIELD(struct first, FLAG, 4, 3, 3);

@@ -1,4 +1,4 @@
-"""Pack the core for the BIOS loader. src/arch/x86/bios/loader/unpack.c undoes this."""
+"""Pack the core for the BIOS loader. src/platform/bios/loader/unpack.c undoes this."""
 
 import argparse
 import lzma

@@ -11,7 +11,7 @@ MAX_LEGACY_BYTES = 255 * SECTOR
 MIN_STAMP_BYTES = 1024
 MAX_STAMP_BYTES = 8192
 
-# Offsets in the header that src/arch/x86/bios/loader/rom.S starts with.
+# Offsets in the header that src/platform/bios/loader/rom.S starts with.
 SIZE_BYTE = 0x02
 CHECKSUM_BYTE = 0x06
 POINTERS = 0x18  # to the PCI data, the PnP header and the version record

@@ -3,18 +3,18 @@
 
 #include <ipxe/base.h>
 
-struct pci_device;
+struct device;
 
 struct dma {
 	void *cpu;
 	uint64_t bus;
 	size_t size; /* rounded up to whole pages */
-	struct pci_device *pci;
+	struct device *device;
 	void *platform_data;
 };
 
 /* Zeroed and contiguous. The bus address is aligned to `alignment`, and to a page at least. */
-int dma_alloc(struct dma *dma, struct pci_device *pci, size_t size, size_t alignment);
+int dma_alloc(struct dma *dma, struct device *device, size_t size, size_t alignment);
 /* Zeroes the structure. A zeroed one is left alone. */
 void dma_free(struct dma *dma);
 size_t dma_bytes_in_use(void);

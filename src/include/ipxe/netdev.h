@@ -6,7 +6,7 @@
 #include <ipxe/task.h>
 
 struct dhcp_state;
-struct pci_device;
+struct device;
 
 /* RFC 4391 section 9.1.1: a byte of flags, the queue pair number, and the GID. */
 struct link_address {
@@ -70,8 +70,8 @@ struct netdev_ops {
 struct netdev {
 	/* The link layer fills these before netdev_register, and zeroes the rest. */
 	const struct netdev_ops *ops;
-	struct pci_device *pci; /* may be NULL */
-	unsigned int port;	/* of the card, from 1 */
+	struct device *parent; /* may be NULL */
+	unsigned int port;     /* of the card, from 1 */
 	uint8_t guid[8];
 	uint8_t factory_mac[6]; /* the port's Ethernet address, if the card has one */
 
@@ -104,7 +104,7 @@ struct netdev {
 /* In the order of their names, which have no gaps. */
 extern struct list netdevs;
 
-/* For the link layer. Devices are kept in the order of PCI location and port until one boots. */
+/* For the link layer. Devices are kept in the order of their parents and port until one boots. */
 void netdev_register(struct netdev *device);
 void netdev_unregister(struct netdev *device); /* closes it first */
 /* Up means that packets can flow: the port is active and the broadcast group is joined. */

@@ -1,9 +1,7 @@
 /* PCI devices and their drivers, registers and DMA memory. */
 #pragma once
 
-#include <ipxe/error.h>
-#include <ipxe/list.h>
-#include <ipxe/table.h>
+#include <ipxe/device.h>
 
 #define PCI_LOCATION(segment, bus, slot, function) \
 	((uint32_t)(segment) << 16 | (bus) << 8 | (slot) << 3 | (function))
@@ -26,20 +24,17 @@ enum {
 };
 
 struct pci_device {
+	struct device dev; /* among `devices` only if it has a driver */
 	struct list link;
 	uint32_t location;
 	uint16_t vendor, device;
 	uint32_t class_code;
 	uint8_t revision;
-	char name[16]; /* "03:00.0" */
 	void *platform_data;
 
 	const struct pci_driver *driver; /* NULL if none wants the device */
 	const struct pci_id *id;
 	void *driver_data;
-	bool started;
-	struct error failure; /* why the last start failed; rc is 0 if it did not */
-	struct task *starter;
 };
 
 #define PCI_ANY_DEVICE 0xffff /* matches only where no driver names the device */
@@ -54,12 +49,9 @@ struct pci_driver {
 	const char *name;
 	const struct pci_id *ids;
 	size_t id_count;
-	/* Runs in a task of its own, beside those of other cards. A failure leaves nothing behind.
-	 */
+	/* As in struct device_ops. */
 	int (*start)(struct pci_device *pci);
-	/* Undoes start. May wait briefly, to take leave of the fabric. */
 	void (*remove)(struct pci_device *pci);
-	/* Stops the card and all its DMA for good. Never yields, allocates or frees. */
 	void (*halt)(struct pci_device *pci);
 };
 TABLE_DECLARE(pci_drivers, const struct pci_driver);
@@ -71,12 +63,15 @@ extern struct list pci_devices;
 struct pci_device *pci_add(uint32_t location, void *platform_data);
 void pci_forget(struct pci_device *pci); /* removes it first */
 
-int pci_start(struct pci_device *pci);
-void pci_remove(struct pci_device *pci);
-/* Scans, starts all stopped cards side by side, and prints each failure. Returns how many run. */
-unsigned int pci_start_all(void);
-void pci_remove_all(void);
-void pci_halt_all(void);
+extern const struct device_ops pci_device_ops;
+
+/* NULL if there is no device, or it is on another bus. */
+static inline struct pci_device *pci_of(const struct device *device)
+{
+	if (!device || device->ops != &pci_device_ops)
+		return NULL;
+	return container_of(device, struct pci_device, dev);
+}
 
 /* Width is 1, 2 or 4 bytes. The platform supplies these two. */
 uint32_t pci_config_read(struct pci_device *pci, unsigned int offset, unsigned int width);

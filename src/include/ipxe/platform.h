@@ -1,5 +1,5 @@
 /*
- * What each of src/arch/x86/bios, src/arch/x86/efi and src/arch/host supplies, besides the
+ * What each of src/platform/bios, src/platform/efi and src/platform/host supplies, besides the
  * configuration space and register accessors of pci.h and its image formats (image.h).
  */
 #pragma once
@@ -56,7 +56,7 @@ bool platform_pages_claim(void *start, size_t size); /* exactly these, if they a
 void platform_pages_free(void *start, size_t size);
 size_t platform_pages_largest_run(void **start);
 
-/* Given dma->pci and dma->size, fills in the rest. Returns 0 or -ENOMEM. */
+/* For PCI devices, as in struct device_ops. */
 int platform_dma_alloc(struct dma *dma, size_t alignment);
 void platform_dma_free(struct dma *dma);
 

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include <ipxe/device.h>
 #include <ipxe/dma.h>
 #include <ipxe/task.h>
 
@@ -293,15 +294,13 @@ struct ib_device_ops {
 	 * registration. Its queues are destroyed and its ports closed by then.
 	 */
 	int (*restart)(struct ib_device *device);
-	/* Optional, for an adapter that is not on PCI. dma_free undoes it. */
-	int (*dma_alloc)(struct ib_device *device, struct dma *dma, size_t size);
 };
 
 struct ib_device {
 	/* Filled in by the driver, in zeroed memory. */
 	const struct ib_device_ops *ops;
-	struct pci_device *pci; /* NULL if it is not on PCI */
-	const char *model;	/* "ConnectX-3" */
+	struct device *parent;
+	const char *model; /* "ConnectX-3" */
 	char firmware_version[20];
 	uint64_t node_guid; /* if 0, it is read from NodeInfo through `process_mad` */
 	struct ib_limits limits;

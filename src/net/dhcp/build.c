@@ -139,7 +139,7 @@ struct span dhcp_build(const struct netdev *device, const struct dhcp_request *r
 	at = put_address(at, DHCP_REQUESTED_ADDRESS, request->wanted_address);
 	at = put_address(at, DHCP_SERVER_ID, request->server);
 	at = put_client_description(at, request->user_class);
-	at = put_ipxe_options(at, device->pci);
+	at = put_ipxe_options(at, pci_of(device->parent));
 	if (request->boot_item)
 		at = put_boot_item(at, request->boot_item);
 	*at++ = DHCP_END;

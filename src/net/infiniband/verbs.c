@@ -120,9 +120,7 @@ int ib_start_datagram_qp(struct ib_qp *qp, uint16_t pkey_index, uint32_t qkey)
 
 int ib_dma_alloc(struct ib_device *device, struct dma *dma, size_t size)
 {
-	if (device->ops->dma_alloc)
-		return device->ops->dma_alloc(device, dma, size);
-	return dma_alloc(dma, device->pci, size, PAGE_BYTES);
+	return dma_alloc(dma, device->parent, size, PAGE_BYTES);
 }
 
 int ib_create_qp(struct ib_port *port, enum ib_qp_type type, unsigned int send_depth,

@@ -1,5 +1,5 @@
 /* The list of network devices, their state, and the packets that cross them. */
-#include <ipxe/pci.h>
+#include <ipxe/device.h>
 #include <ipxe/random.h>
 #include <ipxe/string.h>
 
@@ -68,7 +68,7 @@ static void announce(struct netdev *device, enum netdev_change change)
 
 static uint64_t position(const struct netdev *device)
 {
-	return (device->pci ? (uint64_t)device->pci->location << 8 : 0) | device->port;
+	return (device->parent ? (uint64_t)device->parent->order << 8 : 0) | device->port;
 }
 
 void netdev_register(struct netdev *device)

@@ -64,8 +64,8 @@ bool netdev_fetch_setting(struct setting_scope *scope, const struct setting *set
 		value->bytes = span_of(device->guid, sizeof(device->guid));
 	else if (setting == &ifname_setting)
 		value->bytes = span_of_string(device->name);
-	else if (device->pci)
-		value->bytes = pci_value(device->pci, setting, value->room);
+	else if (pci_of(device->parent))
+		value->bytes = pci_value(pci_of(device->parent), setting, value->room);
 	else
 		return false;
 	return value->bytes.len;

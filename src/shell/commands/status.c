@@ -45,7 +45,7 @@ static int ibstat(const struct call *call)
 
 	list_for_each(struct ib_device, card, &ib_devices, link) {
 		console_printf("CA %s: %s\n  Firmware version: %s\n  Node GUID: 0x%016llx\n",
-			       card->pci ? card->pci->name : "", card->model,
+			       card->parent ? card->parent->name : "", card->model,
 			       card->firmware_version, (unsigned long long)card->node_guid);
 		if (card->failure)
 			console_printf("  The card %s.\n", card->failure);
@@ -81,7 +81,7 @@ static void print_device(struct netdev *device)
 
 	console_printf("%s: %s, link %s, port %u of %s\n  mac %s, GUID %s\n", device->name,
 		       device->is_open ? "open" : "closed", device->link_up ? "up" : "down",
-		       device->port, device->pci ? device->pci->name : "its card",
+		       device->port, device->parent ? device->parent->name : "its card",
 		       hex_text(device->mac, sizeof(device->mac), ':').text,
 		       hex_text(device->guid, sizeof(device->guid), ':').text);
 	print_link(device);

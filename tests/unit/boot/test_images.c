@@ -3,7 +3,7 @@
 #include <ipxe/bzimage.h>
 #include <ipxe/endian.h>
 #include <ipxe/memory.h>
-#include "arch/host/host.h"
+#include "platform/host/host.h"
 #include "boot/content.h"
 #include "boot/cpio.h"
 #include "boot/storage.h"

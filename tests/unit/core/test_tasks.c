@@ -1,7 +1,7 @@
 #include <ipxe/console.h>
 #include <ipxe/memory.h>
 #include <ipxe/task.h>
-#include "arch/host/host.h"
+#include "platform/host/host.h"
 #include "unit.h"
 
 static struct event event;

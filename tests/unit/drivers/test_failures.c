@@ -30,14 +30,14 @@ static void a_failure_at_each_command_of_the_start(void **state)
 
 	uint64_t commands = stats(card)->commands;
 
-	pci_remove(card->pci);
+	device_remove(&card->pci->dev);
 	assert_true(commands > 20);
 	for (unsigned int n = 0; n < commands; n++) {
 		lab_hca_fail_command(card->model, n, STATUS_INTERNAL_ERROR);
-		if (pci_start(card->pci) != -EIO)
+		if (device_start(&card->pci->dev) != -EIO)
 			fail_msg("the failure of command %u went unnoticed", n);
 		assert_contains(error_text(-EIO), "internal error (status 0x01)");
-		assert_contains(error_text(-EIO), card->pci->name);
+		assert_contains(error_text(-EIO), card->pci->dev.name);
 		assert_null(strstr(error_text(-EIO), "a command")); /* each has its name */
 		assert_nothing_left(card, heap);
 	}
@@ -53,7 +53,7 @@ static void a_failure_at_each_command_of_the_removal(void **state)
 
 	uint64_t before = stats(card)->commands;
 
-	pci_remove(card->pci);
+	device_remove(&card->pci->dev);
 
 	uint64_t commands = stats(card)->commands - before;
 
@@ -61,7 +61,7 @@ static void a_failure_at_each_command_of_the_removal(void **state)
 	for (unsigned int n = 0; n < commands; n++) {
 		rig_start(card);
 		lab_hca_fail_command(card->model, n, STATUS_INTERNAL_ERROR);
-		pci_remove(card->pci);
+		device_remove(&card->pci->dev);
 		assert_nothing_left(card, heap);
 	}
 }
@@ -75,7 +75,7 @@ static void a_failure_at_each_allocation(void **state)
 	for (;; n++) {
 		host_fail_allocation(n);
 
-		int rc = pci_start(card->pci);
+		int rc = device_start(&card->pci->dev);
 
 		if (!rc)
 			break;
@@ -92,7 +92,7 @@ static void a_command_that_hangs_at_the_start(void **state)
 	size_t heap = mem_bytes_in_use();
 
 	lab_hca_hang_command(card->model, 3);
-	assert_int_equal(pci_start(card->pci), -ETIMEDOUT);
+	assert_int_equal(device_start(&card->pci->dev), -ETIMEDOUT);
 	assert_contains(error_text(-ETIMEDOUT), "the card did not finish");
 	assert_nothing_left(card, heap);
 	rig_start(card);

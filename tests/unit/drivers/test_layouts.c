@@ -5,7 +5,7 @@
 #include "drivers/support.h"
 #include "drivers/infiniband/arbel/layouts.h"
 #include "drivers/infiniband/hermon/layouts.h"
-#include "drivers/infiniband/mlx/mlx.h"
+#include "drivers/infiniband/hcr/mlx.h"
 
 #define AT(offset) [(offset) / 4]
 #define assert_dwords(bytes, ...)                               \

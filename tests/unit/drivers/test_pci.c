@@ -65,7 +65,7 @@ static void other_mellanox_cards_are_named_and_left_alone(void **state)
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
 		plug_plain(&functions[i], cases[i].device, cases[i].class);
 	plug_plain(&bridge, 0x5a46, 0x060400);
-	assert_int_equal(pci_start_all(), 0);
+	assert_int_equal(device_start_all(), 0);
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		assert_contains(host_console_text(), cases[i].words);
 		assert_int_equal(functions[i].writes, 0);
@@ -192,7 +192,7 @@ static void a_card_that_does_not_come_back(void **state)
 {
 	struct rig_card *card = rig_add_card(chip(state), "reset_us=60000000");
 
-	assert_int_equal(pci_start(card->pci), -ETIMEDOUT);
+	assert_int_equal(device_start(&card->pci->dev), -ETIMEDOUT);
 	assert_contains(error_text(-ETIMEDOUT), "did not come back after a reset");
 }
 
@@ -204,7 +204,7 @@ static void a_flash_tool_is_waited_for_but_not_for_ever(void **state)
 	semaphore_free_at_us = host_clock_peek() + 3000000;
 	rig_start(card);
 	assert_in_range(reset_at_us - semaphore_free_at_us, 0, 10000);
-	pci_remove(card->pci);
+	device_remove(&card->pci->dev);
 	semaphore_free_at_us = UINT64_MAX;
 	rig_start(card);
 }
@@ -234,7 +234,7 @@ static void ctrl_c_does_not_strand_a_card_in_reset(void **state)
 
 	on_reset = cancel_everything;
 
-	int rc = pci_start(card->pci);
+	int rc = device_start(&card->pci->dev);
 
 	on_reset = NULL;
 	assert_true(task_uncancel());

@@ -15,7 +15,7 @@ static void check_works_and_stops(enum lab_hca_kind kind, const char *settings)
 	struct ib_device *device = rig_device(card);
 
 	check_datagram(rig_port(card, 1), rig_port(card, device->limits.ports));
-	pci_remove(card->pci);
+	device_remove(&card->pci->dev);
 	assert_true(lab_hca_check_handover(card->model));
 	if (rig.rules_broken)
 		fail_msg("with %s", settings);
@@ -107,9 +107,9 @@ static void a_card_that_is_too_small_is_refused(void **state)
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		struct rig_card *card = rig_add_card(chip(state), cases[i][0]);
 
-		assert_int_equal(pci_start(card->pci), -ENODEV);
+		assert_int_equal(device_start(&card->pci->dev), -ENODEV);
 		assert_contains(error_text(-ENODEV), cases[i][1]);
-		assert_contains(error_text(-ENODEV), card->pci->name);
+		assert_contains(error_text(-ENODEV), card->pci->dev.name);
 		assert_true(lab_hca_check_handover(card->model));
 	}
 }
@@ -152,7 +152,7 @@ static void a_card_starts_again_after_removal(void **state)
 {
 	struct rig_card *card = active_card(chip(state), "");
 
-	pci_remove(card->pci);
+	device_remove(&card->pci->dev);
 	assert_int_equal(dma_bytes_in_use(), 0);
 	rig_start(card);
 	rig_wait_active(rig_port(card, 1));
@@ -177,7 +177,7 @@ static void cards_start_side_by_side(void **state)
 
 	uint64_t start = host_clock_peek();
 
-	assert_int_equal(pci_start_all(), LAB_HCA_KIND_COUNT);
+	assert_int_equal(device_start_all(), LAB_HCA_KIND_COUNT);
 	/* On the fake clock. One after the other, the resets alone would take five seconds. */
 	assert_in_range(host_clock_peek() - start, 1000000, 1900000);
 	for (unsigned int i = 0; i < rig.card_count; i++)

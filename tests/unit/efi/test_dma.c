@@ -4,12 +4,12 @@
 #include <ipxe/dma.h>
 #include <ipxe/memory.h>
 
-#include "arch/x86/efi/card.h"
+#include "platform/efi/card.h"
 #include "unit.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
-/* src/arch/x86/efi/dma.c, under the names that its build.mk gives it here. */
+/* src/platform/efi/dma.c, under the names that its build.mk gives it here. */
 int efi_dma_alloc(struct dma *dma, size_t alignment);
 void efi_dma_free(struct dma *dma);
 
@@ -75,13 +75,13 @@ static struct efi_pci_io io = {
 	.unmap = unmap,
 };
 static struct efi_card card = { .io = &io };
-static struct pci_device pci = { .platform_data = &card };
+static struct pci_device pci = { .dev.ops = &pci_device_ops, .platform_data = &card };
 
 static void the_bus_address_is_the_mapped_one_and_aligned(void **state)
 {
 	iommu.behaviour = MAP_ALL;
 	for (size_t alignment = 64; alignment <= MIB; alignment *= 2) {
-		struct dma dma = { .pci = &pci, .size = 3 * PAGE_BYTES };
+		struct dma dma = { .device = &pci.dev, .size = 3 * PAGE_BYTES };
 
 		assert_int_equal(efi_dma_alloc(&dma, alignment), 0);
 		assert_int_equal(dma.bus % alignment, 0);
@@ -96,7 +96,7 @@ static void the_bus_address_is_the_mapped_one_and_aligned(void **state)
 static void a_mapping_that_is_refused_or_short_leaves_nothing(void **state)
 {
 	for (iommu.behaviour = MAP_PART; iommu.behaviour <= MAP_NONE; iommu.behaviour++) {
-		struct dma dma = { .pci = &pci, .size = 2 * PAGE_BYTES };
+		struct dma dma = { .device = &pci.dev, .size = 2 * PAGE_BYTES };
 
 		assert_int_equal(efi_dma_alloc(&dma, PAGE_BYTES), -ENOMEM);
 		assert_null(iommu.buffer);

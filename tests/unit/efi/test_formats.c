@@ -5,9 +5,9 @@
 #include <ipxe/memory.h>
 #include <ipxe/string.h>
 
-#include "arch/x86/efi/path.h"
-#include "arch/x86/efi/pe.h"
-#include "arch/x86/efi/text.h"
+#include "platform/efi/path.h"
+#include "platform/efi/pe.h"
+#include "platform/efi/text.h"
 #include "unit.h"
 
 static void assert_text_and_free(char *text, const char *expected)

@@ -1,12 +1,12 @@
 /* Pages and the lock, on boot services that are as strict as a debug build of EDK2. */
 #include <stdlib.h>
 
-#include "arch/x86/efi/environment.h"
+#include "platform/efi/environment.h"
 #include "unit.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
-/* src/arch/x86/efi/memory.c, under the names that its build.mk gives it here. */
+/* src/platform/efi/memory.c, under the names that its build.mk gives it here. */
 void *efi_pages_alloc(size_t size, size_t alignment, uint64_t limit);
 bool efi_pages_claim(void *start, size_t size);
 size_t efi_pages_largest_run(void **start);

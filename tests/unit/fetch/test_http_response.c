@@ -1,5 +1,5 @@
 #include <ipxe/error.h>
-#include "net/http/response.h"
+#include "fetch/http/response.h"
 #include "unit.h"
 
 #define OK "HTTP/1.1 200 OK\r\n"

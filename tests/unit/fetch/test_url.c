@@ -1,7 +1,7 @@
 #include <ipxe/error.h>
 #include <ipxe/memory.h>
 #include <ipxe/url.h>
-#include "net/http/request.h"
+#include "fetch/http/request.h"
 #include "unit.h"
 
 static void assert_gives(char *result, const char *expected)

@@ -2,7 +2,7 @@
 
 #include <ipxe/string.h>
 
-#include "arch/host/host.h"
+#include "platform/host/host.h"
 
 #define DEEPEST 64
 
@@ -195,9 +195,14 @@ void fake_card_init(void)
 		.poll_events = poll_events,
 	};
 
+	static const struct device_ops parent_ops = { .dma_alloc = platform_dma_alloc,
+						      .dma_free = platform_dma_free };
+	static struct device parent = { .ops = &parent_ops, .name = "fake" };
+
 	card = (struct fake_card){
 		.attr = { .state = IB_PORT_DOWN, .max_mtu = IB_MTU_2048 },
 		.device = { .ops = &ops,
+			    .parent = &parent,
 			    .model = "test",
 			    .node_guid = 1,
 			    .limits = { .ports = 2,

@@ -5,7 +5,7 @@
 #include <ipxe/endian.h>
 #include <ipxe/ethface.h>
 
-#include "arch/host/host.h"
+#include "platform/host/host.h"
 #include "unit.h"
 
 #define DHCP_BYTES (20 + 8 + 300)

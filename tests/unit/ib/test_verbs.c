@@ -4,7 +4,7 @@
 #include <ipxe/ipoib.h>
 #include <ipxe/memory.h>
 
-#include "arch/host/host.h"
+#include "platform/host/host.h"
 #include "ib/fake_card.h"
 #include "unit.h"
 #include "wire/packet.h"

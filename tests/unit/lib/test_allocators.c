@@ -1,6 +1,6 @@
 #include <ipxe/heap.h>
 #include <ipxe/ranges.h>
-#include "arch/host/host.h"
+#include "platform/host/host.h"
 #include "unit.h"
 
 #define UNITS 300

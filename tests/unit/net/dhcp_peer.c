@@ -2,7 +2,7 @@
 
 #include <ipxe/endian.h>
 
-#include "arch/host/host.h"
+#include "platform/host/host.h"
 #include "dhcp_peer.h"
 
 struct dhcp_peer dhcp_peer;

@@ -4,7 +4,7 @@
 #include <ipxe/endian.h>
 #include <ipxe/net_settings.h>
 
-#include "arch/host/host.h"
+#include "platform/host/host.h"
 #include "fake_net.h"
 #include "unit.h"
 

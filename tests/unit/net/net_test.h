@@ -7,7 +7,7 @@
 #include <ipxe/memory.h>
 #include <ipxe/net_settings.h>
 
-#include "arch/host/host.h"
+#include "platform/host/host.h"
 #include "fake_net.h"
 #include "unit.h"
 

@@ -3,7 +3,7 @@
 
 #include <ipxe/endian.h>
 
-#include "arch/host/host.h"
+#include "platform/host/host.h"
 #include "tcp_peer.h"
 
 #define TIMEOUT_MS 200 /* Linux's least */

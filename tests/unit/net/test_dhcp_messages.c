@@ -7,10 +7,10 @@ static const struct dhcp_heard *const first = dhcp_peer.heard;
 
 NET_TEST(the_default_discovery_looks_like_ipxe_and_like_flexboot)
 {
-	struct pci_device pci = { .vendor = 0x15b3, .device = 0x673c };
+	struct pci_device pci = { .dev.ops = &pci_device_ops, .vendor = 0x15b3, .device = 0x673c };
 	struct span ipxe;
 
-	net->device.pci = &pci;
+	net->device.parent = &pci.dev;
 	platform.has_pxe_api = true;
 	assert_ok(run_dhcp(5000));
 	assert_in_range(ms_since(started_at), 0, 5);
@@ -41,7 +41,7 @@ NET_TEST(the_default_discovery_looks_like_ipxe_and_like_flexboot)
 	assert_option(last_heard(), 54, "\xc0\0\2\1");
 	assert_int_equal(net->device.dhcp->discover.len, first->len);
 	assert_memory_equal(net->device.dhcp->discover.data, first->bytes, first->len);
-	net->device.pci = NULL;
+	net->device.parent = NULL;
 }
 
 NET_TEST(uefi_and_the_machine_uuid_are_announced)

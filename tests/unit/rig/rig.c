@@ -210,7 +210,7 @@ struct rig_card *rig_add_card(enum lab_hca_kind kind, const char *settings)
 
 void rig_start(struct rig_card *card)
 {
-	int rc = pci_start(card->pci);
+	int rc = device_start(&card->pci->dev);
 
 	if (rc)
 		fail_msg("%s", error_text(rc));
@@ -219,9 +219,9 @@ void rig_start(struct rig_card *card)
 struct ib_device *rig_device(const struct rig_card *card)
 {
 	list_for_each(struct ib_device, device, &ib_devices, link)
-		if (device->pci == card->pci)
+		if (pci_of(device->parent) == card->pci)
 			return device;
-	fail_msg("card %s is not registered", card->pci->name);
+	fail_msg("card %s is not registered", card->pci->dev.name);
 	abort();
 }
 

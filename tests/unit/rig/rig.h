@@ -17,7 +17,7 @@
 
 #include <ipxe/infiniband.h>
 #include <ipxe/pci.h>
-#include "arch/host/host.h"
+#include "platform/host/host.h"
 #include "fabric/fabric.h"
 #include "hca/hca.h"
 

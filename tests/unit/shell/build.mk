@@ -18,4 +18,4 @@ $(BUILD)/unit/shell/test_growth: $(BUILD)/host/tests/unit/shell/test_growth.o $(
 
 # These tests watch the heap, and stand in for the cards.
 $(BUILD)/unit/shell/test_limits: CORE_LIBS += -Wl,--wrap=platform_heap_alloc
-$(BUILD)/unit/shell/test_cards: CORE_LIBS += -Wl,--wrap=pci_start_all
+$(BUILD)/unit/shell/test_cards: CORE_LIBS += -Wl,--wrap=device_start_all

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "unit.h"
-#include "arch/host/host.h"
+#include "platform/host/host.h"
 #include "shell/shell.h"
 
 #define SESSION_TEST(test) cmocka_unit_test_setup_teardown(test, session_begin, session_end)

@@ -10,7 +10,7 @@
 static struct fake_net *port;
 static unsigned int starts, failing_starts;
 
-unsigned int __wrap_pci_start_all(void)
+unsigned int __wrap_device_start_all(void)
 {
 	if (!port && ++starts > failing_starts && !task_sleep_ms(START_MS))
 		port = fake_net_create(1);

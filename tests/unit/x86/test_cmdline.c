@@ -2,7 +2,7 @@
 #include <ipxe/string.h>
 
 #include "unit.h"
-#include "arch/x86/bios/cmdline.h"
+#include "platform/bios/cmdline.h"
 
 static struct loader_options options_of(const char *cmdline)
 {

@@ -1,7 +1,7 @@
 #include <ipxe/string.h>
 
 #include "unit.h"
-#include "arch/x86/common/terminal.h"
+#include "platform/baremetal/terminal.h"
 
 #define ROWS 3
 #define COLUMNS 10

@@ -1,7 +1,7 @@
 /* Arbel (InfiniHost III Ex) and Sinai (InfiniHost III Lx), in their memory-free mode. */
 #pragma once
 
-#include "../mlx/infinihost.h"
+#include "../infinihost/infinihost.h"
 #include "layouts.h"
 
 /* What a doorbell record is for. */

@@ -1,7 +1,7 @@
 /* Arbel's own layouts. Those that it shares are in mlx/layouts.h and mlx/infinihost_layouts.h. */
 #pragma once
 
-#include "../mlx/prm.h"
+#include "../prm/prm.h"
 
 PRM_LAYOUT(arbelprm_query_fw_st, 0x100);
 PRM_FIELD64(struct arbelprm_query_fw_st, ARBEL_FW_EQ_SET_CI_BASE_ADDR, 0x48);

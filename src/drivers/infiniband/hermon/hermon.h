@@ -1,7 +1,7 @@
 /* Hermon: ConnectX, ConnectX-2, ConnectX-3 and ConnectX-3 Pro. */
 #pragma once
 
-#include "../mlx/mlx.h"
+#include "../hcr/mlx.h"
 #include "layouts.h"
 
 /* The card reads 2 KiB ahead in a send queue, and that much plus one request must stay idle. */

@@ -1,7 +1,7 @@
 /* Hermon's own layouts. Those that it shares are in mlx/layouts.h. */
 #pragma once
 
-#include "../mlx/prm.h"
+#include "../prm/prm.h"
 
 PRM_LAYOUT(hermonprm_query_fw_st, 0x100);
 PRM_FIELD(struct hermonprm_query_fw_st, HERMON_FW_ERROR_BUF_BAR, 0x3c, 31,

@@ -91,7 +91,7 @@ static int port_type_changed(struct setting_scope *scope)
 		return error_set(-EINVAL,
 				 "port-type holds for every card: set it without a scope.");
 	list_for_each(struct pci_device, pci, &pci_devices, link)
-		if (pci->started && pci->driver->remove == mlx_remove)
+		if (pci->dev.started && pci->driver->remove == mlx_remove)
 			for (unsigned int number = 1; number <= IB_PORTS_MAX && !rc; number++)
 				rc = apply_setting(pci->driver_data, number);
 	return rc;

@@ -1,7 +1,7 @@
 /* Tavor's own layouts. Those that it shares are in mlx/layouts.h and mlx/infinihost_layouts.h. */
 #pragma once
 
-#include "../mlx/prm.h"
+#include "../prm/prm.h"
 
 PRM_LAYOUT(tavorprm_query_fw_st, 0x100);
 PRM_FIELD64(struct tavorprm_query_fw_st, TAVOR_FW_BASE_ADDR, 0x20);

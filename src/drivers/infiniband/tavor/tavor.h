@@ -1,7 +1,7 @@
 /* Tavor (InfiniHost), and the InfiniHost III Ex when its firmware makes it act as one. */
 #pragma once
 
-#include "../mlx/infinihost.h"
+#include "../infinihost/infinihost.h"
 #include "layouts.h"
 
 /* queues.c */

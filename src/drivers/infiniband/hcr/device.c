@@ -1,0 +1,219 @@
+/* A card's life: start, failure, restart, removal, and the halt before a kernel takes over. */
+#include <ipxe/memory.h>
+#include <ipxe/string.h>
+#include "mlx.h"
+
+#define BAR_REGISTERS 0
+#define BAR_UARS 2
+#define REGISTER_BYTES MIB
+#define MPT_SOFTWARE_OWNS 0xf
+#define KEY_TAG 0x01000000 /* keeps the L_Key from being 0x100, which ends a scatter list */
+
+/* One region covers all memory. It has no remote rights, so no peer can reach any of it. */
+static int register_memory(struct mlx *hca)
+{
+	struct mlxprm_mpt_st *mpt = mlx_mailbox(hca);
+	uint32_t index = hca->limits.mpt.reserved, key = KEY_TAG | index;
+
+	hca->lkey = hca->family->rotates_keys ? key << 8 | key >> 24 : key;
+	prm_put(mpt, MLX_MPT_STATUS,
+		prm_bits(MLX_MPT_STATUS, MPT_SOFTWARE_OWNS) | prm_bits(MLX_MPT_M_IO, 1) |
+			prm_bits(MLX_MPT_LW, 1) | prm_bits(MLX_MPT_LR, 1) |
+			prm_bits(MLX_MPT_PA, 1) | prm_bits(MLX_MPT_R_W, 1));
+	prm_set(mpt, MLX_MPT_MEM_KEY, key);
+	prm_set(mpt, MLX_MPT_PD, hca->pd);
+	prm_set64(mpt, MLX_MPT_REG_WND_LEN, UINT64_MAX);
+	return mlx_command_undoable(hca, MLX_SW2HW_MPT, index, MLX_HW2SW_MPT);
+}
+
+static int run_card(struct mlx *hca)
+{
+	int rc = dma_alloc(&hca->mailboxes, &hca->pci->dev, 3 * PAGE_BYTES, PAGE_BYTES);
+
+	if (rc)
+		return rc;
+	hca->reply = (uint8_t *)hca->mailboxes.cpu + PAGE_BYTES;
+	hca->records = (uint8_t *)hca->mailboxes.cpu + 2 * PAGE_BYTES;
+	hca->records_bus = hca->mailboxes.bus + 2 * PAGE_BYTES;
+	rc = mlx_await_firmware(hca);
+	if (!rc)
+		rc = hca->family->start_firmware(hca);
+	hca->initialised = !rc;
+	if (!rc)
+		rc = register_memory(hca);
+	if (!rc)
+		rc = mlx_start_events(hca);
+	if (!rc)
+		rc = mlx_claim_special_qps(hca);
+	return rc;
+}
+
+/*
+ * Takes everything back from the card in good order. If it will not let go, a reset makes it.
+ * Either way it is no bus master afterwards.
+ */
+static void stop_card(struct mlx *hca, bool may_yield)
+{
+	for (unsigned int i = 0; i < MLX_QUEUES; i++)
+		if (hca->qps[i].verbs)
+			mlx_stop_qp(&hca->qps[i]);
+	for (unsigned int i = 0; i < MLX_QUEUES; i++)
+		if (hca->cqs[i].memory.cpu)
+			mlx_command_or_fail(hca, MLX_HW2SW_CQ, hca->cqs[i].number, 0);
+	for (unsigned int number = 1; number <= IB_PORTS_MAX; number++)
+		if (hca->open_ports & 1 << number)
+			mlx_close_port(&hca->device.ports[number - 1]);
+	mlx_undo_all(hca);
+	if (!hca->in_reset)
+		pci_disable_dma(hca->pci);
+	if (hca->failed || hca->needs_reset)
+		mlx_reset(hca, may_yield);
+	hca->failed = true; /* so that nothing more is sent to it */
+}
+
+static void free_memory(struct mlx *hca)
+{
+	while (hca->area_count)
+		dma_free(&hca->areas[--hca->area_count]);
+	dma_free(&hca->eq.memory);
+	dma_free(&hca->mailboxes);
+}
+
+/* After a command that failed, only a reset gives a known state. Keeps the first sentence. */
+static int abandon(struct mlx *hca, int rc)
+{
+	struct error cause;
+
+	error_save(&cause, rc);
+	hca->failed = true;
+	stop_card(hca, true);
+	free_memory(hca);
+	return error_restore(&cause);
+}
+
+static int reset_and_run(struct mlx *hca)
+{
+	int rc = mlx_reset(hca, true);
+
+	if (hca->halted)
+		return -ECANCELED;
+	if (!rc)
+		rc = pci_enable(hca->pci);
+	if (rc)
+		return rc;
+	hca->failed = false;
+	rc = run_card(hca);
+	return rc ? abandon(hca, rc) : 0;
+}
+
+static int map_bars(struct mlx *hca)
+{
+	int rc = pci_map_bar(hca->pci, BAR_REGISTERS, &hca->registers);
+
+	if (rc)
+		return rc;
+	if (hca->registers.size < REGISTER_BYTES)
+		return error_set(-ENODEV,
+				 "%s: the card's register window is too small to be an HCA.",
+				 hca->pci->dev.name);
+	return pci_map_bar(hca->pci, BAR_UARS, &hca->uars);
+}
+
+static int start_and_register(struct mlx *hca)
+{
+	int rc = reset_and_run(hca);
+
+	if (rc)
+		return rc;
+	if (hca->family->probe_ports)
+		rc = hca->family->probe_ports(hca);
+	if (!rc)
+		rc = ib_register(&hca->device);
+	if (rc)
+		return abandon(hca, rc);
+	hca->registered = true;
+	if (hca->failed)
+		ib_device_failed(&hca->device, "failed as it started");
+	return 0;
+}
+
+int mlx_start(struct pci_device *pci, const struct mlx_family *family)
+{
+	struct mlx *hca = mem_alloc(sizeof(*hca));
+
+	if (!hca)
+		return -ENOMEM;
+	hca->pci = pci;
+	hca->family = family;
+	hca->device.ops = &family->verbs;
+	hca->device.parent = &pci->dev;
+	hca->device.model = pci->id->name;
+	hca->device.driver_data = hca;
+
+	int rc = map_bars(hca);
+
+	if (!rc) {
+		rc = start_and_register(hca);
+		if (rc)
+			error_prefix(rc, "%s (%s)", pci->dev.name, pci->id->name);
+	}
+	if (rc)
+		mem_free(hca);
+	else
+		pci->driver_data = hca;
+	return rc;
+}
+
+void mlx_remove(struct pci_device *pci)
+{
+	struct mlx *hca = pci->driver_data;
+
+	ib_unregister(&hca->device);
+	hca->registered = false;
+	stop_card(hca, true);
+	free_memory(hca);
+	mem_free(hca);
+	pci->driver_data = NULL;
+}
+
+void mlx_halt(struct pci_device *pci)
+{
+	struct mlx *hca = pci->driver_data;
+
+	ib_halt(&hca->device);
+	hca->registered = false;
+	hca->halted = true;
+	stop_card(hca, false);
+}
+
+void mlx_fail(struct mlx *hca, const char *what)
+{
+	if (hca->failed)
+		return;
+	hca->failed = true;
+	pci_disable_dma(hca->pci);
+	if (hca->registered)
+		ib_device_failed(&hca->device, what);
+}
+
+int mlx_restart(struct ib_device *device)
+{
+	struct mlx *hca = mlx_of(device);
+
+	hca->registered = false;
+	mlx_fail(hca, NULL);
+	free_memory(hca);
+	hca->undo_count = 0;
+	hca->open_ports = 0;
+	hca->needs_reset = false;
+	hca->initialised = false;
+	memset(hca->groups, 0, sizeof(hca->groups));
+
+	/* What was learnt of the ports stays true. */
+	unsigned int pkeys = device->limits.pkeys;
+	int rc = reset_and_run(hca);
+
+	device->limits.pkeys = pkeys;
+	hca->registered = true;
+	return rc;
+}

@@ -1,0 +1,56 @@
+/* Names the Mellanox cards that no driver takes, so that their owners are not left guessing. */
+#include "../hcr/mlx.h"
+
+#define PCI_CLASS_MEMORY 0x05
+
+static const char ethernet_only[] = "ConnectX EN (Ethernet only)";
+
+/* Ranges of device ids, each with the virtual functions of its card. */
+static const struct {
+	uint16_t first, last;
+	const char *name;
+} known[] = {
+	{ 0x1002, 0x1002, "ConnectX-2 virtual function" },
+	{ 0x1004, 0x1004, "ConnectX-3 virtual function" },
+	{ 0x1011, 0x1012, "Connect-IB" },
+	{ 0x1013, 0x1016, "ConnectX-4" },
+	{ 0x1017, 0x101a, "ConnectX-5" },
+	{ 0x101b, 0x101d, "ConnectX-6" },
+	{ 0x101f, 0x101f, "ConnectX-6" },
+	{ 0x1021, 0x1021, "ConnectX-7" },
+	{ 0x1023, 0x1023, "ConnectX-8" },
+	{ 0x6368, 0x6372, ethernet_only },
+	{ 0x6750, 0x676e, ethernet_only },
+	{ 0xa2d2, 0xa2df, "BlueField" },
+};
+
+static int name_card(struct pci_device *pci)
+{
+	const char *name = "card";
+
+	/* A card whose flash holds no firmware shows up as a memory controller. */
+	if (pci->class_code >> 16 == PCI_CLASS_MEMORY)
+		return error_set(-ENODEV,
+				 "%s: this Mellanox card (15b3:%04x) is in flash recovery mode. "
+				 "Burn its firmware with mstflint.",
+				 pci->dev.name, pci->device);
+	for (size_t i = 0; i < ARRAY_SIZE(known); i++)
+		if (pci->device >= known[i].first && pci->device <= known[i].last)
+			name = known[i].name;
+	return error_set(-ENODEV,
+			 "%s: this Mellanox %s (15b3:%04x) is not supported. ibboot drives "
+			 "InfiniBand cards from InfiniHost to ConnectX-3 Pro; for others, use the "
+			 "card's own boot ROM.",
+			 pci->dev.name, name, pci->device);
+}
+
+static const struct pci_id any_mellanox = { PCI_VENDOR_MELLANOX, PCI_ANY_DEVICE, "Mellanox", 0 };
+
+/* It never starts, so it has nothing to remove or halt. */
+static const struct pci_driver unsupported_driver = {
+	.name = "unsupported",
+	.ids = &any_mellanox,
+	.id_count = 1,
+	.start = name_card,
+};
+TABLE_ENTRY(pci_drivers, unsupported_driver);

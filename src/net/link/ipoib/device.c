@@ -1,0 +1,116 @@
+/* A network device for each InfiniBand port. */
+#include <ipxe/memory.h>
+#include <ipxe/string.h>
+
+#include "interface.h"
+
+void address_make(struct link_address *address, uint32_t flags_and_qpn, const struct ib_gid *gid)
+{
+	store_be32(address->bytes, flags_and_qpn);
+	memcpy(address->bytes + 4, gid, sizeof(*gid));
+}
+
+static int open_device(struct netdev *device)
+{
+	struct ipoib *ipoib = ipoib_of(device);
+
+	if (ipoib->port->unusable)
+		return link_explain(device);
+	ipoib->held = mem_alloc(IPOIB_HELD_PACKETS * sizeof(*ipoib->held));
+	if (!ipoib->held)
+		return -ENOMEM;
+
+	/* A card that is being reset gets its queues when its link is back. */
+	int rc = ipoib->port->device->running ? datagrams_open(ipoib) : 0;
+	if (rc) {
+		mem_free(ipoib->held);
+		return rc;
+	}
+	ipoib->is_open = true;
+	ipoib->connections_failed = false;
+	ipoib->poller.poll = ipoib_poll;
+	poller_add(&ipoib->poller);
+	link_update(ipoib, IB_CHANGE_STATE);
+	return 0;
+}
+
+static void close_device(struct netdev *device)
+{
+	struct ipoib *ipoib = ipoib_of(device);
+
+	ipoib->is_open = false;
+	link_stop(ipoib);
+	poller_remove(&ipoib->poller);
+	ib_channel_close(&ipoib->datagrams);
+	mem_free(ipoib->held);
+}
+
+static const struct netdev_ops ipoib_ops = {
+	.open = open_device,
+	.close = close_device,
+	.explain_link = link_explain,
+	.transmit = ipoib_transmit,
+	.receive_mtu = ipoib_receive_mtu,
+};
+
+static int add_port(struct ib_port *port)
+{
+	struct ipoib *ipoib = mem_alloc(sizeof(*ipoib));
+
+	if (!ipoib)
+		return -ENOMEM;
+	port->ipoib = ipoib;
+	ipoib->port = port;
+	ipoib->netdev.ops = &ipoib_ops;
+	ipoib->netdev.parent = port->device->parent;
+	ipoib->netdev.port = port->number;
+	memcpy(ipoib->netdev.guid, port->attr.gid.bytes + 8, sizeof(ipoib->netdev.guid));
+	memcpy(ipoib->netdev.factory_mac, port->factory_mac, sizeof(port->factory_mac));
+	netdev_register(&ipoib->netdev);
+	return 0;
+}
+
+static void remove_port(struct ib_port *port)
+{
+	if (!port->ipoib)
+		return;
+	netdev_unregister(&port->ipoib->netdev);
+	mem_free(port->ipoib);
+	port->ipoib = NULL;
+}
+
+static void port_changed(struct ib_port *port, unsigned int changes)
+{
+	struct netdev *device = &port->ipoib->netdev;
+
+	if (!load_be64(device->guid)) { /* it was unusable when it was added */
+		memcpy(device->guid, port->attr.gid.bytes + 8, sizeof(device->guid));
+		netdev_mac_of_guid(device->guid, device->mac);
+	}
+	link_update(port->ipoib, changes);
+	if (changes & IB_CHANGE_FAILED)
+		ib_channel_close(&port->ipoib->datagrams);
+}
+
+static const struct ib_client ipoib_client = { add_port, remove_port, port_changed };
+TABLE_ENTRY(ib_clients, ipoib_client);
+
+struct netdev *ipoib_netdev(const struct ib_port *port)
+{
+	return &port->ipoib->netdev;
+}
+
+void ipoib_status(struct netdev *device, struct ipoib_status *status)
+{
+	struct ipoib *ipoib = ipoib_of(device);
+
+	*status = (struct ipoib_status){
+		.port = ipoib->port,
+		.stage = link_stage(ipoib),
+		.pkey = ipoib->pkey,
+		.group = ipoib->group,
+		.connected_mode = device->link_up && device->address.bytes[0] & IPOIB_ADDRESS_RC,
+	};
+	for (size_t i = 0; i < IPOIB_CONNECTIONS; i++)
+		status->connections += ipoib->connections[i].cm.established;
+}
