@@ -27,8 +27,8 @@ from pathlib import Path
 CHECKOUT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(CHECKOUT / "util"))
 
-from iblab_py import console, control, cpio, debian, demo, paths  # noqa: E402
-from iblab_py.cli import DEFAULT_GUID  # noqa: E402
+from lab.launcher import console, control, cpio, debian, demo, paths  # noqa: E402
+from lab.launcher.cli import DEFAULT_GUID  # noqa: E402
 
 __all__ = ["BUILD", "CHECKOUT", "DEFAULT_GUID", "Lab", "cpio", "debian", "demo"]
 

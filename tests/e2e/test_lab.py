@@ -167,7 +167,7 @@ def test_a_card_left_running_fails_the_handover(lab):
 
 def test_installed_it_boots_without_root_and_without_the_checkout(tmp_path):
     home = tmp_path / "lib, ibboot"
-    shutil.copytree(CHECKOUT / "util/iblab_py", home / "iblab_py")
+    shutil.copytree(CHECKOUT / "util/lab/launcher", home / "lab/launcher")
     for file in IBLAB, BUILD / "iblab-fabric", BUILD / "ibboot-host":
         shutil.copy(file, home)
     (tmp_path / "iblab").symlink_to(home / "iblab")

@@ -9,8 +9,8 @@ import re
 import pytest
 from capture import assert_well_formed, decode
 from harness import DEFAULT_GUID, debian, demo
-from iblab_py import guest
-from iblab_py.head_linux import HEAD_GUID
+from lab.launcher import guest
+from lab.launcher.head_linux import HEAD_GUID
 from kernel_log import kernel_warnings
 
 CARDS = ["hermon", "connectx3", "arbel", "sinai", "tavor"]

@@ -5,7 +5,7 @@ PACKAGE_VERSION := $(shell sed -n 's/.*IBBOOT_VERSION "\(.*\)"/\1/p' src/include
 PACKAGE_TOOLS := iblab ibboot-passthrough ibboot-stamp
 PACKAGE_MANUALS := $(PACKAGE_TOOLS:%=$(BUILD)/man/%.1.gz)
 PACKAGE_IMAGES = $(ROMS) $(addprefix $(BUILD)/ibboot.,lkrn pxe efi usb iso)
-PACKAGE_LAB_FILES := $(shell cd util && find iblab_py -type f ! -name '*.pyc' 2>/dev/null)
+PACKAGE_LAB_FILES := $(shell cd util && find lab/__init__.py lab/launcher -type f ! -name '*.pyc')
 # The images contain parts of these packages, so their notices travel with them.
 PACKAGE_NOTICES := zlib1g-dev libbearssl-dev lzma-dev syslinux-common
 PACKAGE_DATE ?= $(or $(SOURCE_DATE_EPOCH),$(shell git log -1 --format=%ct 2>/dev/null),315532800)
@@ -17,13 +17,13 @@ $(BUILD)/man/%.1.gz: util/package/%.1 util/% util/package/manual.py $(PACKAGE_LA
 	@mkdir -p $(@D)
 	$(Q)$(PYTHON) util/package/manual.py $(PACKAGE_VERSION) $< $@
 
-# The argument is the directory above bin, lib and share.
+# The argument is the directory above bin, lib and share. Older versions had the lab in iblab_py.
 define install_tree
 $(Q)install -d "$(1)/bin" "$(1)/lib/ibboot" "$(1)/share/man/man1" "$(1)/share/doc/ibboot/docs"
 $(Q)install -m 644 $(PACKAGE_IMAGES) "$(1)/lib/ibboot"
 $(Q)install -m 755 $(PACKAGE_TOOLS:%=util/%) "$(1)/lib/ibboot"
 $(Q)install -m 755 -s $(BUILD)/iblab-fabric "$(1)/lib/ibboot"
-$(Q)rm -rf "$(1)/lib/ibboot/iblab_py"
+$(Q)rm -rf "$(1)/lib/ibboot/lab" "$(1)/lib/ibboot/iblab_py"
 $(Q)for file in $(PACKAGE_LAB_FILES); do \
 	install -D -m 644 util/$$file "$(1)/lib/ibboot/$$file" || exit; done
 $(Q)for tool in $(PACKAGE_TOOLS); do ln -sf ../lib/ibboot/$$tool "$(1)/bin" || exit; done

@@ -7,8 +7,9 @@ import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
+from . import cards
+
 HEAD_ADDRESS = "192.0.2.1"
-CARD_KINDS = ("hermon", "connectx3", "arbel", "sinai", "tavor")
 DEFAULT_PKEY = 0x7fff
 
 
@@ -82,8 +83,8 @@ def setting(text: str) -> str:
 
 def card(text: str) -> Card:
     kind, *settings = text.split(",")
-    if kind not in CARD_KINDS:
-        raise _refuse(kind, "one of " + ", ".join(CARD_KINDS))
+    if kind not in cards.KINDS:
+        raise _refuse(kind, "one of " + ", ".join(cards.KINDS))
     return Card(kind, tuple(setting(item) for item in settings))
 
 

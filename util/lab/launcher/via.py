@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from . import paths
+from . import cards, paths
 from .options import Options
 
 
@@ -25,8 +25,10 @@ class Request:
         """The file given with --firmware, or else build/`name`."""
         return self.options.firmware or paths.built(name)
 
-    def roms(self) -> list[Path]:
-        return [self.image(f"15b3{device:04x}.rom") for device in self.device_ids]
+    def roms(self, suffix: str) -> list[Path]:
+        """One for each card. `suffix` is "-bios", "-uefi", or empty for the ROM that holds both."""
+        return [self.image(cards.KINDS[card.kind].rom_name(device, suffix))
+                for card, device in zip(self.options.hca, self.device_ids)]
 
 
 @dataclass

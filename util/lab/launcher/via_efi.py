@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from .errors import LabError
@@ -57,9 +58,9 @@ def _iso(request: Request) -> Plan:
     return _plan(request, lambda _: disc)
 
 
-def _rom(request: Request) -> Plan:
+def _rom(suffix: str, request: Request) -> Plan:
     plan = _plan(request, lambda _: [])
-    plan.roms = request.roms()
+    plan.roms = request.roms(suffix)
     return plan
 
 
@@ -77,5 +78,6 @@ def _pxe(request: Request) -> Plan:
 
 
 METHODS: dict[str, Method] = {
-    "efi": _disk, "efi-usb": _usb, "efi-iso": _iso, "efi-rom": _rom, "efi-pxe": _pxe,
+    "efi": _disk, "efi-usb": _usb, "efi-iso": _iso, "efi-pxe": _pxe,
+    "efi-rom": partial(_rom, ""), "efi-only-rom": partial(_rom, "-uefi"),
 }

@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from . import boot, control, demo, options, via
+from . import boot, cards, control, demo, options, via
 from .errors import EXIT_FAILED, LabError, say
 from .options import Card, Options
 
@@ -18,7 +18,7 @@ Exit status: 0 done, 1 failed, 2 bad usage, 3 a rule of the card was broken, 124
 def _add_node_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the node").add_argument
     add("--hca", type=options.card, action="append", metavar="KIND[,NAME=VALUE...]",
-        help=f"{', '.join(options.CARD_KINDS)} (default hermon); repeat for more cards. "
+        help=f"{', '.join(cards.KINDS)} (default {cards.DEFAULT_KIND}); repeat for more cards. "
         "cabled=1, 2, 12 or none chooses the ports with a cable (default 1); other names are "
         "settings of the model")
     add("--model", type=options.setting, action="append", default=[], metavar="NAME=VALUE",
@@ -112,7 +112,7 @@ def _parser() -> argparse.ArgumentParser:
 
 def _complete(parser: argparse.ArgumentParser, chosen: Options) -> None:
     """Fills the defaults that depend on other options, and refuses what cannot go together."""
-    chosen.hca = chosen.hca or [Card("hermon")]
+    chosen.hca = chosen.hca or [Card(cards.DEFAULT_KIND)]
     chosen.via = chosen.via or via.default_for(chosen.firmware)
     for wrong, message in (
         (chosen.nodes > 1 and chosen.via != "host", "--nodes needs --via host"),

@@ -1,6 +1,6 @@
 """Where the lab finds what was built, and keeps what it downloads.
 
-In a checkout both are build/. Installed, this package lies beside the images and the lab's
+In a checkout both are build/. Installed, the folder lab lies beside the images and the lab's
 programs (PREFIX/lib/ibboot), and downloads go to the user's cache directory.
 """
 
@@ -14,7 +14,8 @@ from pathlib import Path
 from .errors import LabError
 
 PACKAGE = Path(__file__).resolve().parent
-_CHECKOUT = PACKAGE.parent.parent
+_BESIDE_IBLAB = PACKAGE.parents[1]
+_CHECKOUT = _BESIDE_IBLAB.parent
 _IN_CHECKOUT = (_CHECKOUT / "util/lab/build.mk").is_file()
 
 
@@ -23,7 +24,7 @@ def _setting(variable: str, default: Path) -> Path:
 
 
 def build_dir() -> Path:
-    return _setting("IBLAB_BUILD", _CHECKOUT / "build" if _IN_CHECKOUT else PACKAGE.parent)
+    return _setting("IBLAB_BUILD", _CHECKOUT / "build" if _IN_CHECKOUT else _BESIDE_IBLAB)
 
 
 def cache_dir() -> Path:

@@ -9,7 +9,7 @@ from .via import Method, Plan, Request
 def _linux(request: Request) -> Plan:
     options = request.options
     initrd = guest.Initrd(programs=True)
-    settings = {**guest.network_settings(options), "RUN": options.run or ""}
+    settings = {**guest.network_settings(options, options.hca), "RUN": options.run or ""}
 
     def stage(scratch: Path) -> list[str]:
         return ["-initrd", str(initrd.write(scratch / "node.cpio", settings))]

@@ -87,7 +87,7 @@ class LinuxHead(Head):
 
         console = Console(loop, record, lambda line: None)
         self._commands = Console(loop, lambda data: None, self._on_answer)
-        settings = {**guest.network_settings(self.options), "ROLE": "head",
+        settings = {**guest.network_settings(self.options, self.options.hca[:1]), "ROLE": "head",
                     "ADDRESS": f"{HEAD_ADDRESS}/{servers.network(self.options).prefixlen}"}
         initrd = self._initrd.write(self.site.scratch / "head.cpio", settings, self._add_site)
         # The files exist twice while Linux unpacks them, and may take only half of the memory.

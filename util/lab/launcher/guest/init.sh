@@ -4,8 +4,10 @@
 #   ADDRESS  with its prefix length
 #   PKEY     of the partition that carries it, such as 0xffff
 #   MODE     datagram or connected
+#   MODULES  to load, in order; by default the drivers of every kind of card
 #   RUN      a node's command, after which it powers off; without one it starts a shell
 ROLE=node ADDRESS=192.0.2.2/24 PKEY=0xffff MODE=datagram RUN=
+read -r MODULES </lib/modules/all
 export PATH=/usr/sbin:/usr/bin:/sbin:/bin
 
 /bin/busybox mount -t proc proc /proc
@@ -53,13 +55,7 @@ has_carrier() {
 }
 
 load_drivers() {
-	# Tavor, Arbel and Sinai have these device ids.
-	if grep -qE '0x(5a44|6278|6282|6274|5e8c)' /sys/bus/pci/devices/*/device; then
-		load_module ib_mthca
-	else
-		load_module mlx4_ib
-	fi
-	for module in ib_umad ib_uverbs ib_ipoib; do
+	for module in $MODULES; do
 		load_module "$module" || fail "cannot load $module"
 	done
 	[ -d /sys/class/net/ib0 ] || fail "the driver did not start the card"

@@ -9,15 +9,15 @@ import re
 import shlex
 import shutil
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from . import cpio, debian, demo, paths
+from . import cards, cpio, debian, demo, paths
 from .errors import LabError
-from .options import Options
+from .options import Card, Options
 
 SCRIPTS = paths.PACKAGE / "guest"
-MODULES = ("ib_umad", "ib_uverbs", "ib_ipoib", "ib_mthca", "mlx4_ib")
+COMMON_MODULES = ("ib_umad", "ib_uverbs", "ib_ipoib")
 INFINIBAND_PACKAGES = ("opensm", "infiniband-diags", "ibverbs-utils", "ibverbs-providers",
                        "perftest")
 PROGRAMS = (
@@ -26,10 +26,14 @@ PROGRAMS = (
     "usr/sbin/ibroute", "usr/bin/ibv_devinfo", "usr/bin/ibv_rc_pingpong", "usr/bin/ibv_ud_pingpong",
     "usr/bin/ibv_srq_pingpong", "usr/bin/ib_read_bw", "usr/bin/ib_write_bw", "usr/bin/ib_send_bw",
 )
-PROVIDERS = ("mlx4", "mthca")
 LIBRARIES = "lib/x86_64-linux-gnu"
 XZ_MAGIC = b"\xfd7zXZ\0"
 KERNEL_ARGUMENTS = demo.KERNEL_ARGUMENTS + " ipv6.disable=1"
+
+
+def _modules_for(kinds: Iterable[str]) -> list[str]:
+    drivers = [name for kind in kinds for name in cards.KINDS[kind].linux_modules]
+    return [*dict.fromkeys(drivers), *COMMON_MODULES]
 
 
 def _add_module(archive: cpio.Archive, modules: dict[str, Path], name: str) -> None:
@@ -54,7 +58,7 @@ def _add_program(archive: cpio.Archive, tree: Path, name: str, source: Path) -> 
 
 
 def _add_verbs_providers(archive: cpio.Archive, tree: Path) -> None:
-    for provider in PROVIDERS:
+    for provider in sorted({kind.verbs_provider for kind in cards.KINDS.values()}):
         library = next(tree.glob(f"usr/{LIBRARIES}/libibverbs/lib{provider}-*.so"))
         _add_program(archive, tree, str(library.relative_to(tree)), library)
         archive.add_bytes(f"etc/libibverbs.d/{provider}.driver", f"driver {provider}\n".encode())
@@ -71,8 +75,10 @@ def _write_drivers(output: Path) -> None:
         archive.add_bytes("init", (SCRIPTS / "init.sh").read_bytes(), 0o755)
         for script in SCRIPTS.iterdir():
             archive.add_bytes(f"lab/{script.name}", script.read_bytes(), 0o755)
-        for name in MODULES:
+        names = _modules_for(cards.KINDS)
+        for name in names:
             _add_module(archive, modules, name)
+        archive.add_bytes("lib/modules/all", " ".join(names).encode() + b"\n")
         archive.finish()
 
 
@@ -99,7 +105,8 @@ def _fill(directory: Path) -> None:
 
 
 def _archives() -> Path:
-    recipes = [Path(__file__), Path(cpio.__file__), *sorted(SCRIPTS.iterdir())]
+    recipes = [Path(__file__), Path(cards.__file__), Path(cpio.__file__),
+               *sorted(SCRIPTS.iterdir())]
     return paths.cached(paths.made_from("guest", *recipes), _fill)
 
 
@@ -113,8 +120,9 @@ def unpacked_kernel() -> Path:
     return paths.cached(debian.cache() / "vmlinux", fill) / "vmlinux"
 
 
-def network_settings(options: Options) -> dict[str, str]:
-    return {"PKEY": f"{options.boot_pkey | 0x8000:#x}", "MODE": options.ipoib_mode}
+def network_settings(options: Options, own_cards: list[Card]) -> dict[str, str]:
+    return {"PKEY": f"{options.boot_pkey | 0x8000:#x}", "MODE": options.ipoib_mode,
+            "MODULES": " ".join(_modules_for(card.kind for card in own_cards))}
 
 
 class Initrd:

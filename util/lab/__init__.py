@@ -1,0 +1,1 @@
+"""The lab. Its Python is in launcher; the other folders are the C of iblab-fabric."""

@@ -1,0 +1,26 @@
+"""The kinds of card that --hca offers. A new kind is one entry of KINDS.
+
+The PCI device id is not repeated here: the model reports it, since a card's settings can change it.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Kind:
+    linux_modules: tuple[str, ...]  # what they depend on is found by itself
+    verbs_provider: str  # rdma-core's name for its user-space driver
+    pci_vendor: int = 0x15b3
+
+    def rom_name(self, pci_device: int, suffix: str) -> str:
+        return f"{self.pci_vendor:04x}{pci_device:04x}{suffix}.rom"
+
+
+KINDS = {
+    "hermon": Kind(("mlx4_ib",), "mlx4"),
+    "connectx3": Kind(("mlx4_ib",), "mlx4"),
+    "arbel": Kind(("ib_mthca",), "mthca"),
+    "sinai": Kind(("ib_mthca",), "mthca"),
+    "tavor": Kind(("ib_mthca",), "mthca"),
+}
+DEFAULT_KIND = "hermon"
