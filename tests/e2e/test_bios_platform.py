@@ -98,13 +98,13 @@ def test_rom_moves_to_the_segment_that_a_pci_3_bios_names(tmp_path):
 
 def test_rom_reads_its_card_again_if_its_copy_was_overwritten(tmp_path):
     rom, ram = stamped(tmp_path, ROM, "shell"), tmp_path / "ram"
-    piece = rom.read_bytes()[20000:20032]
+    piece = rom.read_bytes()[30000:30032]
     with StockMachine(tmp_path, *card(rom, 5), *card(rom, 6), "-machine", "memory-backend=ram",
                       "-object", f"memory-backend-file,id=ram,size=64M,share=on,mem-path={ram}",
                       memory="64M") as machine:
         machine.expect(PROMPT)
         copies = [found.start() for found in re.finditer(re.escape(piece), ram.read_bytes())]
-        assert len(copies) == 2, "each ROM keeps one copy in memory from PMM"
+        assert len(copies) == 3, "one from PMM for each ROM, and the one that was unpacked"
         with open(ram, "r+b") as memory:
             for address in copies:
                 memory.seek(address)
@@ -116,7 +116,7 @@ def test_rom_reads_its_card_again_if_its_copy_was_overwritten(tmp_path):
 
 def test_damaged_image_says_so_and_returns(tmp_path):
     image = bytearray(LKRN.read_bytes())
-    image[30000] ^= 1
+    image[-30000] ^= 1
     (tmp_path / "damaged").write_bytes(image)
     with StockMachine(tmp_path, "-kernel", tmp_path / "damaged") as machine:
         machine.expect("This copy of ibboot is damaged")

@@ -1,6 +1,7 @@
 """The option ROMs and the media, as files."""
 
 import os
+import random
 import re
 import struct
 import subprocess
@@ -11,7 +12,7 @@ import pytest
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("IBLAB_BUILD", CHECKOUT / "build"))
-LIMIT = 127 * 1024 + 512
+X86, UEFI, NO_CODE = 0, 3, 0xff
 MELLANOX = 0x15b3
 
 
@@ -64,18 +65,58 @@ def test_there_is_a_rom_for_each_device_that_we_drive(roms):
     assert roms.keys() == driven_devices()
 
 
+def check_images(rom, device):
+    """Returns their code types."""
+    kinds = []
+    for image, data in images(rom):
+        kinds.append(data[0x14])
+        assert struct.unpack_from("<HH", data, 4) == (MELLANOX, device)
+        assert data[0x0c] == 3
+        if kinds[-1] == UEFI:
+            assert struct.unpack_from("<HIHH", image, 2) == (len(image) // 512, 0x0ef1, 11, 0x8664)
+            continue
+        assert image[2] * 512 == len(image), "some BIOSes go by this byte, some by the PCI data"
+        assert sum(image) % 256 == 0
+        if kinds[-1] == X86:
+            assert struct.unpack_from("<H", data, 0x16)[0] == image[2] <= 24
+            pnp = image[struct.unpack_from("<H", image, 0x1a)[0]:][:32]
+            assert pnp[:4] == b"$PnP" and sum(pnp) % 256 == 0
+    return kinds
+
+
 def test_headers_and_checksums(roms):
     for device, path in roms.items():
-        (legacy, legacy_data), (uefi, uefi_data) = images(path.read_bytes())
-        for data, code_type in (legacy_data, 0), (uefi_data, 3):
-            assert struct.unpack_from("<HH", data, 4) == (MELLANOX, device)
-            assert (data[0x0c], data[0x14]) == (3, code_type)
-        assert len(legacy) <= LIMIT
-        assert sum(legacy) % 256 == 0 and sum(legacy[:legacy[2] * 512]) % 256 == 0
-        assert struct.unpack_from("<H", legacy_data, 0x16)[0] == legacy[2]
-        pnp = legacy[struct.unpack_from("<H", legacy, 0x1a)[0]:][:32]
-        assert pnp[:4] == b"$PnP" and sum(pnp) % 256 == 0
-        assert struct.unpack_from("<HIHH", uefi, 2) == (len(uefi) // 512, 0x0ef1, 11, 0x8664)
+        first, *middle, last = check_images(path.read_bytes(), device)
+        assert (first, set(middle), last) == (X86, {NO_CODE}, UEFI)
+
+
+def pack(output, *parts, check=True):
+    return run(sys.executable, CHECKOUT / "util/pack/rom.py", "--id", "15b3673c",
+               "--version", "1.2.3", *parts, output, check=check)
+
+
+@pytest.mark.parametrize("payload_bytes, count", [(255 * 512 - 56, 1), (255 * 512 - 55, 2),
+                                                  (300_000, 3)])
+def test_payload_is_cut_into_images_that_one_byte_can_measure(tmp_path, payload_bytes, count):
+    code = (BUILD / "x86/bios/rom/rom.flat").read_bytes()
+    loader = code[:code[2] * 512]
+    payload = random.Random(0).randbytes(payload_bytes)
+    (tmp_path / "code").write_bytes(loader + payload)
+    pack(tmp_path / "rom", "--legacy", tmp_path / "code")
+    rom = (tmp_path / "rom").read_bytes()
+    assert check_images(rom, 0x673c) == [X86] + [NO_CODE] * count
+    assert b"".join(image[56:] for image, _ in images(rom[len(loader):])).startswith(payload)
+
+
+def test_uefi_image_alone(tmp_path):
+    (tmp_path / "driver").write_bytes(b"driver")
+    pack(tmp_path / "rom", "--uefi", tmp_path / "driver")
+    assert check_images((tmp_path / "rom").read_bytes(), 0x673c) == [UEFI]
+
+
+def test_rom_of_nothing_is_refused(tmp_path):
+    assert "give --legacy, --uefi or both" in pack(tmp_path / "rom", check=False).stderr
+    assert not (tmp_path / "rom").exists()
 
 
 def test_mstflint_accepts_each_rom(roms):
@@ -85,15 +126,6 @@ def test_mstflint_accepts_each_rom(roms):
         report = run("mstflint", "-i", path, "qrom").stdout
         for kind in "PXE", "UEFI":
             assert f"type={kind} version={version}" in report
-
-
-def test_legacy_image_over_the_limit_fails_the_build(tmp_path):
-    (tmp_path / "code").write_bytes((BUILD / "x86/bios/rom/rom.flat").read_bytes().ljust(LIMIT))
-    done = run(sys.executable, CHECKOUT / "util/pack/rom.py", "--id", "15b3673c",
-               "--version", "1.2.3", "--legacy", tmp_path / "code", "--uefi", tmp_path / "code",
-               tmp_path / "rom", check=False)
-    assert done.returncode and "over its limit" in done.stderr
-    assert not (tmp_path / "rom").exists()
 
 
 @pytest.mark.parametrize("kind", ["usb", "iso"])

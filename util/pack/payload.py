@@ -11,7 +11,6 @@ CALL_BYTES = 5
 DICTIONARY_BYTES = 1 << 21
 LITERAL_CONTEXT_BITS = 2
 ALIGNMENT = 16
-SPARE_BYTE = b"\0"  # outside the checksum: rom.py sets it to make its image sum to zero
 
 
 def make_calls_absolute(core: bytes) -> bytes:
@@ -35,10 +34,10 @@ def pack(core: bytes) -> bytes:
     }
     packed = lzma.compress(make_calls_absolute(core), lzma.FORMAT_RAW, filters=[settings])
     header = struct.Struct("<IIBI")
-    # Loaders count in paragraphs, so pad the whole, with its checksum and spare byte, to one.
-    packed += bytes(-(4 + header.size + len(packed) + 1) % ALIGNMENT)
+    # Loaders count in paragraphs, so pad the whole, with its checksum, to one.
+    packed += bytes(-(4 + header.size + len(packed)) % ALIGNMENT)
     body = header.pack(len(packed), len(core), LITERAL_CONTEXT_BITS, DICTIONARY_BYTES) + packed
-    return struct.pack("<I", zlib.crc32(body)) + body + SPARE_BYTE
+    return struct.pack("<I", zlib.crc32(body)) + body
 
 
 def main() -> None:

@@ -17,9 +17,7 @@ $(BIOS_BUILD)/core.lds: $(BIOS_DIR)/core.lds.S $(BIOS_DIR)/handover.h
 	@mkdir -p $(@D)
 	$(Q)$(CC) -E -P -o $@ $<
 
-$(BIOS_BUILD)/full/core.elf: $(BIOS_OBJS)
-# The legacy ROM has no room for HTTPS.
-$(BIOS_BUILD)/rom/core.elf: $(filter-out $(BUILD)/x86/src/fetch/tls/%,$(BIOS_OBJS))
+$(BIOS_BUILD)/full/core.elf $(BIOS_BUILD)/rom/core.elf: $(BIOS_OBJS)
 $(BIOS_BUILD)/%/core.elf: $(BIOS_BUILD)/core.lds
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(BIOS_LDFLAGS) -static-pie -Wl,-z,pack-relative-relocs -T $< -o $@ \

@@ -1,8 +1,8 @@
 /*
  * What the loader and the core agree on. Assembly includes this too.
  *
- * Every BIOS image is a prefix for its format, the loader, the payload (the packed core) and the
- * stamp slot. The loader finds a region of RAM, enters long mode and unpacks the core there.
+ * Every BIOS image is a prefix for its format, the loader, and the payload: the stamp slot, then
+ * the packed core. The loader finds a region of RAM, enters long mode and unpacks the core there.
  */
 #pragma once
 
@@ -13,6 +13,10 @@
 #define REGION_DECODER_STATE REGION_STACK_TOP
 #define REGION_STAMP (REGION_DECODER_STATE + 0x10000)
 #define REGION_ROM_COPY (REGION_STAMP + 0x10000)
+
+/* In a ROM, util/pack/rom.py cuts the payload into images that each start with a header. */
+#define ROM_IMAGE_BYTES (255 * 512)
+#define ROM_IMAGE_HEADER_BYTES 56
 
 #define MAX_CMDLINE_BYTES 2048
 
@@ -30,6 +34,7 @@
 #define HANDOVER_ROM_OFFSET 28
 #define HANDOVER_PXENV 32
 #define HANDOVER_REGION 36
+#define HANDOVER_STAMP_BYTES 40
 #define HANDOVER_BYTES 44
 
 /* Both GDTs start like this. Data has a 4 GiB limit but a 16-bit stack pointer, for real mode. */
@@ -54,12 +59,12 @@
 /* All addresses are physical. Members that do not apply to the origin are zero. */
 struct handover {
 	uint32_t origin;
-	uint32_t payload, payload_bytes; /* with the stamp slot */
+	uint32_t payload, payload_bytes; /* from a ROM, with its images' headers */
 	uint32_t initrd, initrd_bytes, cmdline;
 	uint32_t pci_location, rom_offset; /* the payload's place in that device's ROM */
 	uint32_t pxenv;			   /* the PXENV+ structure of the stack that loaded us */
 	uint32_t region;
-	uint32_t stamp_bytes; /* copied to REGION_STAMP */
+	uint32_t stamp_bytes; /* the loader copies the slot to REGION_STAMP */
 };
 _Static_assert(offsetof(struct handover, region) == HANDOVER_REGION, "the offsets above");
 _Static_assert(sizeof(struct handover) == HANDOVER_BYTES, "the offsets above");

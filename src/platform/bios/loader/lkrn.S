@@ -1,6 +1,7 @@
 /* The header that makes boot loaders take us for Linux (boot protocol 2.07). */
 #include <ipxe/version.h>
 
+#define STAMP_BYTES 32768
 #include "loader.inc"
 
 #define LOADED_HIGH 1
@@ -60,4 +61,4 @@ version:
 	.ascii	IBBOOT_VERSION
 	.asciz	" (ibboot)"
 
-	payload_and_stamp 32768
+	payload	REGION_BYTES

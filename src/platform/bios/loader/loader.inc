@@ -1,4 +1,4 @@
-/* For the prefixes. */
+/* For the prefixes, each of which defines STAMP_BYTES first. */
 #include <ipxe/stamp.h>
 
 #include "../handover.h"
@@ -11,12 +11,17 @@
 	loop	.Lzero\@
 	mov	%sp, %bp
 	movb	$\origin, HANDOVER_ORIGIN(%bp)
+	movw	$STAMP_BYTES, HANDOVER_STAMP_BYTES(%bp)
 .endm
 
-.macro payload_and_stamp stamp_bytes
+.macro payload max_bytes
 	.section .payload, "a"
+.Lpayload:
+	stamp_slot STAMP_BYTES
 	.incbin	"payload.bin"
-	stamp_slot \stamp_bytes
+	.if	. - .Lpayload > \max_bytes
+	.error	"the packed core is too large for this format's loader"
+	.endif
 .endm
 
 	.section .note.GNU-stack, "", @progbits

@@ -9,6 +9,7 @@ SECTIONS {
 }
 payload_bytes = ABSOLUTE(payload_end - payload_start);
 payload_paragraphs = payload_bytes / 16;
+image_paragraphs = ABSOLUTE(payload_end) / 16;
 loader_paragraphs = ABSOLUTE(payload_start) / 16;
 loader_sectors = ABSOLUTE(payload_start) / 512;
 ASSERT(SIZEOF(.data) == 0, "the loader may run from ROM, so it can have no variables")

@@ -1,18 +1,25 @@
 /* The start of a network boot program, which a PXE ROM loads at 0:7c00 (PXE 2.1, 4.4.5). */
+#define STAMP_BYTES 32768
 #include "loader.inc"
 
 #define LOAD_ADDRESS 0x7c00
+#define STACK_BYTES 0x2000
+/* A PXE ROM's own memory may start at 512 KiB. 16 KiB are for the loader. */
+#define MAX_PAYLOAD_BYTES (0x80000 - LOAD_ADDRESS - 0x4000 - STACK_BYTES)
 
 	.section .prefix, "ax"
 	.code16
 	.globl	_start
 _start:
 	ljmp	$LOAD_ADDRESS / 16, $1f
-1:	/* The caller's stack may be small, and goes away with the PXE ROM's memory. */
+1:	/*
+	 * The caller's stack may be small, and goes away with the PXE ROM's memory. Ours follows
+	 * the image, since some BIOSes keep data just below it.
+	 */
 	cli
-	xor	%eax, %eax
+	mov	$LOAD_ADDRESS / 16 + image_paragraphs, %eax
 	mov	%ax, %ss
-	mov	$LOAD_ADDRESS, %esp
+	mov	$STACK_BYTES, %esp
 	sti
 	begin_handover ORIGIN_PXE
 	mov	%es, %ax
@@ -25,4 +32,4 @@ _start:
 	call	load_core
 	int	$0x18
 
-	payload_and_stamp 32768
+	payload	MAX_PAYLOAD_BYTES

@@ -1,19 +1,19 @@
 /*
  * The option ROM's headers and entry points (PCI Firmware 3.0, PnP BIOS 1.0A, BBS 1.01, PMM 1.01).
- * util/pack/rom.py fills in the PCI data, the version record and the checksums, and appends the
- * stamp slot.
+ * util/pack/rom.py fills in the PCI data, the version record, the payload's size and the checksums.
  *
- * The space for ROMs below 1 MiB is scarce: beside a video ROM, SeaBIOS has 120 KiB. So the size in
- * the header covers only the loader, and we read the rest of the image from the card ourselves.
+ * The space for ROMs below 1 MiB is scarce: beside a video ROM, SeaBIOS has 120 KiB. So the image
+ * that the BIOS loads is only the loader. We read the payload, in the next images, from the card.
  */
+#define STAMP_BYTES 8192
 #include "../pci_ports.h"
 #include "loader.inc"
 
-#define PCI_DATA_IMAGE_SECTORS 0x10
 #define PMM_ALLOCATE 0
 #define PMM_ANONYMOUS 0xffffffff
 #define PMM_EXTENDED 0x0002
 #define PMM_PERMANENT 0x0008
+#define PMM_GRANULE 0x1000 /* some AMI BIOSes break on any other size */
 #define PNP_IPL_DEVICE 0x0020 /* in the status that init returns */
 
 	.section .prefix, "ax"
@@ -30,6 +30,8 @@ checksum_byte:
 	.word	pci_data
 	.word	pnp_header
 	.word	version_record	/* this offset is for the packer */
+payload_sectors:
+	.word	0
 
 	.balign	16, 0
 pci_data:
@@ -65,10 +67,9 @@ pci_location:
 payload_copy:
 	.long	0
 
-/* The size of the payload and the stamp slot, in %eax. */
+/* The size of the payload's images, in %eax. */
 .macro payload_size
-	movzwl	%cs:pci_data + PCI_DATA_IMAGE_SECTORS, %eax
-	sub	$loader_sectors, %ax
+	movzwl	%cs:payload_sectors, %eax
 	shl	$9, %eax
 .endm
 
@@ -130,6 +131,8 @@ pmm_allocate:
 	push	%ax
 	pushl	$PMM_ANONYMOUS
 	payload_size
+	add	$PMM_GRANULE - 1, %eax
+	and	$-PMM_GRANULE, %ax
 	shr	$4, %eax
 	push	%eax
 	pushw	$PMM_ALLOCATE
@@ -288,5 +291,5 @@ boot:
 	popal
 	lret
 
-	.section .payload, "a"
-	.incbin	"payload.bin"
+	/* A sector is left for padding. */
+	payload	(REGION_BYTES - REGION_ROM_COPY - 512)

@@ -13,8 +13,8 @@
 #define OPCODE_CALL 0xe8
 #define CALL_BYTES 5
 
-/* Written by util/pack/payload.py. A spare byte and the stamp slot follow the packed bytes. */
-struct payload {
+/* Written by util/pack/payload.py. It follows the stamp slot. */
+struct packed_core {
 	uint32_t crc32; /* of the rest of this structure */
 	uint32_t packed_bytes, core_bytes;
 	uint8_t lzma_properties[LZMA_PROPS_SIZE];
@@ -26,7 +26,7 @@ struct decoder_memory {
 	void *block;
 };
 
-int unpack_and_run(struct handover *handover);
+int unpack_and_run(const struct handover *handover);
 
 void *memcpy(void *to, const void *from, size_t len)
 {
@@ -52,13 +52,26 @@ static uint32_t crc32(const uint8_t *bytes, size_t len)
 	return ~crc;
 }
 
-static bool is_intact(const struct payload *payload, size_t len)
+static bool is_intact(const struct handover *handover, const uint8_t *payload)
 {
-	size_t covered = sizeof(*payload) + payload->packed_bytes;
+	const struct packed_core *core = (const void *)(payload + handover->stamp_bytes);
+	size_t covered = sizeof(*core) + core->packed_bytes;
 
-	return covered < len && payload->core_bytes &&
-	       payload->crc32 == crc32((const uint8_t *)payload + sizeof(uint32_t),
-				       covered - sizeof(uint32_t));
+	return handover->stamp_bytes + covered <= handover->payload_bytes && core->core_bytes &&
+	       core->crc32 ==
+		       crc32((const uint8_t *)core + sizeof(uint32_t), covered - sizeof(uint32_t));
+}
+
+/* Copies the payload out of a ROM's images, and checks it. */
+static bool join_images(const struct handover *handover, uint32_t address, void *to)
+{
+	const volatile uint32_t *rom = physical(address);
+	uint32_t *next = to;
+
+	for (uint32_t at = 0; at < handover->payload_bytes; at += sizeof(*rom), rom++)
+		if (at % ROM_IMAGE_BYTES >= ROM_IMAGE_HEADER_BYTES)
+			*next++ = *rom;
+	return is_intact(handover, to);
 }
 
 static bool is_assigned(uint32_t bar)
@@ -86,15 +99,15 @@ static uint32_t address_bits(uint16_t location, uint8_t offset)
 static bool read_rom_at(const struct handover *handover, uint32_t address, void *to)
 {
 	uint16_t location = handover->pci_location;
-	const volatile uint32_t *rom = physical(address + handover->rom_offset);
 	uint32_t rom_bar = config_exchange(location, PCI_ROM_BAR, address | PCI_ROM_ENABLE);
 
 	pci_port_write(location, PCI_COMMAND, 2, PCI_COMMAND_MEMORY);
-	for (size_t i = 0; i < handover->payload_bytes / sizeof(*rom); i++)
-		((uint32_t *)to)[i] = rom[i];
+
+	bool intact = join_images(handover, address + handover->rom_offset, to);
+
 	pci_port_write(location, PCI_COMMAND, 2, 0);
 	pci_port_write(location, PCI_ROM_BAR, 4, rom_bar);
-	return is_intact(to, handover->payload_bytes);
+	return intact;
 }
 
 /* The bridges above pass on the addresses of the card's other BARs, so the ROM can borrow one. */
@@ -151,15 +164,15 @@ static void release(void *ops __attribute__((unused)), void *block __attribute__
 {
 }
 
-static bool decompress(const struct payload *payload, uint8_t *region)
+static bool decompress(const struct packed_core *core, uint8_t *region)
 {
 	struct decoder_memory memory = { { allocate, release }, region + REGION_DECODER_STATE };
-	SizeT out_len = payload->core_bytes, in_len = payload->packed_bytes;
+	SizeT out_len = core->core_bytes, in_len = core->packed_bytes;
 	ELzmaStatus status;
 
-	return LzmaDecode(region, &out_len, payload->packed, &in_len, payload->lzma_properties,
+	return LzmaDecode(region, &out_len, core->packed, &in_len, core->lzma_properties,
 			  LZMA_PROPS_SIZE, LZMA_FINISH_ANY, &status, &memory.ops) == SZ_OK &&
-	       out_len == payload->core_bytes;
+	       out_len == core->core_bytes;
 }
 
 /* The packer made the targets of calls absolute, since those repeat and so compress better. */
@@ -175,28 +188,36 @@ static void restore_calls(uint8_t *code, size_t len)
 	}
 }
 
-/* Returns 0 after the core has run, or 1 if the payload is damaged. */
-int unpack_and_run(struct handover *handover)
+/* Returns NULL if there is no whole copy. */
+static const uint8_t *find_payload(const struct handover *handover)
 {
-	uint8_t *region = physical(handover->region);
-	struct payload *payload = physical(handover->payload);
+	uint8_t *payload = physical(handover->payload);
+
+	if (handover->origin != ORIGIN_ROM)
+		return is_intact(handover, payload) ? payload : NULL;
 
 	/* There may be no copy from POST, or an earlier boot entry may have overwritten it. */
-	if (!handover->payload || !is_intact(payload, handover->payload_bytes)) {
-		void *copy = region + REGION_ROM_COPY;
+	payload = physical(handover->region + REGION_ROM_COPY);
+	if (handover->payload && join_images(handover, handover->payload, payload))
+		return payload;
+	return read_from_card(handover, payload) ? payload : NULL;
+}
 
-		if (handover->origin != ORIGIN_ROM || !read_from_card(handover, copy))
-			return 1;
-		payload = copy;
-	}
-	if (!decompress(payload, region))
+/* Returns 0 after the core has run, or 1 if the payload is damaged. */
+int unpack_and_run(const struct handover *handover)
+{
+	uint8_t *region = physical(handover->region);
+	const uint8_t *payload = find_payload(handover);
+
+	if (!payload)
 		return 1;
-	restore_calls(region, payload->core_bytes);
 
-	size_t stamp_at = sizeof(*payload) + payload->packed_bytes + 1;
+	const struct packed_core *core = (const void *)(payload + handover->stamp_bytes);
 
-	handover->stamp_bytes = handover->payload_bytes - stamp_at;
-	memcpy(region + REGION_STAMP, (uint8_t *)payload + stamp_at, handover->stamp_bytes);
+	if (!decompress(core, region))
+		return 1;
+	restore_calls(region, core->core_bytes);
+	memcpy(region + REGION_STAMP, payload, handover->stamp_bytes);
 
 	void (*core_entry)(const struct handover *) = physical(handover->region);
 
