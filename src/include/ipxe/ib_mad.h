@@ -48,6 +48,13 @@ struct mad_peer {
 	uint16_t pkey_index;
 };
 
+/* Takes the requests of one class and method. Those that no service takes go to the agents. */
+struct mad_service {
+	uint8_t class, method;
+	void (*receive)(struct ib_port *port, struct span mad, const struct mad_peer *from);
+};
+TABLE_DECLARE(mad_services, const struct mad_service);
+
 /* A datagram that is sent again, at growing and jittered intervals, until it is answered. */
 struct ib_request {
 	/* Runs in a poller. `reply` is a whole datagram, or empty if the tries are spent. */

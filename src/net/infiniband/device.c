@@ -146,7 +146,6 @@ static int add_manager(struct ib_port *port)
 	if (!port->manager)
 		return -ENOMEM;
 	list_init(&port->manager->requests);
-	list_init(&port->manager->connections);
 	return 0;
 }
 

@@ -176,6 +176,14 @@ static struct mad_peer sender_of(const struct ib_completion *from, const uint8_t
 	return peer;
 }
 
+static const struct mad_service *find_service(const uint8_t *mad)
+{
+	table_for_each(mad_services, service)
+		if (service->class == mad[MAD_CLASS] && service->method == mad[MAD_METHOD])
+			return service;
+	return NULL;
+}
+
 static void receive(struct ib_port *port, enum ib_qp_type type, const struct ib_completion *from)
 {
 	struct span bytes = ib_channel_received(&port->manager->channels[type], from);
@@ -191,11 +199,12 @@ static void receive(struct ib_port *port, enum ib_qp_type type, const struct ib_
 	}
 
 	struct mad_peer peer = sender_of(from, grh.data);
+	const struct mad_service *service = find_service(mad);
 
 	if (mad[MAD_METHOD] & MAD_RESPONSE)
 		receive_response(port, mad);
-	else if (mad[MAD_CLASS] == MAD_CLASS_CONNECTION && mad[MAD_METHOD] == MAD_SEND)
-		cm_receive(port, span_of(mad, sizeof(mad)), &peer);
+	else if (service)
+		service->receive(port, span_of(mad, sizeof(mad)), &peer);
 	else if (mad[MAD_METHOD] == MAD_TRAP && !from->slid) /* from the card's own firmware */
 		mad_send(port, mad, NULL);
 	else if (agent_answer(port, mad, from, grh.data))

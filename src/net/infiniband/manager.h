@@ -35,7 +35,7 @@ enum smp_attribute {
 /* The management side of a usable port. It outlasts a restart of the card. */
 struct ib_manager {
 	struct ib_channel channels[2]; /* QP0 and QP1 */
-	struct list requests, connections;
+	struct list requests;
 	bool port_is_open;
 	deadline_t next_query;
 	bool pkeys_are_stale;
@@ -72,6 +72,3 @@ int port_refresh(struct ib_port *port);
 /* Reads the port's state if that is due, and tells the clients what changed. */
 void port_watch(struct ib_port *port);
 void port_announce(struct ib_port *port, unsigned int changes);
-
-/* cm.c */
-void cm_receive(struct ib_port *port, struct span mad, const struct mad_peer *from);

@@ -6,11 +6,9 @@
 
 #include <ipxe/pci.h>
 #include <ipxe/verbs.h>
+#include "../vendors.h"
 #include "command.h"
 #include "layouts.h"
-
-#define PCI_VENDOR_MELLANOX 0x15b3
-#define PCI_VENDOR_TOPSPIN 0x1867
 
 #define MLX_QUEUES 32	     /* of each kind; a set of them fits a uint32_t */
 #define MLX_SPECIAL_QPS 8    /* the first slots: Hermon sets aside eight, and four are used */

@@ -1,5 +1,8 @@
 /* Names the Mellanox cards that no driver takes, so that their owners are not left guessing. */
-#include "../hcr/mlx.h"
+#include <ipxe/feature.h>
+#include <ipxe/format.h>
+#include <ipxe/pci.h>
+#include "../vendors.h"
 
 #define PCI_CLASS_MEMORY 0x05
 
@@ -24,33 +27,47 @@ static const struct {
 	{ 0xa2d2, 0xa2df, "BlueField" },
 };
 
+static const char *name_of(const struct pci_device *pci)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(known); i++)
+		if (pci->device >= known[i].first && pci->device <= known[i].last)
+			return known[i].name;
+	return "card";
+}
+
 static int name_card(struct pci_device *pci)
 {
-	const char *name = "card";
+	char id[sizeof("15b3:673c")];
 
+	format(id, sizeof(id), "%04x:%04x", pci->vendor, pci->device);
 	/* A card whose flash holds no firmware shows up as a memory controller. */
 	if (pci->class_code >> 16 == PCI_CLASS_MEMORY)
 		return error_set(-ENODEV,
-				 "%s: this Mellanox card (15b3:%04x) is in flash recovery mode. "
+				 "%s: this Mellanox card (%s) is in flash recovery mode. "
 				 "Burn its firmware with mstflint.",
-				 pci->dev.name, pci->device);
-	for (size_t i = 0; i < ARRAY_SIZE(known); i++)
-		if (pci->device >= known[i].first && pci->device <= known[i].last)
-			name = known[i].name;
+				 pci->dev.name, id);
+
+	int rc = feature_explain_absence("card", span_of_string(id));
+
+	if (rc)
+		return error_prefix(rc, "%s (%s)", pci->dev.name, id);
 	return error_set(-ENODEV,
-			 "%s: this Mellanox %s (15b3:%04x) is not supported. ibboot drives "
+			 "%s: this Mellanox %s (%s) is not supported. ibboot drives "
 			 "InfiniBand cards from InfiniHost to ConnectX-3 Pro; for others, use the "
 			 "card's own boot ROM.",
-			 pci->dev.name, name, pci->device);
+			 pci->dev.name, name_of(pci), id);
 }
 
-static const struct pci_id any_mellanox = { PCI_VENDOR_MELLANOX, PCI_ANY_DEVICE, "Mellanox", 0 };
+static const struct pci_id any_card[] = {
+	{ PCI_VENDOR_MELLANOX, PCI_ANY_DEVICE, "Mellanox", 0 },
+	{ PCI_VENDOR_TOPSPIN, PCI_ANY_DEVICE, "Topspin", 0 },
+};
 
 /* It never starts, so it has nothing to remove or halt. */
 static const struct pci_driver unsupported_driver = {
 	.name = "unsupported",
-	.ids = &any_mellanox,
-	.id_count = 1,
+	.ids = any_card,
+	.id_count = ARRAY_SIZE(any_card),
 	.start = name_card,
 };
 TABLE_ENTRY(pci_drivers, unsupported_driver);

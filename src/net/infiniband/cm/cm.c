@@ -7,7 +7,7 @@
 #include <ipxe/random.h>
 #include <ipxe/string.h>
 
-#include "manager.h"
+#include "../manager.h"
 
 enum cm_attribute {
 	CM_REQUEST = 0x10,
@@ -71,6 +71,8 @@ enum {
  */
 #define RNR_RETRIES 6
 #define RNR_TIMER_41_MS 24
+
+static struct list connections = LIST_INIT(connections); /* of all ports */
 
 bool ib_cm_parse_offer(struct span mad, struct ib_cm_offer *offer)
 {
@@ -150,7 +152,7 @@ static void enlist(struct ib_connection *connection, const struct mad_peer *peer
 	connection->id = random_u32() | 1;
 	connection->psn = random_u32() & IB_PSN_MASK;
 	connection->request.to = *peer;
-	list_append(&connection->qp->port->manager->connections, &connection->link);
+	list_append(&connections, &connection->link);
 }
 
 /* Each side names the first sequence number that it will receive. */
@@ -294,13 +296,14 @@ static bool take_reply(struct ib_connection *connection, struct span reply)
 static struct ib_connection *find(struct ib_port *port, const uint8_t *body, bool is_request,
 				  const struct mad_peer *from)
 {
-	list_for_each(struct ib_connection, connection, &port->manager->connections, link) {
+	list_for_each(struct ib_connection, connection, &connections, link) {
 		bool named =
 			is_request ? !connection->opened_by_us &&
 					     connection->remote.id == load_be32(body + CM_SENDER_ID)
 				   : connection->id == load_be32(body + CM_RECEIVER_ID);
 
-		if (named && connection->request.to.address.dlid == from->address.dlid &&
+		if (named && connection->qp->port == port &&
+		    connection->request.to.address.dlid == from->address.dlid &&
 		    ib_same_partition(port->pkeys[connection->pkey_index],
 				      port->pkeys[from->pkey_index]))
 			return connection;
@@ -308,7 +311,7 @@ static struct ib_connection *find(struct ib_port *port, const uint8_t *body, boo
 	return NULL;
 }
 
-void cm_receive(struct ib_port *port, struct span mad, const struct mad_peer *from)
+static void receive(struct ib_port *port, struct span mad, const struct mad_peer *from)
 {
 	uint16_t attribute = load_be16(mad.data + MAD_ATTRIBUTE);
 
@@ -335,3 +338,6 @@ void cm_receive(struct ib_port *port, struct span mad, const struct mad_peer *fr
 		connection->changed(connection, IB_CM_CLOSED);
 	}
 }
+
+static const struct mad_service connection_manager = { MAD_CLASS_CONNECTION, MAD_SEND, receive };
+TABLE_ENTRY(mad_services, connection_manager);
