@@ -43,6 +43,25 @@ static void arp_is_translated_both_ways_and_opens_unicast(void **state)
 	assert_memory_equal(packet.payload + 36, request + 12, 24);
 }
 
+/* Kea does this with a request from a node that has no address, and so has sent no ARP. */
+static void an_answer_to_the_source_of_a_broadcast_reaches_its_sender(void **state)
+{
+	struct bench *bench = *state;
+	struct bench_port *ports = start(bench);
+	uint8_t request[8] = { 0x08 }, header[14] = { [12] = 0x08 };
+	struct lab_packet packet = bench_datagram(ports, 0xc000, request, sizeof(request));
+
+	bench_send(ports, &packet);
+	assert_int_equal(bench->frames, 1);
+	memcpy(header, bench->frame + 6, 6);
+	assert_int_equal(header[0] & 1, 0);
+	lab_fabric_send_frame(bench->fabric, header, (const uint8_t *)"offer!!", 8);
+	assert_true(bench_take(ports, &packet));
+	assert_int_equal(packet.dlid, bench_lid(ports));
+	assert_int_equal(packet.dest_qpn, BENCH_QPN);
+	assert_string_equal((const char *)packet.payload + 4, "offer!!");
+}
+
 static void ip_crosses_unchanged_up_to_the_mtu_and_only_to_members(void **state)
 {
 	struct bench *bench = *state;
@@ -174,6 +193,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		BENCH_TEST(arp_is_translated_both_ways_and_opens_unicast),
+		BENCH_TEST(an_answer_to_the_source_of_a_broadcast_reaches_its_sender),
 		BENCH_TEST(ip_crosses_unchanged_up_to_the_mtu_and_only_to_members),
 		BENCH_TEST(the_gateway_drops_what_a_card_would),
 		BENCH_TEST(faults_strike_at_their_rate),

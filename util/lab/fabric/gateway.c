@@ -5,6 +5,9 @@
  * An IPoIB address that is seen in ARP gets an Ethernet address with its index in a table. That
  * address is unrelated to the one in the node's DHCP packets, so a server that answers by unicast
  * to chaddr reaches nobody, as on a real fabric.
+ *
+ * Any other packet comes from an address that spells out its LID and QPN. A server that answers to
+ * the source of a frame, as Kea does, is heard, and the table still learns from ARP alone.
  */
 #include <string.h>
 
@@ -33,6 +36,7 @@ enum {
 
 	NEIGHBOUR_PREFIX = 0x021b0000, /* a locally administered address; the index follows */
 	NO_NEIGHBOUR = 0xffff,
+	SENDER_PREFIX = 0x06, /* another such address; a LID and a QPN follow */
 	FOREIGN_PKEY = 0xf00d,
 };
 
@@ -115,20 +119,23 @@ static bool pass_to_ethernet(struct lab_head *head, const struct lab_packet *pac
 	uint8_t header[LAB_ETHERNET_HEADER_LEN], arp[ARP_ETHERNET_LEN];
 	const uint8_t *payload = packet->payload + IPOIB_HEADER_LEN;
 	size_t len = packet->payload_len - IPOIB_HEADER_LEN;
-	unsigned int sender = NO_NEIGHBOUR;
+	uint8_t *source = header + ETHERNET_SOURCE;
 
 	if (lab_get16(packet->payload) == ETHERTYPE_ARP) {
 		if (!is_arp(payload, len, ARP_INFINIBAND, IPOIB_ADDRESS_LEN))
 			return false;
-		sender = learn_neighbour(head, payload + ARP_SENDER);
+		put_neighbour_address(source, learn_neighbour(head, payload + ARP_SENDER));
 		convert_arp(arp, ARP_ETHERNET, LAB_ETHERNET_ADDRESS_LEN, payload);
-		put_neighbour_address(arp + ARP_SENDER, sender);
+		memcpy(arp + ARP_SENDER, source, LAB_ETHERNET_ADDRESS_LEN);
 		payload = arp;
 		len = sizeof(arp);
+	} else {
+		source[0] = SENDER_PREFIX;
+		lab_put16(source + 1, packet->slid);
+		lab_put24(source + 3, packet->src_qpn);
 	}
 	memcpy(header, lab_lid_is_multicast(packet->dlid) ? everyone : lab_head_ethernet_address,
 	       LAB_ETHERNET_ADDRESS_LEN);
-	put_neighbour_address(header + ETHERNET_SOURCE, sender);
 	memcpy(header + ETHERNET_TYPE, packet->payload, 2);
 	if (hooks->frame)
 		hooks->frame(hooks->context, header, payload, len);
@@ -143,12 +150,17 @@ void lab_gateway_receive(struct lab_head *head, const struct lab_packet *packet)
 		head->world->stats.gateway_dropped++;
 }
 
-static bool address_packet(struct lab_head *head, struct lab_neighbour *neighbour,
-			   struct lab_packet *packet)
+static bool address_packet(struct lab_head *head, const uint8_t *destination,
+			   struct lab_neighbour *neighbour, struct lab_packet *packet)
 {
 	const uint8_t *group = head->groups[0].record;
 
-	if (!neighbour) {
+	if (destination[0] == SENDER_PREFIX) {
+		packet->dlid = lab_get16(destination + 1);
+		packet->dest_qpn = lab_get24(destination + 3);
+		return true;
+	}
+	if (!memcmp(destination, everyone, sizeof(everyone))) {
 		packet->dlid = lab_get16(group + MEMBER_MLID);
 		packet->dest_qpn = LAB_QPN_MULTICAST;
 		packet->has_grh = true;
@@ -157,6 +169,8 @@ static bool address_packet(struct lab_head *head, struct lab_neighbour *neighbou
 		memcpy(packet->grh.dgid, group + MEMBER_MGID, LAB_GID_LEN);
 		return true;
 	}
+	if (!neighbour)
+		return false;
 	if (!neighbour->link || neighbour->link->peer_guid != lab_get64(neighbour->gid + 8))
 		neighbour->link = lab_sm_find_gid(head, neighbour->gid);
 	if (!neighbour->link)
@@ -197,8 +211,8 @@ static bool pass_to_fabric(struct lab_head *head, const uint8_t *header, const u
 	};
 	uint8_t bytes[LAB_PACKET_MAX], *body;
 
-	if ((!neighbour && memcmp(header, everyone, sizeof(everyone)) != 0) ||
-	    len + IPOIB_HEADER_LEN > world->config.mtu || !address_packet(head, neighbour, &packet))
+	if (len + IPOIB_HEADER_LEN > world->config.mtu ||
+	    !address_packet(head, header, neighbour, &packet))
 		return false;
 	body = bytes + lab_packet_header_len(&packet);
 	lab_put32(body, (uint32_t)lab_get16(header + ETHERNET_TYPE) << 16);
