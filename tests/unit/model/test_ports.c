@@ -7,6 +7,7 @@ enum {
 	NODE_INFO = 0x11,
 	PORT_INFO = 0x15,
 	PKEY_TABLE = 0x16,
+	SM_INFO = 0x20,
 	DATA = 64,
 };
 
@@ -196,9 +197,64 @@ static void a_large_mtu_leaves_room_for_four_vls(void **state)
 	assert_no_rule_broken(jig);
 }
 
+static void with_firmware_sma_the_driver_hears_only_the_event(void **state)
+{
+	struct jig *jig = jig_active(LAB_HCA_CONNECTX3, "firmware_sma=1");
+	struct jig_qp qp0 = jig_ready_qp(jig, JIG_MLX);
+
+	(void)state;
+	jig_post_receive(&qp0, 512);
+	assert_true(ask_from_the_wire(jig, SET, PKEY_TABLE, 0));
+	assert_false(jig_poll(&qp0).present);
+	assert_int_equal(lab_get32(jig_event(jig)) & 0xff00ff, 0x1d0016);
+	assert_true(ask_from_the_wire(jig, SET, PORT_INFO, 0));
+	assert_int_equal(lab_get32(jig_event(jig) + 0x0c), 0x6); /* the LID and the prefix */
+	assert_false(ask_from_the_wire(jig, GET, SM_INFO, 0));
+	assert_true(jig_poll(&qp0).present);
+	assert_no_rule_broken(jig);
+}
+
+static void a_command_can_fail_on_one_port_alone(void **state)
+{
+	struct jig *jig =
+		jig_open(LAB_HCA_CONNECTX3, "fail_sense_port=2 fail_mad_ifc=2 fail_init_port=2");
+
+	(void)state;
+	for (uint32_t port = 1; port <= 2; port++) {
+		assert_int_equal(jig_command(jig, SENSE_PORT, 0, port, 0, 0), port == 2);
+		assert_int_equal(jig_mail(jig, MAD_IFC, 3, port), port == 2);
+		assert_int_equal(jig_mail(jig, SET_PORT, 0, port), 0);
+		assert_int_equal(jig_command(jig, INIT_PORT, 0, port, 0, 0), port == 2);
+	}
+	assert_no_rule_broken(jig);
+}
+
+static uint8_t offer_lanes(struct jig *jig, uint32_t mtu, uint32_t lanes)
+{
+	lab_put32(jig->box, 3 << 21 | mtu << 12 | lanes << 4);
+	return jig_mail(jig, SET_PORT, 0, 1);
+}
+
+static void the_lanes_depend_on_the_mtu_and_show_in_port_info(void **state)
+{
+	struct jig *jig = jig_open(LAB_HCA_HERMON, "max_vls=4 max_vls_4k=2");
+
+	(void)state;
+	for (uint32_t mtu = 4, lanes = 4; mtu <= 5; mtu++, lanes /= 2) {
+		assert_int_equal(offer_lanes(jig, mtu, 2 * lanes), 0x40);
+		assert_int_equal(offer_lanes(jig, mtu, lanes), 0);
+		assert_int_equal(jig_smp(jig, GET, PORT_INFO, 1), 0);
+		assert_int_equal(1 << ((jig->out[DATA + 37] >> 4) - 1), lanes);
+		assert_int_equal(lab_hca_port_status(jig->hca, 1).data_vls, lanes);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		JIG_TEST(with_firmware_sma_the_driver_hears_only_the_event),
+		JIG_TEST(a_command_can_fail_on_one_port_alone),
+		JIG_TEST(the_lanes_depend_on_the_mtu_and_show_in_port_info),
 		JIG_TEST(only_reaching_and_leaving_active_are_events),
 		JIG_TEST(a_port_state_cannot_be_skipped_but_can_be_bounced),
 		JIG_TEST(firmware_answers_the_wire_until_the_driver_takes_qp0),

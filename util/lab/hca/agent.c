@@ -21,6 +21,7 @@ enum {
 	METHOD_SET = 0x02,
 	METHOD_RESPONSE = 0x80,
 	ATTRIBUTE_PORT_INFO = 0x0015,
+	ATTRIBUTE_SM_INFO = 0x0020,
 
 	IGNORE_MKEY = 1,
 	POLLS_ALLOWED = 500,
@@ -109,6 +110,8 @@ uint8_t lab_do_mad_ifc(struct lab_hca *hca, struct lab_command *command)
 
 	if (!port)
 		return LAB_STATUS_BAD_PARAMETER;
+	if (port->number == hca->config.fail_mad_ifc)
+		return LAB_STATUS_INTERNAL;
 	if (port->open && port->state == LAB_HCA_PORT_DOWN &&
 	    lab_get16(mad + MAD_ATTRIBUTE) == ATTRIBUTE_PORT_INFO)
 		count_poll(port);
@@ -145,6 +148,17 @@ static bool is_for_agent(const struct lab_hca_port *port, const struct lab_packe
 		return mad[MAD_CLASS] == CLASS_PERFORMANCE && request->qkey == LAB_QKEY_GSI;
 	return mad[MAD_CLASS] == CLASS_SUBNET ||
 	       (mad[MAD_CLASS] == CLASS_DIRECTED && arrives(port, mad));
+}
+
+/* Responses, traps and SMInfo are for a subnet manager on the host. */
+bool lab_hca_agent_intercepts(const struct lab_hca_port *port, const struct lab_packet *request)
+{
+	uint8_t mad[LAB_MAD_LEN];
+
+	return port->hca->config.firmware_sma && request->dest_qpn == 0 &&
+	       is_for_agent(port, request, mad) &&
+	       (mad[MAD_METHOD] == METHOD_GET || mad[MAD_METHOD] == METHOD_SET) &&
+	       lab_get16(mad + MAD_ATTRIBUTE) != ATTRIBUTE_SM_INFO;
 }
 
 void lab_hca_agent_serve(struct lab_hca_port *port, const struct lab_packet *request)

@@ -41,6 +41,8 @@ static const struct lab_hca_config mt25218 = {
 	.guid = 0x0002c90300a1b2c1,
 	.ports = 2,
 	.max_mtu = 4,
+	.max_vls = 4,
+	.max_vls_4k = 4,
 	.log_pkeys = 6,
 	.log_gids = 5,
 	.log_reserved_qps = 10,
@@ -98,6 +100,7 @@ static void make_connectx2(struct lab_hca_config *config)
 	config->fw_minor = 9;
 	config->fw_patch = 1000;
 	config->max_mtu = 5;
+	config->max_vls = 8;
 	config->log_pkeys = 7;
 	config->log_gids = 7;
 	config->log_reserved_qps = 6;
@@ -197,6 +200,8 @@ static const struct member members[] = {
 	{ RANGE(guid, 2, UINT64_MAX - 2) },
 	{ RANGE(ports, 1, LAB_HCA_MAX_PORTS) },
 	{ RANGE(max_mtu, 1, 5) },
+	{ POWER(max_vls, 1, 8) },
+	{ POWER(max_vls_4k, 1, 8) },
 	{ RANGE(log_pkeys, 0, 7) },
 	{ RANGE(log_gids, 0, 7) },
 	{ RANGE(log_reserved_qps, 1, 15) },
@@ -243,6 +248,10 @@ static const struct member members[] = {
 	{ RANGE(log_ddr_bytes, 0, 30) },
 	{ RANGE(ddr_hidden, 0, 1) },
 	{ RANGE(checksum_offload, 0, 1) },
+	{ RANGE(firmware_sma, 0, 1) },
+	{ RANGE(fail_sense_port, 0, LAB_HCA_MAX_PORTS) },
+	{ RANGE(fail_mad_ifc, 0, LAB_HCA_MAX_PORTS) },
+	{ RANGE(fail_init_port, 0, LAB_HCA_MAX_PORTS) },
 	{ RANGE(reset_us, 0, UINT32_MAX) },
 	{ RANGE(command_us, 0, UINT32_MAX) },
 	{ RANGE(start_command_us, 0, UINT32_MAX) },
@@ -385,6 +394,8 @@ bool lab_hca_config_check(const struct lab_hca_config *config, char *error, size
 		return complain(to, "Only hermon and connectx3 have ports that speak Ethernet.");
 	if (!hermon && (config->reserved_eqs > 15 || config->log_max_eqs > 6))
 		return complain(to, "Before hermon, a card has at most 64 EQs and reserves 15.");
+	if (config->firmware_sma && config->kind != LAB_HCA_CONNECTX3)
+		return complain(to, "firmware_sma needs a card with port management events.");
 	if (hermon && config->log_ddr_bytes)
 		return complain(to, "log_ddr_bytes must be 0: a ConnectX has no memory.");
 	if ((config->kind == LAB_HCA_TAVOR || config->log_ddr_bytes) &&

@@ -38,7 +38,8 @@ struct lab_hca_config {
 	uint32_t ports;
 	enum lab_port_type port_type[LAB_HCA_MAX_PORTS]; /* "port1", "port2" */
 	uint32_t max_mtu;				 /* 1 to 5 for 256 to 4096 bytes */
-	uint32_t log_pkeys, log_gids;			 /* table lengths of each port */
+	uint32_t max_vls, max_vls_4k; /* data lanes with an MTU up to 2048, and of 4096 */
+	uint32_t log_pkeys, log_gids; /* table lengths of each port */
 
 	/* Objects that firmware keeps, at the bottom of each table. */
 	uint32_t log_reserved_qps, log_reserved_srqs, log_reserved_cqs;
@@ -61,6 +62,9 @@ struct lab_hca_config {
 	uint32_t log_ddr_bytes; /* memory on the card (Tavor; optional on Arbel), or 0 */
 	bool ddr_hidden;	/* no BAR4 */
 	bool checksum_offload;
+	bool firmware_sma; /* firmware answers the subnet manager even while the driver has QP0 */
+	/* The port on which that command always fails, or 0. */
+	uint32_t fail_sense_port, fail_mad_ifc, fail_init_port;
 
 	/* "slow=1" makes a reset take 1 s, the commands that start the card 3 s, others 5 ms. */
 	uint32_t reset_us, command_us, start_command_us, link_train_us;

@@ -75,7 +75,8 @@ static void accept_unicast(struct lab_hca_port *port, const struct lab_packet *p
 	uint32_t qpn = packet->dest_qpn;
 	struct lab_qp *qp;
 
-	if (qpn < 2 && !hca->session.special_base[qpn]) {
+	if (qpn < 2 &&
+	    (!hca->session.special_base[qpn] || lab_hca_agent_intercepts(port, packet))) {
 		lab_hca_agent_serve(port, packet);
 		return;
 	}

@@ -174,8 +174,10 @@ struct lab_hca_port_status lab_hca_port_status(const struct lab_hca *hca, unsign
 	if (port < 1 || port > hca->config.ports)
 		return (struct lab_hca_port_status){ .state = LAB_HCA_PORT_DOWN };
 	found = &hca->port[port - 1];
-	return (struct lab_hca_port_status){ found->state, found->lid, found->sm_lid,
-					     found->capability_mask };
+	return (struct lab_hca_port_status){
+		found->state,		found->lid,	found->sm_lid,
+		found->capability_mask, found->mtu_cap, found->vl_cap
+	};
 }
 
 size_t lab_hca_mapped_pages(const struct lab_hca *hca)

@@ -116,6 +116,7 @@ struct lab_hca_port_status {
 	uint8_t state; /* 1 down, 2 initialize, 3 armed, 4 active */
 	uint16_t lid, sm_lid;
 	uint32_t capability_mask;
+	uint8_t mtu_cap, data_vls; /* what PortInfo offers: an MTU code, and a count */
 };
 
 const struct lab_hca_stats *lab_hca_stats(const struct lab_hca *hca);

@@ -6,7 +6,6 @@ enum {
 	EVENT_ACTIVE = 4,
 	MTU_2048 = 4,
 	WIDTHS_1X_4X = 3,
-	MAX_VLS = 8,
 
 	/* Traps, migration, SL mapping, system image GUID, CM, notices, re-registration. */
 	CAPABILITIES = 0x02510868,
@@ -109,7 +108,7 @@ void lab_hca_port_reset(struct lab_hca_port *port)
 		.capability_mask = default_capabilities(port->hca),
 		.mtu_cap = mtu,
 		.neighbour_mtu = mtu,
-		.vl_cap = MAX_VLS,
+		.vl_cap = (uint8_t)config->max_vls,
 		.operational_vls = 1,
 		.widths_enabled = WIDTHS_1X_4X,
 		.speeds_supported = lab_hca_speeds(port->hca),
@@ -160,6 +159,12 @@ struct lab_hca_port *lab_hca_port_named(struct lab_hca *hca, uint32_t number)
 	return NULL;
 }
 
+/* The lanes share the port's buffers, so fewer of them fit with the largest MTU. */
+static uint32_t lanes_at(const struct lab_hca_config *config, uint32_t mtu)
+{
+	return mtu > MTU_2048 ? lab_least(config->max_vls, config->max_vls_4k) : config->max_vls;
+}
+
 struct capacities {
 	uint32_t mtu, vls, guids, pkeys;
 };
@@ -175,8 +180,7 @@ static uint8_t set_capacities(struct lab_hca_port *port, struct lab_command *com
 			port->hca, command,
 			"an MTU, VL count or table length of 0, or above the limit");
 	wanted.mtu = (uint32_t)lab_least(wanted.mtu, config->max_mtu);
-	/* The port's buffers hold eight VLs of 2048 bytes, or four of 4096. */
-	if (wanted.vls > (wanted.mtu > MTU_2048 ? MAX_VLS / 2 : MAX_VLS))
+	if (wanted.vls > lanes_at(config, wanted.mtu))
 		return LAB_STATUS_BAD_SIZE;
 	port->mtu_cap = (uint8_t)wanted.mtu;
 	if (!port->open || port->neighbour_mtu > port->mtu_cap)
@@ -204,6 +208,8 @@ uint8_t lab_do_init_port(struct lab_hca *hca, struct lab_command *command)
 
 	if (!port)
 		return LAB_STATUS_BAD_PARAMETER;
+	if (port->number == hca->config.fail_init_port)
+		return LAB_STATUS_INTERNAL;
 	if (lab_hca_is(hca, LAB_HERMON))
 		status = check_hermon_opening(port, command);
 	else
@@ -296,7 +302,7 @@ uint8_t lab_do_query_port(struct lab_hca *hca, struct lab_command *command)
 	lab_set_bits(out, 0x04, 7, 4, hca->config.log_gids);
 	lab_set_bits(out, 0x04, 3, 0, hca->config.log_pkeys);
 	lab_set_bits(out, 0x08, 15, 8, 0x77); /* 128 VLANs and 128 MACs */
-	lab_set_bits(out, 0x08, 3, 0, MAX_VLS);
+	lab_set_bits(out, 0x08, 3, 0, hca->config.max_vls);
 	/* Port 1's MAC is made from the node GUID, so port 2's collides with port 1's GUID. */
 	lab_put64(out + 0x10, (guid >> 40 << 24 | (guid & LAB_MASK24)) + port->number - 1);
 	return lab_command_reply(hca, command, out, sizeof(out));
@@ -312,6 +318,8 @@ uint8_t lab_do_sense_port(struct lab_hca *hca, struct lab_command *command)
 		return lab_hca_refuse(
 			hca, LAB_STATUS_BAD_OPCODE, LAB_RULE_PORT_PARAMETERS,
 			"SENSE_PORT needs the dpdp capability, which this card lacks.");
+	if (port->number == hca->config.fail_sense_port)
+		return LAB_STATUS_INTERNAL;
 	if (is_cabled_to_infiniband(port))
 		command->out_param = port->link.peer && port->link.peer->enabled;
 	else

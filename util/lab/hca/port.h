@@ -112,6 +112,8 @@ void lab_hca_port_transmit(struct lab_hca_port *port, uint32_t local_qpn, const 
 
 /* agent.c: firmware's own answer to a packet for a special QP that the driver has not taken. */
 void lab_hca_agent_serve(struct lab_hca_port *port, const struct lab_packet *request);
+/* Whether firmware keeps a packet from the QP0 that the driver has taken. */
+bool lab_hca_agent_intercepts(const struct lab_hca_port *port, const struct lab_packet *request);
 /* sma.c, pma.c: turn a request's attribute into the response's, and return the MAD status. */
 uint16_t lab_hca_sma_answer(struct lab_hca_port *port, uint8_t *mad, bool set);
 uint16_t lab_hca_pma_answer(struct lab_hca_port *port, uint8_t *mad, bool set);

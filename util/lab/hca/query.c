@@ -133,7 +133,7 @@ static void describe_infinihost_limits(const struct lab_hca *hca, uint8_t *out)
 		lab_set_bits(out, 0x24, 5, 0, 20); /* log_max_av */
 	lab_set_bits(out, 0x34, 15, 12, config->max_mtu);
 	lab_set_bits(out, 0x34, 11, 8, 3); /* 1x and 4x */
-	lab_set_bits(out, 0x34, 7, 4, 4);  /* max_vl */
+	lab_set_bits(out, 0x34, 7, 4, config->max_vls);
 	lab_put32(out + 0x44, lab_get32(out + 0x44) | FLAG_WINDOWS | FLAG_MIGRATION);
 	lab_put16(out + 0x80, config->eec_bytes);
 	lab_put16(out + 0x84, config->eeec_bytes);

@@ -108,6 +108,7 @@ static void announce(struct lab_hca_port *port, enum attribute attribute, uint32
 		return;
 	lab_event_begin(port->hca, event, LAB_EVENT_PORT_MANAGEMENT, (uint8_t)attribute);
 	event[0x07] = port->number;
+	lab_put32(event + 0x08, 0); /* a table's block that bit 0 of the mask stands for */
 	lab_put32(event + 0x0c, changed);
 	if (attribute == PORT_INFO) {
 		lab_put16(event + 0x08, port->sm_lid);
