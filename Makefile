@@ -33,17 +33,33 @@ help: ## List the targets
 clean: ## Remove everything that was built or unpacked
 	rm -rf $(BUILD)
 
+VERSION := $(shell sed -n 's/^\#define IBBOOT_VERSION_[A-Z]* \([0-9]*\)$$/\1/p' \
+	src/include/ipxe/version.h | paste -sd.)
+COMMIT ?= $(or $(shell git --git-dir=.git describe --always --dirty --abbrev=7 --exclude='*' \
+	2>/dev/null),unknown commit)
+
+# What each image holds. The goals that install Python must get by without it.
+CONFIG := $(BUILD)/config
+ifneq ($(filter-out demo test test-full bench help clean,$(or $(MAKECMDGOALS),all)),)
+$(shell $(PYTHON) util/pack/features.py src $(CONFIG) --commit '$(COMMIT)')
+$(if $(filter 0,$(.SHELLSTATUS)),,$(error The lists in src/config cannot be used))
+include $(CONFIG)/images.mk
+endif
+
 # The core: everything that is the same on each platform.
-CORE_SRCS := $(filter-out src/arch/% src/platform/%,$(call sources,src,*.c))
+CORE_SRCS := $(filter-out src/arch/% src/platform/%,$(call sources,src,*.c)) $(CONFIG)/commit.c
 CORE_LIBS := -l:libz.a -l:libbearssl.a
-COMMON_CFLAGS := -std=gnu11 -g $(WARNINGS) -fno-strict-aliasing -ffile-prefix-map=$(CURDIR)=.
+COMMON_CFLAGS := -std=gnu11 -g $(WARNINGS) -fno-strict-aliasing -ffile-prefix-map="$$PWD"=.
 
 # One freestanding, position-independent build serves BIOS and UEFI.
 X86_CFLAGS := $(COMMON_CFLAGS) -Isrc/include -Os -ffreestanding -fpie -fvisibility=hidden \
 	-mno-red-zone -mgeneral-regs-only -fno-stack-protector -fcf-protection=none \
 	-fno-asynchronous-unwind-tables -ffunction-sections -fdata-sections
 x86_objects = $(patsubst %,$(BUILD)/x86/%.o,$(basename $(1)))
-CORE_OBJS := $(call x86_objects,$(CORE_SRCS) $(call sources,src/arch/x86 src/platform/baremetal,*.[cS]))
+X86_SRCS := $(CORE_SRCS) $(call sources,src/arch/x86 src/platform/baremetal,*.[cS])
+# The objects of the image $(1), whose platform has the sources $(2).
+image_objects = $(call x86_objects,$(CONFIG)/$(1).c \
+	$(filter-out $(ABSENT_$(1):%=src/%/%),$(X86_SRCS) $(2)))
 
 define compile
 @mkdir -p $(@D)
@@ -66,11 +82,18 @@ HOST_OBJS := $(call host_objects,$(HOST_SRCS))
 
 $(BUILD)/host/src/%.o: src/%.c
 	$(call compile,$(HOST_CFLAGS) -Isrc/include)
+$(BUILD)/host/$(CONFIG)/%.o: $(CONFIG)/%.c
+	$(call compile,$(HOST_CFLAGS) -Isrc/include)
 $(BUILD)/host/util/%.o: util/%.c
 	$(call compile,$(HOST_CFLAGS) -Iutil/lab)
 
 $(BUILD)/ibboot-host: $(HOST_OBJS) $(call host_objects,$(HOST_PROGRAM_SRCS))
 	$(Q)$(CC) $(SANITIZE) -o $@ $^ $(CORE_LIBS)
+
+.PHONY: compile_commands.json
+compile_commands.json: ## Tell editors and clangd how each file is compiled
+	$(Q)$(MAKE) --always-make --dry-run --keep-going V=1 all unit test-firmware fuzz-smoke | \
+		$(PYTHON) util/pack/compile_commands.py $@
 
 include $(call sources,src util,build.mk)
 include $(call sources,tests,build.mk)

@@ -1,20 +1,25 @@
 # ibboot.efi, and the driver for the ROMs. They differ in their entry points.
 
 EFI_DIR := src/platform/efi
-EFI_APPLICATION_OBJS := $(call x86_objects,$(EFI_DIR)/application.c $(EFI_DIR)/application_stamp.S)
-EFI_DRIVER_OBJS := $(call x86_objects,$(EFI_DIR)/driver.c)
-EFI_OBJS := $(filter-out $(EFI_APPLICATION_OBJS) $(EFI_DRIVER_OBJS), \
-	$(call x86_objects,$(call sources,$(EFI_DIR),*.c)))
+EFI_SRCS := $(filter-out $(EFI_DIR)/application.c $(EFI_DIR)/driver.c,$(call sources,$(EFI_DIR),*.c))
+efi_application_objects = $(call image_objects,$(1),$(EFI_SRCS) \
+	$(EFI_DIR)/application.c $(EFI_DIR)/application_stamp.S)
+efi_driver_objects = $(call image_objects,$(1),$(EFI_SRCS) $(EFI_DIR)/driver.c)
+EFI_APPLICATION_OBJS := $(call efi_application_objects,efi)
 EFI_BUILD := $(BUILD)/x86
 
-firmware: $(BUILD)/ibboot.efi $(EFI_BUILD)/ibboot-driver.efiz
+firmware: $(BUILD)/ibboot.efi
 
 # The specification fixes the parameters of protocol functions.
 $(EFI_BUILD)/$(EFI_DIR)/%.o: X86_CFLAGS += -Wno-unused-parameter
 
 $(EFI_BUILD)/ibboot-application.elf: $(EFI_APPLICATION_OBJS)
-$(EFI_BUILD)/ibboot-driver.elf: $(EFI_DRIVER_OBJS)
-$(EFI_BUILD)/ibboot-%.elf: $(EFI_DIR)/image.lds $(EFI_OBJS) $(CORE_OBJS)
+$(EFI_BUILD)/ibboot-driver.elf: $(call efi_driver_objects,combined-uefi)
+$(foreach family,$(FAMILIES),$(eval \
+	$(EFI_BUILD)/ibboot-driver-$(family).elf: $(call efi_driver_objects,uefi-rom-$(family))))
+$(foreach trial,$(TRIALS_efi),$(eval \
+	$(EFI_BUILD)/ibboot-$(trial).elf: $(call efi_application_objects,$(trial))))
+$(EFI_BUILD)/ibboot-%.elf: $(EFI_DIR)/image.lds
 	$(Q)$(CC) -nostdlib -static-pie -Wl,--gc-sections,--build-id=none,-z,notext,-z,norelro \
 		-T $(EFI_DIR)/image.lds -o $@ $(filter %.o,$^) $(CORE_LIBS)
 
@@ -33,7 +38,7 @@ endef
 $(BUILD)/ibboot.efi: $(EFI_BUILD)/ibboot-application.elf util/pack/pe.py $(EFI_BUILD)/efi-signer
 	$(call pack_efi,application)
 
-$(EFI_BUILD)/ibboot-driver.efi: $(EFI_BUILD)/ibboot-driver.elf util/pack/pe.py $(EFI_BUILD)/efi-signer
+$(EFI_BUILD)/ibboot-%.efi: $(EFI_BUILD)/ibboot-%.elf util/pack/pe.py $(EFI_BUILD)/efi-signer
 	$(call pack_efi,driver)
 
 # What goes into a ROM: the compressed driver, and then its stamp slot.
