@@ -86,14 +86,37 @@ def test_rom_without_an_address_borrows_a_bar(tmp_path):
         assert machine.monitor("info pci") == bars
 
 
-def test_rom_moves_to_the_segment_that_a_pci_3_bios_names(tmp_path):
+def test_rom_under_a_strict_pci_3_bios(tmp_path):
     rom = stamped(tmp_path, ROM, "shell")
     boot_sector = (BUILD / "tests/pci3_bios.bin").read_bytes()
     with StockMachine(tmp_path, *disk(tmp_path, boot_sector + rom.read_bytes()), *card(rom),
                       "-boot", "order=c") as machine:
         machine.expect(PROMPT)
         assert "Booting from ROM" not in machine.text
-        assert b"ibboot (PCI 00:05.0)" in machine.memory(0xd0000, 512)
+        assert b"ibboot (PCI 00:05.0)" in machine.memory(0xd0000, 512), "the segment that it named"
+        payload = rom.read_bytes()[rom.read_bytes()[2] * 512:][:4096]
+        assert machine.memory(0x1100000, len(payload)) == payload, "the block from its PMM"
+
+
+def test_rom_behind_another_image(tmp_path):
+    other = bytearray(b"\x55\xaa\x01".ljust(512, b"\0"))
+    struct.pack_into("<H2x4s12xH2xB", other, 0x18, 0x1c, b"PCIR", 1, 0xff)
+    (tmp_path / "two.rom").write_bytes(other + ROM.read_bytes())
+    with StockMachine(tmp_path, *card(stamped(tmp_path, tmp_path / "two.rom", "shell"))) as machine:
+        assert machine.expect(f"{PROMPT}|damaged")[0] == PROMPT.encode()
+
+
+def test_pxe_image_stops_a_rom_that_hides_and_spares_its_data(tmp_path):
+    program = stamped(tmp_path, BUILD / "ibboot.pxe", "shell").read_bytes()
+    boot_sector = (BUILD / "tests/pxe_rom.bin").read_bytes()
+    with StockMachine(tmp_path, *disk(tmp_path, boot_sector + program),
+                      "-boot", "reboot-timeout=-1") as machine:
+        machine.expect(PROMPT)
+        machine.type("exit\r")
+        machine.expect(GOODBYE)
+        assert machine.memory(0x7000, 0xc00) == b"B" * 0xc00
+        undi_shutdown, unload_stack, stop_undi = "<E>", "<p>", "<U>"
+        assert undi_shutdown + unload_stack + stop_undi in machine.text
 
 
 def test_rom_reads_its_card_again_if_its_copy_was_overwritten(tmp_path):

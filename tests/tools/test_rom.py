@@ -79,7 +79,9 @@ def check_images(rom, device):
         assert sum(image) % 256 == 0
         if kinds[-1] == X86:
             assert struct.unpack_from("<H", data, 0x16)[0] == image[2] <= 24
-            pnp = image[struct.unpack_from("<H", image, 0x1a)[0]:][:32]
+            (pnp_at,) = struct.unpack_from("<H", image, 0x1a)
+            assert pnp_at % 16 == 0, "IBM's BIOSes look nowhere else"
+            pnp = image[pnp_at:][:32]
             assert pnp[:4] == b"$PnP" and sum(pnp) % 256 == 0
     return kinds
 

@@ -3,6 +3,7 @@
 
 #include <ipxe/ranges.h>
 #include <ipxe/span.h>
+#include <ipxe/table.h>
 
 #include "real_mode.h"
 
@@ -11,6 +12,8 @@
 
 #define PIC_MASK_PORT 0x21
 #define PIC_MASK_ALL 0xff /* the second PIC too, which hangs on the first */
+
+struct pxe_call;
 
 /* main.c */
 extern struct handover handover;
@@ -62,5 +65,8 @@ void smbios_find(void);
 struct span acpi_find_table(const char *signature); /* empty if there is none */
 struct span acpi_table_at(uint64_t address);
 
-/* pxe/unload.c. Shuts down the PXE stack that loaded us. */
+/* pxe/. Empty in an image without the PXE API. */
+TABLE_DECLARE(pxe_calls, const struct pxe_call);
+
+/* earlier_pxe_stack.c. Shuts down the PXE stack that loaded us. */
 void pxe_unload_earlier_stack(void);

@@ -8,8 +8,8 @@
 #include <ipxe/endian.h>
 #include <ipxe/platform.h>
 
-#include "../../arch/x86/x86.h"
 #include "bios.h"
+#include "uart.h"
 
 /* A call to the BIOS costs microseconds, and far more where it emulates the keyboard in SMM. */
 #define KEYBOARD_POLL_US 20000

@@ -31,11 +31,10 @@
 #define HANDOVER_INITRD_BYTES 16
 #define HANDOVER_CMDLINE 20
 #define HANDOVER_PCI_LOCATION 24
-#define HANDOVER_ROM_OFFSET 28
-#define HANDOVER_PXENV 32
-#define HANDOVER_REGION 36
-#define HANDOVER_STAMP_BYTES 40
-#define HANDOVER_BYTES 44
+#define HANDOVER_PXENV 28
+#define HANDOVER_REGION 32
+#define HANDOVER_STAMP_BYTES 36
+#define HANDOVER_BYTES 40
 
 /* Both GDTs start like this. Data has a 4 GiB limit but a 16-bit stack pointer, for real mode. */
 #define SELECTOR_CODE64 0x08
@@ -61,8 +60,8 @@ struct handover {
 	uint32_t origin;
 	uint32_t payload, payload_bytes; /* from a ROM, with its images' headers */
 	uint32_t initrd, initrd_bytes, cmdline;
-	uint32_t pci_location, rom_offset; /* the payload's place in that device's ROM */
-	uint32_t pxenv;			   /* the PXENV+ structure of the stack that loaded us */
+	uint32_t pci_location;
+	uint32_t pxenv; /* the PXENV+ structure of the stack that loaded us */
 	uint32_t region;
 	uint32_t stamp_bytes; /* the loader copies the slot to REGION_STAMP */
 };

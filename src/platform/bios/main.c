@@ -12,10 +12,13 @@
 /* Fast, so that waits come out too long rather than too short. */
 #define GUESSED_TSC_KHZ 4000000
 #define PAUSE_AFTER_FATAL_ERROR_US 10000000
+/* Clear of what the next boot device loads or takes, and of BIOSes' data just below 0x7c00. */
+#define PARTING_STACK_SEGMENT 0x7000
+#define PARTING_STACK_OFFSET 0xfff0
 
 extern uint8_t root_stack_guard[];
 
-struct platform_info platform = { .kind = PLATFORM_BIOS, .has_pxe_api = true };
+struct platform_info platform = { .kind = PLATFORM_BIOS };
 struct handover handover;
 static bool caller_is_gone;
 
@@ -54,7 +57,7 @@ void bios_next_boot_device(void)
 	struct real_frame frame = { .flags = FLAG_INTERRUPTS,
 				    .next = resident_entry(resident_int18) };
 
-	real_mode_jump(&frame, (struct far_pointer){ BOOT_PROGRAM_ADDRESS, 0 });
+	real_mode_jump(&frame, (struct far_pointer){ PARTING_STACK_OFFSET, PARTING_STACK_SEGMENT });
 }
 
 void bios_main(const struct handover *from_loader)
@@ -75,6 +78,7 @@ void bios_main(const struct handover *from_loader)
 	memory_init();
 	x86_guard_page(root_stack_guard, true);
 	smbios_find();
+	platform.has_pxe_api = &__start_table_pxe_calls[0] != &__stop_table_pxe_calls[0];
 
 	ibboot_main();
 
@@ -91,11 +95,6 @@ void platform_abort(void)
 	delay_us(PAUSE_AFTER_FATAL_ERROR_US);
 	resident_release();
 	bios_next_boot_device();
-}
-
-bool platform_wall_clock(uint64_t *unix_seconds)
-{
-	return x86_rtc_read(unix_seconds);
 }
 
 bool platform_entropy(void *bytes, size_t len)

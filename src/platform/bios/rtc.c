@@ -1,9 +1,10 @@
 /* The MC146818 clock in CMOS. */
+#include <ipxe/calendar.h>
+#include <ipxe/platform.h>
 #include <ipxe/string.h>
 #include <ipxe/time.h>
 
 #include "../../arch/x86/cpu.h"
-#include "../../arch/x86/x86.h"
 
 #define CMOS_INDEX 0x70
 #define CMOS_DATA 0x71
@@ -56,7 +57,7 @@ static unsigned int decode(uint8_t value, uint8_t mode)
 	return mode & RTC_B_BINARY ? value : (value >> 4) * 10 + (value & 0xf);
 }
 
-bool x86_rtc_read(uint64_t *unix_seconds)
+bool platform_wall_clock(uint64_t *unix_seconds)
 {
 	uint8_t rtc[RTC_REGISTERS];
 

@@ -2,7 +2,7 @@
 #include <ipxe/time.h>
 
 #include "../../arch/x86/cpu.h"
-#include "../../arch/x86/x86.h"
+#include "uart.h"
 
 enum {
 	UART_DATA = 0,

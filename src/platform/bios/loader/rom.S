@@ -6,6 +6,7 @@
  * that the BIOS loads is only the loader. We read the payload, in the next images, from the card.
  */
 #define STAMP_BYTES 8192
+#include "../modes.inc"
 #include "../pci_ports.h"
 #include "loader.inc"
 
@@ -159,8 +160,40 @@ config_read:
 	in	%dx, %eax
 	ret
 
-/* Copies from the card's ROM to %edi. A BIOS with PMM calls us with 4 GiB segment limits. */
+/* Makes %es reach all 4 GiB from address 0. PMM promises that, but a BIOS call may undo it. */
+flatten_es:
+	pushf
+	cli
+	sub	$6, %sp
+	mov	%sp, %bp
+	sgdtl	(%bp)
+	pushl	$DESCRIPTOR_DATA_HIGH
+	pushl	$DESCRIPTOR_LOW
+	xor	%eax, %eax
+	mov	%ss, %ax
+	shl	$4, %eax
+	movzwl	%sp, %ebx
+	lea	-SELECTOR_DATA(%eax, %ebx), %eax
+	push	%eax
+	pushw	$SELECTOR_DATA + 7
+	lgdtl	-14(%bp)
+	mov	%cr0, %eax
+	inc	%ax		/* sets PE */
+	mov	%eax, %cr0
+	pushw	$SELECTOR_DATA
+	pop	%es
+	dec	%ax
+	mov	%eax, %cr0
+	pushw	$0
+	pop	%es
+	lgdtl	(%bp)
+	lea	6(%bp), %sp
+	popf
+	ret
+
+/* Copies from the card's ROM to %edi. If other images precede ours, unpack.c reads it again. */
 read_payload:
+	call	flatten_es
 	mov	$PCI_COMMAND_OFFSET, %al
 	call	config_read
 	push	%ax
@@ -177,8 +210,6 @@ read_payload:
 	payload_size
 	shr	$2, %eax
 	mov	%eax, %ecx
-	pushw	$0
-	pop	%es
 	rep movsl %es:(%esi), %es:(%edi)
 
 	pop	%eax
@@ -204,7 +235,14 @@ keep_payload:
 	mov	$PMM_EXTENDED, %ax
 	call	pmm_allocate
 	jc	2f
-1:	mov	%edi, payload_copy
+1:	/* With A20 off, the copy would land on someone else's memory. */
+	push	%edi
+	enable_a20
+	pop	%edi
+	push	%cs
+	pop	%ds
+	jz	2f
+	mov	%edi, payload_copy
 	call	read_payload
 2:	ret
 
@@ -282,7 +320,6 @@ boot:
 	mov	%eax, HANDOVER_PAYLOAD_BYTES(%bp)
 	mov	%cs:pci_location, %ax
 	mov	%ax, HANDOVER_PCI_LOCATION(%bp)
-	movw	$payload_start, HANDOVER_ROM_OFFSET(%bp)
 	call	load_core
 	add	$HANDOVER_BYTES, %sp
 	.irp	segment, gs, fs, es, ds

@@ -13,6 +13,15 @@
 #define OPCODE_CALL 0xe8
 #define CALL_BYTES 5
 
+/* PCI Firmware 3.0, 5.1. */
+#define ROM_SIGNATURE 0xaa55
+#define ROM_PCI_DATA_OFFSET 0x18
+#define PCI_DATA_SECTORS 0x10
+#define PCI_DATA_CODE_TYPE 0x14
+#define CODE_NONE 0xff
+#define LAST_IMAGE 0x8000 /* in the byte after the code type */
+#define MAX_ROM_IMAGES 32
+
 /* Written by util/pack/payload.py. It follows the stamp slot. */
 struct packed_core {
 	uint32_t crc32; /* of the rest of this structure */
@@ -74,6 +83,28 @@ static bool join_images(const struct handover *handover, uint32_t address, void 
 	return is_intact(handover, to);
 }
 
+/* ROMs are known to answer aligned reads of 32 bits. */
+static uint32_t rom_read(uint32_t address)
+{
+	return *(const volatile uint32_t *)physical(address);
+}
+
+/* Other images may precede ours, such as the vendor's UEFI driver. */
+static bool search_rom(const struct handover *handover, uint32_t image, void *to)
+{
+	for (int i = 0; i < MAX_ROM_IMAGES && (uint16_t)rom_read(image) == ROM_SIGNATURE; i++) {
+		uint32_t pci_data = image + (rom_read(image + ROM_PCI_DATA_OFFSET) & 0xfffc);
+		uint32_t kind = rom_read(pci_data + PCI_DATA_CODE_TYPE);
+
+		if ((uint8_t)kind == CODE_NONE && join_images(handover, image, to))
+			return true;
+		if (kind & LAST_IMAGE)
+			break;
+		image += (uint16_t)rom_read(pci_data + PCI_DATA_SECTORS) * 512;
+	}
+	return false;
+}
+
 static bool is_assigned(uint32_t bar)
 {
 	return bar >= PCI_LOWEST_ADDRESS && bar < PCI_HIGHEST_ADDRESS;
@@ -103,7 +134,7 @@ static bool read_rom_at(const struct handover *handover, uint32_t address, void 
 
 	pci_port_write(location, PCI_COMMAND, 2, PCI_COMMAND_MEMORY);
 
-	bool intact = join_images(handover, address + handover->rom_offset, to);
+	bool intact = search_rom(handover, address, to);
 
 	pci_port_write(location, PCI_COMMAND, 2, 0);
 	pci_port_write(location, PCI_ROM_BAR, 4, rom_bar);

@@ -110,9 +110,14 @@ struct ethface *pxe_use_ethernet_face(void)
 	return face;
 }
 
+void pxe_close_services(void)
+{
+	table_for_each(pxe_services, service)
+		service->close();
+}
+
 void pxe_port_close(void)
 {
 	close_face();
-	pxe_tftp_close();
-	pxe_udp_close();
+	pxe_close_services();
 }

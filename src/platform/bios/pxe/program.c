@@ -111,8 +111,7 @@ PXE_CALL(PXE_RESTART_TFTP, serve_restart);
 
 static enum pxe_status serve_unload_base_code(void *parameters __attribute__((unused)))
 {
-	pxe_tftp_close();
-	pxe_udp_close();
+	pxe_close_services();
 	return PXE_SUCCESS;
 }
 PXE_CALL(PXE_UNLOAD_STACK, serve_unload_base_code);

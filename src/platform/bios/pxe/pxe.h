@@ -5,18 +5,27 @@
 #include <ipxe/table.h>
 
 #include "../bios.h"
-#include "api.h"
+#include "../pxe_spec.h"
 
 /* `parameters` follows the status word of the caller's block, which the result goes to. */
 struct pxe_call {
 	enum pxe_opcode opcode;
 	enum pxe_status (*serve)(void *parameters);
 };
-TABLE_DECLARE(pxe_calls, const struct pxe_call);
 
 #define PXE_CALL(opcode, function)                                         \
 	static const struct pxe_call call_##opcode = { opcode, function }; \
 	TABLE_ENTRY(pxe_calls, call_##opcode)
+
+/* A group of calls that keeps connections open between them. */
+struct pxe_service {
+	void (*close)(void);
+};
+TABLE_DECLARE(pxe_services, const struct pxe_service);
+
+#define PXE_SERVICE(close)                                   \
+	static const struct pxe_service service = { close }; \
+	TABLE_ENTRY(pxe_services, service)
 
 /* port.c: the port that the program was loaded through. Its netdev goes when the card stops. */
 struct pxe_port {
@@ -33,8 +42,9 @@ int pxe_port_choose(void);
 /* Each starts the card again if need be. Only one of the two can hear the network at a time. */
 bool pxe_use_own_stack(void);
 struct ethface *pxe_use_ethernet_face(void); /* NULL on failure */
-void pxe_port_close(void);		     /* the face, and all sockets */
-void pxe_port_stop(void);		     /* every card */
+void pxe_close_services(void);
+void pxe_port_close(void); /* the face, and the services */
+void pxe_port_stop(void);  /* every card */
 
 /* hooks.c: INT 15h hides all RAM but `lent` and the kernel's area, and INT 1Ah finds the API. */
 void pxe_hooks_prepare(const struct ranges *lent);
@@ -44,7 +54,5 @@ bool pxe_hooks_remove(void); /* false if a later hook still leads to ours */
 /* packets.c */
 void pxe_cache_packets(struct netdev *device);
 
-/* tftp.c, udp.c */
-void pxe_tftp_close(void);
-void pxe_udp_close(void);
+/* tftp.c */
 enum pxe_status pxe_tftp_read_file(void *parameters);

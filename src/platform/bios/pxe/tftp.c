@@ -30,16 +30,17 @@ static enum pxe_status status_of(int rc)
 	}
 }
 
-void pxe_tftp_close(void)
+static void close_transfer(void)
 {
 	tftp_close(transfer);
 	transfer = NULL;
 }
+PXE_SERVICE(close_transfer);
 
 /* There is one transfer at a time, so a new one ends the last. */
 static int prepare(struct tftp_request *request, be32 server, const char *name)
 {
-	pxe_tftp_close();
+	close_transfer();
 	memcpy(path, name, PXE_FILE_NAME_BYTES);
 	request->path = path;
 	request->server = server ? be32_to_cpu(server) : setting_ipv4(NULL, &next_server_setting);
@@ -72,7 +73,7 @@ PXE_CALL(PXE_TFTP_OPEN, serve_open);
 
 static enum pxe_status serve_close(void *parameters __attribute__((unused)))
 {
-	pxe_tftp_close();
+	close_transfer();
 	return PXE_SUCCESS;
 }
 PXE_CALL(PXE_TFTP_CLOSE, serve_close);

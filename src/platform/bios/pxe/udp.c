@@ -10,16 +10,17 @@
 static struct udp_socket socket;
 static bool is_open;
 
-void pxe_udp_close(void)
+static void close_socket(void)
 {
 	udp_close(&socket);
 	is_open = false;
 }
+PXE_SERVICE(close_socket);
 
 /* The caller's address is not used: the port keeps the one that it has. */
 static enum pxe_status serve_open(void *parameters __attribute__((unused)))
 {
-	pxe_udp_close();
+	close_socket();
 	socket = (struct udp_socket){ .any_port = true, .queue_bytes = QUEUE_BYTES };
 	is_open = pxe_use_own_stack() && !udp_open(&socket);
 	return is_open ? PXE_SUCCESS : PXE_OUT_OF_RESOURCES;
@@ -28,7 +29,7 @@ PXE_CALL(PXE_UDP_OPEN, serve_open);
 
 static enum pxe_status serve_close(void *parameters __attribute__((unused)))
 {
-	pxe_udp_close();
+	close_socket();
 	return PXE_SUCCESS;
 }
 PXE_CALL(PXE_UDP_CLOSE, serve_close);

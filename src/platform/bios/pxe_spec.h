@@ -3,7 +3,7 @@
 
 #include <ipxe/endian.h>
 
-#include "../real_mode.h"
+#include "real_mode.h"
 
 #define PACKED __attribute__((packed))
 

@@ -5,10 +5,12 @@
 #include <ipxe/console.h>
 #include <ipxe/string.h>
 
-#include "pxe.h"
+#include "bios.h"
+#include "pxe_spec.h"
 
 #define INSTALLATION_CHECK 0x5650
 #define INSTALLED 0x564e
+#define BASE_MEMORY_LIMIT 0xa0000
 #define PXENV_2_0_BYTES offsetof(struct pxenv, pxe)
 
 static bool is_valid_pxenv(const struct pxenv *pxenv)
@@ -17,7 +19,13 @@ static bool is_valid_pxenv(const struct pxenv *pxenv)
 	       pxenv->length >= PXENV_2_0_BYTES && !byte_sum(pxenv, pxenv->length);
 }
 
-static const struct pxenv *find_pxenv(void)
+static bool is_valid_pxe(const struct pxe *pxe)
+{
+	return !memcmp(pxe->signature, "!PXE", sizeof(pxe->signature)) &&
+	       pxe->length >= offsetof(struct pxe, stack) && !byte_sum(pxe, pxe->length);
+}
+
+static const struct pxenv *ask_for_pxenv(void)
 {
 	struct real_frame check = { .ax = INSTALLATION_CHECK };
 
@@ -37,10 +45,28 @@ static struct far_pointer best_entry(const struct pxenv *pxenv)
 		return pxenv->entry;
 
 	const struct pxe *pxe = far_to_pointer(pxenv->pxe);
-	bool valid = !memcmp(pxe->signature, "!PXE", sizeof(pxe->signature)) &&
-		     !byte_sum(pxe, pxe->length);
 
-	return valid ? pxe->entry : pxenv->entry;
+	return is_valid_pxe(pxe) ? pxe->entry : pxenv->entry;
+}
+
+/* Not every stack passes PXENV+ or answers INT 1Ah, but all lie above the free base memory. */
+static bool find_entry(struct far_pointer *entry)
+{
+	const struct pxenv *pxenv = ask_for_pxenv();
+
+	for (uint32_t at = base_memory_end(); !pxenv && at < BASE_MEMORY_LIMIT; at += 16) {
+		const struct pxe *pxe = physical(at);
+
+		if (is_valid_pxe(pxe)) {
+			*entry = pxe->entry;
+			return true;
+		}
+		if (is_valid_pxenv(physical(at)))
+			pxenv = physical(at);
+	}
+	if (pxenv)
+		*entry = best_entry(pxenv);
+	return pxenv;
 }
 
 /* Passes the arguments both ways, so that either kind of entry point finds them. */
@@ -61,12 +87,11 @@ static uint16_t call_stack(struct far_pointer entry, enum pxe_opcode opcode)
 
 void pxe_unload_earlier_stack(void)
 {
-	const struct pxenv *pxenv = find_pxenv();
+	struct far_pointer entry;
 
-	if (!pxenv)
+	if (!find_entry(&entry))
 		return;
 
-	struct far_pointer entry = best_entry(pxenv);
 	uint16_t status = call_stack(entry, PXE_UNDI_SHUTDOWN);
 
 	if (status != PXE_SUCCESS)
