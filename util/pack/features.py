@@ -104,12 +104,14 @@ class Config:
                     pending.append(need)
         return frozenset(found)
 
-    def _listed(self, path: Path, words: list[str]) -> frozenset[str]:
+    def _listed(self, path: Path, words: list[str], *outer: Path) -> frozenset[str]:
+        if path in outer:
+            raise ConfigError(f"{path}: it includes itself")
         folders: set[str] = set()
         for word in words:
             if word.endswith(".list"):
                 part = path.with_name(word)
-                folders |= self._listed(part, read_lines(part, ())[1])
+                folders |= self._listed(part, read_lines(part, ())[1], path, *outer)
             elif word != FAMILY:
                 folders |= self.with_needs(word, path)
         return frozenset(folders)

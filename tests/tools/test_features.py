@@ -1,0 +1,69 @@
+"""The lists in src/config decide what an image holds, and what it says of the rest."""
+
+import subprocess
+import sys
+
+import pytest
+from firmware import CHECKOUT
+
+PACK = CHECKOUT / "util/pack"
+TREE = {
+    "fetch/http/feature": "name: HTTP\noffers: scheme:http\n",
+    "fetch/tls/feature": "name: HTTPS\nneeds: fetch/http\noffers: scheme:https\n",
+    "fetch/tls/list.c": 'COMMAND(list, "certstat certs", "", "", 0, 0, "");\n',
+    "drivers/hermon/feature": "name: Hermon\noffers: card:15b3:673c card:15b3:1003\n",
+    "platform/efi/snp/feature": "name: SNP\n",
+    "config/base.list": "fetch/http\nplatform/efi/snp\n",
+    "config/whole.image": "file: ibboot.efi\nplatform: efi\nbase.list\nfetch/tls\ndrivers/hermon\n",
+    "config/rom.image": "file: 15b3DDDD-bios.rom\nplatform: bios\nlimit: 100\nbase.list\nFAMILY\n",
+}
+
+
+def run(tool, root, files, *options):
+    for name, text in {**TREE, **files}.items():
+        (root / "src" / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / "src" / name).write_text(text, encoding="utf-8")
+    return subprocess.run([sys.executable, PACK / tool, root / "src", root, *options],
+                          capture_output=True, text=True, timeout=60)
+
+
+def configure(root, files):
+    return run("features.py", root, files, "--commit", "abc")
+
+
+@pytest.mark.parametrize("saved", [str, lambda text: "\ufeff" + text.replace("\n", " \r\n")])
+def test_an_image_lacks_what_its_list_leaves_out(tmp_path, saved):
+    files = {name: saved(text) for name, text in TREE.items() if not name.endswith(".c")}
+    assert configure(tmp_path, files).returncode == 0
+    variables = (tmp_path / "images.mk").read_text().splitlines()
+    assert "ABSENT_whole := " in variables
+    assert "ABSENT_rom-hermon := fetch/tls platform/efi/snp" in variables
+    assert "ABSENT_all-efi-without-fetch-http := fetch/http fetch/tls" in variables
+    assert "CARDS_hermon := 15b3673c 15b31003" in variables
+    assert ('{ "HTTPS", "scheme:https command:certstat command:certs", "ibboot.efi" }'
+            in (tmp_path / "rom-hermon.c").read_text())
+
+
+@pytest.mark.parametrize("files, complaint", [
+    ({"config/base.list": "fetch/htpp\n"}, "base.list: there is no file"),
+    ({"config/base.list": "other.list\n"}, "other.list"),
+    ({"config/base.list": "base.list\n"}, "base.list: it includes itself"),
+    ({"fetch/http/feature": "name: HTTP\nneeds: net/tcp\n"}, "http/feature: there is no file"),
+    ({"fetch/http/feature": "name: HTTP\nneed: net/tcp\n"}, "feature:2: 'need' is none of"),
+    ({"fetch/http/feature": "HTTP\n"}, "it needs 'name: ...'"),
+    ({"fetch/nfs/feature": "name: NFS\n"}, "no image holds fetch/nfs"),
+    ({"config/rom.image": "file: a\nplatform: bios\nlimit: 1k\n"}, "'limit:' is in bytes"),
+])
+def test_a_mistake_is_named(tmp_path, files, complaint):
+    result = configure(tmp_path, files)
+    assert result.returncode == 1 and complaint in result.stderr
+    assert "Traceback" not in result.stderr
+
+
+@pytest.mark.parametrize("size, complaint", [
+    (100, ""), (101, "15b3673c-bios.rom is 1 bytes over its limit of 100.\n")])
+def test_a_rom_over_its_limit_fails(tmp_path, size, complaint):
+    for name in "15b3673c-bios.rom", "ibboot.efi", "ibboot.pxe", "ibboot.usb", "ibboot.iso":
+        (tmp_path / name).write_bytes(bytes(size))
+    result = run("size.py", tmp_path, {})
+    assert (result.returncode, result.stderr) == (bool(complaint), complaint)
