@@ -95,7 +95,7 @@ $(BUILD)/tidy/%.ok: % .clang-tidy $(call sources,src util tests,*.h)
 lint-python:
 	$(Q)$(if $(strip $(LINT_PYTHON)),$(PYTHON) -m flake8 $(LINT_PYTHON))
 	$(Q)$(if $(strip $(LINT_TYPED)),MYPYPATH=util $(PYTHON) -m mypy --strict --scripts-are-modules \
-		--cache-dir $(BUILD)/mypy $(LINT_TYPED))
+		--explicit-package-bases --cache-dir $(BUILD)/mypy $(LINT_TYPED))
 
 lint-shell:
 	$(Q)$(if $(strip $(LINT_SHELL)),shellcheck $(LINT_SHELL))

@@ -31,7 +31,7 @@ $(foreach family,$(FAMILIES),$(eval $(call family_rules,$(family))))
 TRIAL_LINKS := $(TRIALS_bios:%=$(BUILD)/x86/bios/%/core.elf) $(TRIALS_efi:%=$(BUILD)/x86/ibboot-%.elf)
 
 size: firmware $(TRIAL_LINKS) ## Print each image's size and room, and what each feature costs
-	$(Q)$(PYTHON) util/pack/size.py src $(BUILD) --features
+	$(Q)PYTHONPATH=util $(PYTHON) -m pack.size src $(BUILD) --features
 
 check-features: firmware $(TRIAL_LINKS) ## Link without each feature in turn, and hold the ROMs' limit
-	$(Q)$(PYTHON) util/pack/size.py src $(BUILD)
+	$(Q)PYTHONPATH=util $(PYTHON) -m pack.size src $(BUILD)

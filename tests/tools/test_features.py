@@ -6,7 +6,6 @@ import sys
 import pytest
 from firmware import CHECKOUT
 
-PACK = CHECKOUT / "util/pack"
 TREE = {
     "fetch/http/feature": "name: HTTP\noffers: scheme:http\n",
     "fetch/tls/feature": "name: HTTPS\nneeds: fetch/http\noffers: scheme:https\n",
@@ -23,12 +22,12 @@ def run(tool, root, files, *options):
     for name, text in {**TREE, **files}.items():
         (root / "src" / name).parent.mkdir(parents=True, exist_ok=True)
         (root / "src" / name).write_text(text, encoding="utf-8")
-    return subprocess.run([sys.executable, PACK / tool, root / "src", root, *options],
-                          capture_output=True, text=True, timeout=60)
+    return subprocess.run([sys.executable, "-Bm", f"pack.{tool}", root / "src", root, *options],
+                          cwd=CHECKOUT / "util", capture_output=True, text=True, timeout=60)
 
 
 def configure(root, files):
-    return run("features.py", root, files, "--commit", "abc")
+    return run("features", root, files, "--commit", "abc")
 
 
 @pytest.mark.parametrize("saved", [str, lambda text: "\ufeff" + text.replace("\n", " \r\n")])
@@ -65,5 +64,5 @@ def test_a_mistake_is_named(tmp_path, files, complaint):
 def test_a_rom_over_its_limit_fails(tmp_path, size, complaint):
     for name in "15b3673c-bios.rom", "ibboot.efi", "ibboot.pxe", "ibboot.usb", "ibboot.iso":
         (tmp_path / name).write_bytes(bytes(size))
-    result = run("size.py", tmp_path, {})
+    result = run("size", tmp_path, {})
     assert (result.returncode, result.stderr) == (bool(complaint), complaint)

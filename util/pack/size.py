@@ -6,8 +6,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-import payload
-from features import Config, Image
+from pack import payload
+from pack.features import Config, Image
 
 OTHER_FILES = ("ibboot.pxe", "ibboot.usb", "ibboot.iso")
 
