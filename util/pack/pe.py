@@ -30,6 +30,7 @@ SECTION_KINDS = {
     4: (b".rdata", 0x40000040),
     6: (b".data", 0xC0000040),
 }
+SBAT = b".sbat"  # shim looks for this section by its name
 RELOCATION_SECTION_FLAGS = 0x42000040
 RELOCATION_DIR64 = 10
 
@@ -59,10 +60,21 @@ def align(value: int, unit: int) -> int:
     return -(-value // unit) * unit
 
 
+def section_names(elf: bytes) -> dict[int, bytes]:
+    """The names of the ELF file's loaded sections, by address."""
+    table, = struct.unpack_from("<Q", elf, 40)
+    stride, count, names_index = struct.unpack_from("<HHH", elf, 58)
+    headers = [struct.unpack_from("<I4xQQQ", elf, table + index * stride) for index in range(count)]
+    names = elf[headers[names_index][3]:]
+    return {address: names[name:names.index(0, name)]
+            for name, flags, address, _ in headers if flags & SHF_ALLOC}
+
+
 def read_sections(elf: bytes) -> list[Section]:
     table, = struct.unpack_from("<Q", elf, 32)
     stride, count = struct.unpack_from("<HH", elf, 54)
     sections: list[Section] = []
+    names = section_names(elf)
     first_free = PAGE
     for index in range(count):
         kind, flags, offset, address, _, file_size, memory_size = struct.unpack_from(
@@ -75,7 +87,10 @@ def read_sections(elf: bytes) -> list[Section]:
             raise BadElf(f"the segment at {address:#x} does not start on a page of its own")
         if offset + file_size > len(elf):
             raise BadElf("the file is cut short")
-        sections.append(Section(*SECTION_KINDS[flags], address, memory_size,
+        name, section_flags = SECTION_KINDS[flags]
+        if names.get(address) == SBAT:
+            name = SBAT
+        sections.append(Section(name, section_flags, address, memory_size,
                                 bytearray(elf[offset:offset + file_size])))
         first_free = address + memory_size
     if not sections:

@@ -2,7 +2,6 @@
 #include <ipxe/platform.h>
 
 #include "cpu.h"
-#include "x86.h"
 
 #define PIT_HZ 1193182
 #define PIT_COUNTER2 0x42
@@ -86,20 +85,25 @@ static uint64_t khz_from_cpuid(void)
 	return (cpuid_leaf(0x16).eax & 0xffff) * 1000UL;
 }
 
-void x86_clock_set_rate(uint64_t tsc_khz)
+uint64_t cpu_ticks(void)
 {
-	us_per_tick = (1000UL << 48) / tsc_khz;
+	return read_tsc();
+}
+
+void cpu_clock_set_rate(uint64_t ticks_per_ms)
+{
+	us_per_tick = (1000UL << 48) / ticks_per_ms;
 	first_tsc = read_tsc();
 }
 
-bool x86_clock_calibrate(void)
+bool cpu_clock_calibrate(void)
 {
 	uint64_t khz = khz_from_cpuid();
 
 	if (!khz)
 		khz = khz_from_pit();
 	if (khz)
-		x86_clock_set_rate(khz);
+		cpu_clock_set_rate(khz);
 	return khz;
 }
 

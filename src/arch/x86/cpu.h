@@ -1,7 +1,7 @@
 /* Instructions that C has no words for. */
 #pragma once
 
-#include <ipxe/base.h>
+#include <ipxe/cpu.h>
 
 #define PORT_FUNCTIONS(suffix, type)                                                  \
 	static inline type in##suffix(uint16_t port)                                  \
@@ -60,11 +60,6 @@ static inline void write_msr(uint32_t index, uint64_t value)
 			 :
 			 : "c"(index), "a"((uint32_t)value), "d"((uint32_t)(value >> 32))
 			 : "memory");
-}
-
-static inline void cpu_relax(void)
-{
-	__asm__ volatile("pause" : : : "memory");
 }
 
 /* Returns the flags, for interrupts_restore. */

@@ -70,7 +70,7 @@ static void describe(const struct x86_exception *exception)
 		__asm__ volatile("mov %%cr2, %0" : "=r"(address));
 		/* Only the platform knows the root task's guard, but nothing else faults so near.
 		 */
-		bool overflow = x86_is_stack_guard(address) ||
+		bool overflow = platform_is_stack_guard(address) ||
 				address + PAGE_BYTES - exception->rsp < 2 * PAGE_BYTES;
 
 		console_printf("It touched %#lx%s.\n", address,

@@ -1,41 +1,12 @@
-/*
- * What the BIOS and UEFI platforms share. Of platform.h and pci.h, this folder supplies
- * platform_time_us, the contexts, platform_library_call, the heap and the mmio_
- * accessors. Memory and registers are identity-mapped.
- */
+/* What the BIOS platform needs of an x86 machine, beyond <ipxe/cpu.h>. */
 #pragma once
 
-#include <ipxe/calendar.h>
-#include <ipxe/base.h>
+#include <ipxe/cpu.h>
 
-/* Each platform supplies this: makes a page fault when touched, or usable again. May do nothing. */
-void x86_guard_page(void *page, bool guarded);
-
-/* Finds the TSC's rate from the CPU or the 8254, in 5 ms at most. False if neither can tell. */
-bool x86_clock_calibrate(void);
-void x86_clock_set_rate(uint64_t tsc_khz);
-
-/* From RDSEED or RDRAND. False if the CPU has neither. */
-bool x86_cpu_entropy(void *bytes, size_t len);
-
-/* Reads the CMOS clock, taking it for UTC. */
-bool x86_rtc_read(uint64_t *unix_seconds);
-
-/* A polled 16550. Port 0 stands for none: writes vanish and reads find nothing. */
-struct uart {
-	uint16_t port;
-	unsigned int fifo_bytes;
-	bool stuck; /* it stopped sending, so writes no longer wait for it */
-};
-
-/* Keeps a usable speed that the firmware set, else picks 115200 8N1. False if nothing is there. */
-bool uart_open(struct uart *uart, uint16_t port);
-void uart_write(struct uart *uart, const char *bytes, size_t len);
-int uart_read(struct uart *uart); /* -1 if there is no byte */
-bool uart_is_sending(struct uart *uart);
-void uart_flush(struct uart *uart);
-/* Whether `action` makes someone else send on this port. What they send is swallowed. */
-bool uart_is_used_by(struct uart *uart, void (*action)(void));
+#define x86_guard_page platform_guard_page
+#define x86_clock_calibrate cpu_clock_calibrate
+#define x86_clock_set_rate cpu_clock_set_rate
+#define x86_cpu_entropy cpu_entropy
 
 struct idt_gate {
 	uint16_t offset_low, selector;
@@ -60,5 +31,3 @@ struct x86_exception {
 
 /* Prints what happened and where, halts the cards and calls platform_abort. */
 _Noreturn void x86_report_exception(const struct x86_exception *exception);
-/* Whether the address lies in the guard page of the running task's stack. */
-bool x86_is_stack_guard(uint64_t address);

@@ -4,22 +4,18 @@
 #include <ipxe/version.h>
 
 #include "card.h"
-#include "port.h"
+#include "network.h"
 
-static efi_status_t stop_locked(struct pci_device *pci, size_t child_count, efi_handle_t *children)
+static efi_status_t remove_children(struct pci_device *pci, size_t count, efi_handle_t *children)
 {
 	efi_status_t status = EFI_SUCCESS;
 
-	for (size_t i = 0; i < child_count; i++) {
-		struct efi_port *port = efi_port_find(children[i]);
+	for (size_t i = 0; i < count; i++) {
+		const struct efi_network *network = efi_network_of(children[i]);
 
-		if (!(port ? efi_port_withdraw(port) : efi_boot_option_remove(pci, children[i])))
+		if (!(network ? network->withdraw(children[i])
+			      : efi_boot_option_remove(pci, children[i])))
 			status = EFI_DEVICE_ERROR;
-	}
-	if (!child_count) {
-		efi_card_of(pci)->bound = false;
-		device_remove(&pci->dev);
-		platform_pci_release(pci); /* for a bound card that failed to start */
 	}
 	return status;
 }
@@ -31,11 +27,15 @@ static EFIAPI efi_status_t stop(struct efi_driver_binding *self, efi_handle_t co
 
 	if (!pci || !efi_may_serve())
 		return EFI_DEVICE_ERROR;
+	if (child_count)
+		return remove_children(pci, child_count, children);
 
 	efi_tpl_t previous = efi_lock();
-	efi_status_t status = stop_locked(pci, child_count, children);
+	efi_card_of(pci)->bound = false;
+	device_remove(&pci->dev);
+	platform_pci_release(pci); /* for a bound card that failed to start */
 	efi_unlock(previous);
-	return status;
+	return EFI_SUCCESS;
 }
 
 static EFIAPI efi_status_t refuse(struct efi_driver_binding *self, efi_handle_t controller,
@@ -73,7 +73,7 @@ static EFIAPI efi_status_t controller_name(struct efi_component_name *self, efi_
 
 	if (efi_failed(status))
 		return status;
-	if (!pci || !efi_card_of(pci)->claimed || (child && !efi_port_find(child)))
+	if (!pci || !efi_card_of(pci)->claimed || (child && !efi_network_of(child)))
 		return EFI_UNSUPPORTED;
 	*name = child ? u"InfiniBand port" : u"InfiniBand adapter";
 	return EFI_SUCCESS;

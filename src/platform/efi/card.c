@@ -166,7 +166,7 @@ void efi_card_disown(const struct pci_device *pci, efi_handle_t child)
 int platform_mmio_map(struct pci_device *pci, unsigned int bar, uint64_t bus_address, uint64_t size,
 		      uint64_t *regs)
 {
-	/* On x86 the firmware maps the windows of its root bridges one to one, and uncached. */
+	/* This needs root bridges that translate no addresses. The firmware maps them uncached. */
 	*regs = bus_address;
 	return 0;
 }

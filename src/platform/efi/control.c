@@ -1,9 +1,8 @@
 #include <ipxe/console.h>
-#include <ipxe/pci.h>
+#include <ipxe/device.h>
 #include <ipxe/platform.h>
 #include <ipxe/task.h>
 
-#include "../../arch/x86/x86.h"
 #include "environment.h"
 
 #define POLL_PERIOD_100NS 100000
@@ -14,7 +13,7 @@
 /* Ours, and the 128 KiB that UEFI promises to a program that we start. */
 #define ROOT_STACK_BYTES (256 * KIB)
 
-static efi_event_t poll_event, exit_event;
+static efi_event_t poll_event, exit_event, legacy_boot_event;
 static bool foreground;
 
 static void set_watchdog(size_t seconds)
@@ -73,17 +72,12 @@ static int run_on_guarded_stack(void)
 {
 	const size_t size = PAGE_BYTES + ROOT_STACK_BYTES;
 	uint8_t *stack = platform_pages_alloc(size, PAGE_BYTES, 4 * GIB);
-	int rc;
 
 	if (!stack)
 		return ibboot_main();
-	x86_guard_page(stack, true);
-	__asm__ volatile("mov %%rsp, %%rbx; mov %1, %%rsp; call *%2; mov %%rbx, %%rsp"
-			 : "=a"(rc)
-			 : "r"(stack + size), "r"(ibboot_main)
-			 : "rbx", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11", "cc",
-			   "memory");
-	x86_guard_page(stack, false);
+	platform_guard_page(stack, true);
+	int rc = cpu_call_on_stack(stack + size, ibboot_main);
+	platform_guard_page(stack, false);
 	platform_pages_free(stack, size);
 	return rc;
 }
@@ -110,24 +104,40 @@ static EFIAPI void halt_cards(efi_event_t event, void *context)
 	device_halt_all();
 }
 
+/*
+ * A legacy OS never calls ExitBootServices. Its boot may fail and return to the boot manager, so
+ * the cards are stopped in a way that lets our boot option start them again.
+ */
+static EFIAPI void remove_cards(efi_event_t event, void *context)
+{
+	if (efi_may_serve())
+		device_remove_all();
+}
+
 efi_status_t efi_control_init(void)
 {
 	efi_status_t status =
 		efi.boot->create_event(EFI_EVENT_TIMER | EFI_EVENT_NOTIFY_SIGNAL, EFI_TPL_CALLBACK,
 				       poll_in_background, NULL, &poll_event);
-	if (efi_failed(status))
-		return status;
 
 	/* At this level it runs before the event by which an IOMMU driver drops its mappings. */
-	status = efi.boot->create_event(EFI_EVENT_EXIT_BOOT_SERVICES, EFI_TPL_NOTIFY, halt_cards,
-					NULL, &exit_event);
+	if (!efi_failed(status))
+		status = efi.boot->create_event(EFI_EVENT_EXIT_BOOT_SERVICES, EFI_TPL_NOTIFY,
+						halt_cards, NULL, &exit_event);
+	if (!efi_failed(status))
+		status = efi.boot->create_event_in_group(EFI_EVENT_NOTIFY_SIGNAL, EFI_TPL_CALLBACK,
+							 remove_cards, NULL, &efi_legacy_boot_guid,
+							 &legacy_boot_event);
 	if (efi_failed(status))
-		efi.boot->close_event(poll_event);
+		efi_control_finish();
 	return status;
 }
 
 void efi_control_finish(void)
 {
-	efi.boot->close_event(poll_event);
-	efi.boot->close_event(exit_event);
+	const efi_event_t events[] = { poll_event, exit_event, legacy_boot_event };
+
+	for (size_t i = 0; i < ARRAY_SIZE(events); i++)
+		if (events[i])
+			efi.boot->close_event(events[i]);
 }

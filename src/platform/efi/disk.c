@@ -11,7 +11,7 @@
 #include "uefi/files.h"
 
 #define FIRST_DISK 0x80
-#define FALLBACK_LOADER "\\EFI\\BOOT\\BOOTX64.EFI"
+#define FALLBACK_LOADER "\\EFI\\BOOT\\" CPU_EFI_LOADER
 #define PCI_CLASS_STORAGE 0x01
 #define LOAD_OPTION_ACTIVE 1
 #define LOAD_OPTION_CATEGORY 0x1f00 /* 0 for something that boots */

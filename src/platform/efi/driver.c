@@ -11,8 +11,8 @@
 #include <ipxe/task.h>
 
 #include "card.h"
+#include "network.h"
 #include "path.h"
-#include "port.h"
 #include "uefi/files.h"
 
 #define STAMP_SIZE_OFFSET 20
@@ -63,7 +63,8 @@ static void serve(struct pci_device *pci)
 	stamp_apply_settings(stamped, false);
 	if (!device_start(&pci->dev)) {
 		stamp_apply_settings(stamped, true);
-		efi_ports_publish(pci);
+		table_for_each(efi_networks, network)
+			network->publish(pci);
 	}
 	efi_set_polling(true);
 	efi_unlock(previous);
@@ -96,10 +97,9 @@ static EFIAPI efi_status_t boot(struct efi_load_file *self, const struct efi_pat
 		return EFI_ALREADY_STARTED;
 
 	booting = true;
-	efi_tpl_t previous = efi_lock();
+	table_for_each(efi_networks, network)
+		network->withdraw_all();
 	efi_set_polling(false);
-	efi_ports_withdraw_all();
-	efi_unlock(previous);
 
 	efi_card_prefer(card->handle);
 	efi_run_ibboot();
@@ -149,9 +149,12 @@ bool efi_boot_option_remove(struct pci_device *pci, efi_handle_t child)
 		efi_card_adopt(pci, child);
 		return false;
 	}
+
+	efi_tpl_t previous = efi_lock();
 	efi_card_of(pci)->boot_option = NULL;
 	mem_free(option->path);
 	mem_free(option);
+	efi_unlock(previous);
 	return true;
 }
 

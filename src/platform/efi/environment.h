@@ -56,10 +56,13 @@ void efi_catch_faults(bool wanted);
 /*
  * control.c: who has the machine. While another program has it we are in the background: a timer
  * runs the pollers, so that the subnet manager gets its answers, and the watchdog, the keyboard and
- * CPU exceptions are that program's. ExitBootServices halts the cards.
+ * CPU exceptions are that program's. ExitBootServices, or a legacy boot, stops the cards.
  *
  * Our code is not re-entrant. In the background, every way in holds efi_lock, which keeps timer
  * events out. In the foreground the timer is off and the ports refuse their clients.
+ *
+ * Never hold the lock while connecting or disconnecting drivers, uninstalling a protocol, loading
+ * a program or reading a key: some firmware hangs if those are called at a raised level.
  */
 efi_status_t efi_control_init(void); /* in the background, not yet polling */
 void efi_control_finish(void);

@@ -1,9 +1,10 @@
-/* Three segments, none both writable and executable. The first page is left for the PE header. */
+/* Four segments, none both writable and executable. The first page is left for the PE header. */
 ENTRY(efi_main)
 
 PHDRS {
 	text PT_LOAD FLAGS(5);
 	rodata PT_LOAD FLAGS(4);
+	sbat PT_LOAD FLAGS(4);
 	data PT_LOAD FLAGS(6);
 	dropped PT_LOAD FLAGS(0);
 }
@@ -18,6 +19,8 @@ SECTIONS {
 	.rodata ALIGN(0x1000) : {
 		*(.rodata .rodata.* .data.rel.ro .data.rel.ro.* .got .got.plt)
 	} :rodata
+
+	.sbat ALIGN(0x1000) : { KEEP(*(.sbat)) } :sbat
 
 	/* The linker puts the table_ sections after this one. */
 	.data ALIGN(0x1000) : { *(.data .data.*) } :data

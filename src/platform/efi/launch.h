@@ -1,7 +1,6 @@
 /* Starting UEFI programs, and what they find of us. */
 #pragma once
 
-#include <ipxe/bzimage.h>
 #include <ipxe/image.h>
 
 #include "environment.h"
@@ -33,6 +32,17 @@ void efi_volume_uninstall(efi_handle_t handle);
 int efi_initrd_offer(const struct image *kernel);
 void efi_initrd_withdraw(void);
 
-/* handover.c: enters a loaded kernel with the initrd where it lies. Returns only on failure. */
-bool efi_handover_possible(struct span kernel);
-int efi_handover(struct image *kernel, const struct efi_program *program, const char *cmdline);
+struct efi_launch {
+	struct image *image;
+	const char *cmdline; /* NULL: no load options at all */
+	bool offers_initrd;  /* by LoadFile2 */
+	/* If set, this takes the place of StartImage. */
+	int (*enter)(const struct efi_launch *launch, const struct efi_program *program);
+
+	struct pe_header pe;
+	efi_handle_t device; /* what the program takes to have been loaded from */
+};
+
+/* launch.c. The first fills in `pe`. The second runs the image from `device`, or from a new one. */
+int efi_launch_parse(struct efi_launch *launch);
+int efi_launch_run(struct efi_launch *launch);

@@ -1,18 +1,16 @@
 /* Time, entropy, SMBIOS and resets, from the firmware. */
+#include <ipxe/calendar.h>
+#include <ipxe/device.h>
 #include <ipxe/endian.h>
-#include <ipxe/pci.h>
 #include <ipxe/platform.h>
 #include <ipxe/string.h>
 
-#include "../../arch/x86/cpu.h"
-#include "../../arch/x86/x86.h"
 #include "environment.h"
 
 #define CALIBRATION_US 5000
 /* The card raises no interrupt, so a halt lasts until the firmware's next tick, 10 ms as a rule. */
 #define TICK_US 10000
 #define REST_AFTER_US 50000
-#define FLAGS_INTERRUPTS_ON 0x200
 #define ABORT_PAUSE_US 60000000
 
 struct platform_info platform = { .kind = PLATFORM_EFI, .has_pxe_api = true };
@@ -21,17 +19,17 @@ static void start_clock(void)
 {
 	uint64_t shortest = UINT64_MAX;
 
-	if (x86_clock_calibrate())
+	if (cpu_clock_calibrate())
 		return;
 	/* A stall lasts at least as long as asked, so the shortest is the truest. */
 	for (int i = 0; i < 3; i++) {
-		uint64_t before = read_tsc();
+		uint64_t before = cpu_ticks();
 
 		efi.boot->stall(CALIBRATION_US);
-		uint64_t ticks = read_tsc() - before;
+		uint64_t ticks = cpu_ticks() - before;
 		shortest = MIN(shortest, ticks);
 	}
-	x86_clock_set_rate(MAX(shortest * 1000 / CALIBRATION_US, 1UL));
+	cpu_clock_set_rate(MAX(shortest * 1000 / CALIBRATION_US, 1UL));
 }
 
 static const uint8_t *find_table(const struct efi_guid *guid)
@@ -74,11 +72,9 @@ void efi_machine_probe(void)
 void platform_idle(uint64_t idle_since, deadline_t until)
 {
 	uint64_t now = platform_time_us();
+	bool may_rest = now - idle_since > REST_AFTER_US && until > now + TICK_US;
 
-	if (now - idle_since > REST_AFTER_US && until > now + TICK_US &&
-	    __builtin_ia32_readeflags_u64() & FLAGS_INTERRUPTS_ON)
-		__asm__ volatile("hlt");
-	else
+	if (!may_rest || !cpu_wait_for_interrupt())
 		cpu_relax();
 }
 
@@ -98,7 +94,7 @@ bool platform_entropy(void *bytes, size_t len)
 {
 	struct efi_rng *rng;
 
-	return x86_cpu_entropy(bytes, len) ||
+	return cpu_entropy(bytes, len) ||
 	       (!efi_failed(efi.boot->locate_protocol(&efi_rng_guid, NULL, (void **)&rng)) &&
 		!efi_failed(rng->get(rng, NULL, len, bytes)));
 }

@@ -1,3 +1,4 @@
+#include <ipxe/cpu.h>
 #include <ipxe/endian.h>
 #include <ipxe/error.h>
 
@@ -5,7 +6,6 @@
 
 #define DOS_PE_OFFSET 0x3c
 #define PE_SIGNATURE 0x00004550
-#define PE_MACHINE_X86_64 0x8664
 #define PE32_PLUS 0x20b
 
 enum {
@@ -51,8 +51,10 @@ int pe_parse(struct span file, struct pe_header *header)
 	    file.data[1] != 'Z' || !span_take(&rest, load_le32(file.data + DOS_PE_OFFSET), NULL) ||
 	    !span_take(&rest, COFF_BYTES, &coff) || load_le32(coff.data) != PE_SIGNATURE)
 		return error_set(-ENOEXEC, "it has no EFI entry point, which UEFI needs.");
-	if (load_le16(coff.data + COFF_MACHINE) != PE_MACHINE_X86_64)
-		return error_set(-ENOEXEC, "it is built for machine type 0x%04x, not for x86-64.",
+	if (load_le16(coff.data + COFF_MACHINE) != CPU_PE_MACHINE)
+		return error_set(-ENOEXEC,
+				 "it is built for machine type 0x%04x, not for " CPU_PE_MACHINE_NAME
+				 ".",
 				 load_le16(coff.data + COFF_MACHINE));
 	if (!span_take(&rest, load_le16(coff.data + COFF_OPTIONAL_SIZE), &optional) ||
 	    optional.len < OPTIONAL_DIRECTORIES || load_le16(optional.data) != PE32_PLUS ||

@@ -2,7 +2,7 @@
 #include <ipxe/memory.h>
 
 #include "launch.h"
-#include "port.h"
+#include "network.h"
 #include "text.h"
 
 static bool secure_boot_is_on(void)
@@ -49,9 +49,12 @@ int efi_program_start(struct efi_program *program, struct span options)
 	program->loaded->options = (void *)options.data;
 	program->loaded->options_size = options.len;
 	efi_lend_machine();
-	efi_ports_connect(program->loaded->device);
+	/* The firmware's network drivers may run only while we are in the background. */
+	if (efi_network_of(program->loaded->device))
+		efi.boot->connect_controller(program->loaded->device, NULL, NULL, true);
 	efi_status_t status = efi.boot->start_image(program->handle, &exit_size, &exit_data);
-	efi_ports_disconnect_all();
+	table_for_each(efi_networks, network)
+		network->disconnect_all();
 	efi_reclaim_machine();
 
 	if (efi_failed(status)) {

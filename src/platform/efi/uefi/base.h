@@ -1,9 +1,9 @@
 /* The basic types of the UEFI specification (version 2.10, sections 2.3 and 10, appendix D). */
 #pragma once
 
-#include <ipxe/base.h>
+#include <ipxe/cpu.h>
 
-#define EFIAPI __attribute__((ms_abi))
+#define EFIAPI CPU_EFI_CALL
 
 typedef uint64_t efi_status_t;
 typedef void *efi_handle_t;

@@ -1,4 +1,4 @@
-/* The Simple Network and PXE Base Code protocols (UEFI 2.10, sections 24.1 and 24.3). */
+/* Simple Network, NII and PXE Base Code (UEFI 2.10, sections 24.1 to 24.3, and appendix E). */
 #pragma once
 
 #include "base.h"
@@ -73,6 +73,36 @@ struct efi_snp {
 				      uint16_t *ethertype);
 	efi_event_t wait_for_packet;
 	struct efi_snp_mode *mode;
+};
+
+struct efi_undi_command {
+	uint16_t operation, flags, parameters_size, data_size;
+	uint64_t parameters, data;
+	uint16_t status_code, status_flags, interface, control;
+};
+
+struct efi_undi {
+	char signature[4];
+	uint8_t len, checksum, revision, last_interface, major, minor, reserved[2];
+	uint32_t implementation;
+	void(EFIAPI *entry)(struct efi_undi_command *command);
+	uint8_t reserved2[3], bus_count;
+	uint32_t bus;
+};
+
+#define EFI_NII_REVISION 0x20000
+#define EFI_NII_UNDI 1
+
+EFI_GUID(efi_nii_guid, 0x1aced566, 0x76ed, 0x4218, 0xbc81, 0x767f1f977a89);
+struct efi_nii {
+	uint64_t revision;
+	const struct efi_undi *undi;
+	uint64_t image_address;
+	uint32_t image_size;
+	char name[4];
+	uint8_t type, major, minor;
+	efi_bool_t supports_ipv6;
+	uint16_t interface;
 };
 
 struct efi_pxe_packet {

@@ -122,8 +122,17 @@ struct efi_boot_services {
 	/* Pairs of a GUID and an interface, then NULL. Each does all of them or none. */
 	efi_status_t(EFIAPI *install_protocols)(efi_handle_t *handle, ...);
 	efi_status_t(EFIAPI *uninstall_protocols)(efi_handle_t handle, ...);
+
+	void *calculate_crc32, *copy_memory, *set_memory;
+	efi_status_t(EFIAPI *create_event_in_group)(uint32_t type, efi_tpl_t level,
+						    efi_notify_fn *notify, void *context,
+						    const struct efi_guid *group,
+						    efi_event_t *event);
 };
-_Static_assert(offsetof(struct efi_boot_services, uninstall_protocols) == 0x150, "layout");
+_Static_assert(offsetof(struct efi_boot_services, create_event_in_group) == 0x170, "layout");
+
+/* Platform Initialization, volume 2: a CSM is about to boot as a BIOS would. */
+EFI_GUID(efi_legacy_boot_guid, 0x2a571201, 0x4966, 0x47f6, 0x8b86, 0xf31e41f32f10);
 
 enum efi_reset_kind {
 	EFI_RESET_COLD,

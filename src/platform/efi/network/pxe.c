@@ -7,8 +7,8 @@
 #include <ipxe/string.h>
 #include <ipxe/tftp.h>
 
-#include "../baremetal/cached_dhcp.h"
-#include "environment.h"
+#include "../../baremetal/cached_dhcp.h"
+#include "../environment.h"
 #include "port.h"
 
 #define DEFAULT_TTL 16
@@ -175,7 +175,10 @@ bool efi_pxe_uninstall(struct efi_port *port)
 	if (port->pxe && efi_failed(efi.boot->uninstall_protocol(port->handle, &efi_pxe_guid,
 								 &port->pxe->protocol)))
 		return false;
+
+	efi_tpl_t previous = efi_lock();
 	mem_free(port->pxe);
 	port->pxe = NULL;
+	efi_unlock(previous);
 	return true;
 }

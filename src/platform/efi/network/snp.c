@@ -2,7 +2,7 @@
 #include <ipxe/endian.h>
 #include <ipxe/string.h>
 
-#include "environment.h"
+#include "../environment.h"
 #include "port.h"
 
 /* From the opening of a port: a link trains, and a subnet manager sweeps, within this time. */

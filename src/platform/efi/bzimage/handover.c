@@ -3,12 +3,13 @@
  * allocates a buffer for the initrd and has it copied there; at this one it is told the address.
  * The code that runs is still the copy that LoadImage verified.
  */
+#include <ipxe/bzimage.h>
 #include <ipxe/endian.h>
 #include <ipxe/format.h>
 #include <ipxe/platform.h>
 #include <ipxe/string.h>
 
-#include "launch.h"
+#include "handover.h"
 
 /* Offsets in the zero page, which from HEADER_START on are also those in the file. */
 enum {
@@ -86,8 +87,10 @@ static int find_code(const struct image *kernel, const struct efi_program *progr
 	return 0;
 }
 
-int efi_handover(struct image *kernel, const struct efi_program *program, const char *cmdline)
+int efi_handover(const struct efi_launch *launch, const struct efi_program *program)
 {
+	struct image *kernel = launch->image;
+	const char *cmdline = launch->cmdline;
 	size_t size = PAGE_BYTES + align_up(strlen(cmdline) + 1, PAGE_BYTES);
 	struct bzimage header;
 	struct span initrd;

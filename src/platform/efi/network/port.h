@@ -3,7 +3,8 @@
 
 #include <ipxe/ethface.h>
 
-#include "uefi/network.h"
+#include "../network.h"
+#include "../uefi/network.h"
 
 #define EFI_SENT_FRAMES_MAX 64
 
@@ -16,6 +17,7 @@ struct efi_port {
 	bool opened_for_client;
 	deadline_t link_deadline;
 
+	struct efi_nii nii;
 	struct efi_snp snp;
 	struct efi_snp_mode mode;
 	struct ethface *face; /* while the state is "initialized" */
@@ -27,21 +29,8 @@ struct efi_port {
 	struct efi_pxe_service *pxe; /* or NULL */
 };
 
-/* Publishes each device of a card, or of all cards for NULL. One that fails is left out. */
-void efi_ports_publish(const struct pci_device *pci);
-/* False if a client would not let go. The port then stays, and fails every call. */
-bool efi_port_withdraw(struct efi_port *port);
-void efi_ports_withdraw_all(void);
-
-/*
- * Starts the firmware's network drivers on `handle`, if it is a port's, and stops them on all
- * ports. They poll from timer events, so they may run only while we are in the background.
- */
-void efi_ports_connect(efi_handle_t handle);
-void efi_ports_disconnect_all(void);
-
-struct efi_port *efi_port_find(efi_handle_t handle);
-struct efi_port *efi_port_of(const struct netdev *device);
+/* nii.c */
+void efi_nii_init(struct efi_nii *nii);
 
 /* snp.c */
 efi_status_t efi_snp_init(struct efi_port *port);

@@ -1,13 +1,14 @@
 #include <ipxe/memory.h>
 #include <ipxe/string.h>
+#include <ipxe/trust.h>
 
-#include "card.h"
-#include "path.h"
+#include "../card.h"
+#include "../path.h"
 #include "port.h"
 
 static struct list ports = LIST_INIT(ports);
 
-struct efi_port *efi_port_find(efi_handle_t handle)
+static struct efi_port *port_at(efi_handle_t handle)
 {
 	list_for_each(struct efi_port, port, &ports, link)
 		if (port->handle == handle)
@@ -15,7 +16,7 @@ struct efi_port *efi_port_find(efi_handle_t handle)
 	return NULL;
 }
 
-struct efi_port *efi_port_of(const struct netdev *device)
+static struct efi_port *port_of(const struct netdev *device)
 {
 	list_for_each(struct efi_port, port, &ports, link)
 		if (device && port->device == device)
@@ -47,8 +48,10 @@ static void publish(struct netdev *device)
 	port->path = path_of(device);
 	if (!port->path || efi_failed(efi_snp_init(port)))
 		goto free_port;
+	efi_nii_init(&port->nii);
 	if (efi_failed(efi.boot->install_protocols(&port->handle, &efi_path_guid, port->path,
-						   &efi_snp_guid, &port->snp, NULL)))
+						   &efi_nii_guid, &port->nii, &efi_snp_guid,
+						   &port->snp, NULL)))
 		goto close_event;
 	efi_card_adopt(port->pci, port->handle);
 	list_append(&ports, &port->link);
@@ -61,57 +64,88 @@ free_port:
 	mem_free(port);
 }
 
-void efi_ports_publish(const struct pci_device *pci)
+static void publish_card(const struct pci_device *pci)
 {
+	/* Whatever used the port would load files that nobody verifies. */
+	if (trust_is_stamped())
+		return;
 	list_for_each(struct netdev, device, &netdevs, link)
 		if (pci_of(device->parent) && (!pci || pci_of(device->parent) == pci) &&
-		    !efi_port_of(device))
+		    !port_of(device))
 			publish(device);
 }
 
-bool efi_port_withdraw(struct efi_port *port)
+static efi_handle_t prepare_for(const struct image *program)
 {
-	efi.boot->disconnect_controller(port->handle, NULL, NULL);
-	efi_snp_close_face(port);
-	if (port->device && port->opened_for_client)
-		netdev_close(port->device);
-	port->device = NULL;
+	publish_card(NULL);
 
-	efi_card_disown(port->pci, port->handle);
-	if (!efi_pxe_uninstall(port) ||
-	    efi_failed(efi.boot->uninstall_protocols(port->handle, &efi_snp_guid, &port->snp,
-						     &efi_path_guid, port->path, NULL))) {
-		efi_card_adopt(port->pci, port->handle);
-		return false;
-	}
-	efi.boot->close_event(port->snp.wait_for_packet);
-	list_remove(&port->link);
-	mem_free(port->path);
-	mem_free(port);
-	return true;
+	struct efi_port *port = port_of(netdev_last_opened());
+	if (!port)
+		return NULL;
+	efi_pxe_install(port);
+	return port->handle;
 }
 
-void efi_ports_withdraw_all(void)
+static bool is_port(efi_handle_t handle)
 {
-	list_for_each_safe(struct efi_port, port, &ports, link)
-		efi_port_withdraw(port);
+	return port_at(handle);
 }
 
-void efi_ports_connect(efi_handle_t handle)
-{
-	if (efi_port_find(handle))
-		efi.boot->connect_controller(handle, NULL, NULL, true);
-}
-
-void efi_ports_disconnect_all(void)
+static void disconnect_all(void)
 {
 	list_for_each(struct efi_port, port, &ports, link)
 		efi.boot->disconnect_controller(port->handle, NULL, NULL);
 }
 
+static void let_go_of_device(struct efi_port *port)
+{
+	efi_snp_close_face(port);
+	if (port->device && port->opened_for_client)
+		netdev_close(port->device);
+	port->device = NULL;
+}
+
+/* Uninstalling a protocol disconnects its users too, so only our own state is under the lock. */
+static bool withdraw(efi_handle_t handle)
+{
+	struct efi_port *port = port_at(handle);
+
+	efi.boot->disconnect_controller(handle, NULL, NULL);
+	efi_tpl_t previous = efi_lock();
+	let_go_of_device(port);
+	efi_unlock(previous);
+
+	efi_card_disown(port->pci, handle);
+	if (!efi_pxe_uninstall(port) || efi_failed(efi.boot->uninstall_protocols(
+						handle, &efi_snp_guid, &port->snp, &efi_nii_guid,
+						&port->nii, &efi_path_guid, port->path, NULL))) {
+		efi_card_adopt(port->pci, handle);
+		return false;
+	}
+	efi.boot->close_event(port->snp.wait_for_packet);
+
+	previous = efi_lock();
+	list_remove(&port->link);
+	mem_free(port->path);
+	mem_free(port);
+	efi_unlock(previous);
+	return true;
+}
+
+static void withdraw_all(void)
+{
+	list_for_each_safe(struct efi_port, port, &ports, link)
+		withdraw(port->handle);
+}
+
+static const struct efi_network network = {
+	publish_card, prepare_for, is_port, disconnect_all, withdraw, withdraw_all,
+};
+TABLE_ENTRY(efi_networks, network);
+
 static void device_changed(struct netdev *device, enum netdev_change change)
 {
-	struct efi_port *port = efi_port_of(device);
+	struct efi_port *port = port_of(device);
 
 	if (port && change == NETDEV_REMOVED) {
 		efi_snp_close_face(port);

@@ -1,0 +1,20 @@
+/* 64-bit POWER, as <ipxe/cpu.h> describes it. */
+#pragma once
+
+#define CPU_NAME "ppc64"
+
+/* The lighter lwsync does not order a store to memory before one to a register. */
+static inline void cpu_store_barrier(void)
+{
+	__asm__ volatile("sync" : : : "memory");
+}
+
+static inline void cpu_load_barrier(void)
+{
+	__asm__ volatile("sync" : : : "memory");
+}
+
+static inline void cpu_relax(void)
+{
+	__asm__ volatile("" : : : "memory");
+}
