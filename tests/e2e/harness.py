@@ -36,6 +36,7 @@ IBLAB = CHECKOUT / "util/iblab"
 BUILD = paths.build_dir()
 IPXE_FILES = debian.unpack("ipxe")  # installed, it would add itself to the machine's GRUB menu
 IPXE_LKRN = IPXE_FILES / "boot/ipxe.lkrn"
+AWKWARD_NAME = "a b,'c\"$d#e;f:g\\h`i`=é日"  # each of these is special to some program
 CTRL_B, CTRL_C = "\x02", "\x03"
 
 # Only there to end a test that hangs; a loaded machine is several times slower than a quiet one.

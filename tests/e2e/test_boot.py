@@ -5,12 +5,15 @@ from capture import assert_well_formed, decode
 from harness import IPXE_LKRN, demo
 
 
-@pytest.mark.parametrize("hca", ["hermon", "arbel"])
-def test_the_option_rom_boots_linux(lab, hca):
+@pytest.mark.parametrize("hca, via", [
+    ("hermon", "rom"), ("arbel", "rom"), ("tavor", "rom"),
+    ("connectx3", "bios-only-rom"), ("connectx3", "efi-only-rom"),
+])
+def test_the_option_rom_boots_linux(lab, hca, via):
     extra = lab.root.extra_initrd("second.img", 1_000_001)
     lab.root.script(f"kernel http://${{next-server}}/vmlinuz {demo.KERNEL_ARGUMENTS} mark=${{ip}}",
                     "initrd http://head.lab/initrd.img", "initrd second.img", "boot")
-    result = lab.boot("--hca", hca)
+    result = lab.boot("--hca", hca, "--via", via)
     lab.root.assert_booted(result)
     assert extra in result.lines
     assert f"demo: cmdline {demo.KERNEL_ARGUMENTS} mark=192.0.2." in result.console

@@ -188,6 +188,40 @@ def test_a_users_configuration_overrides_ours_however_it_was_saved(lab, encoding
     assert "boot.ipxe" not in result.console
 
 
+def test_bytes_of_another_encoding_reach_the_server_unchanged(lab):
+    config = lab.directory / "dnsmasq"
+    config.write_bytes(b"dhcp-boot=caf\xe9.ipxe\n")
+    lab.root.script("echo the other one", name=os.fsdecode(b"caf\xe9.ipxe"))
+    lab.boot("--via", "host", "--dnsmasq", config, until="the other one")
+    config.write_bytes("dhcp-boot=cut".encode("utf-16")[:-1])
+    result = lab.boot("--via", "host", "--dnsmasq", config, check=False)
+    assert result.status == 1 and f"{config} is damaged" in result.log, result
+
+
+def test_a_partition_that_opensm_cannot_read_ends_the_run(lab):
+    partitions = lab.file("partitions", "Default=0x7fff, ipoib : ALL=full ;\nBoot=0x12 : NONSENSE;")
+    result = lab.boot("--via", "host", "--head", "linux", "--opensm-partitions", partitions,
+                      check=False)
+    assert result.status == 1 and "PARSE ERROR: line 2" in result.log, result
+
+
+def test_keys_from_a_file_all_arrive(lab):
+    keys = lab.file("keys", "0123456789" * 100_000)  # more than the serial line holds
+    with open(keys) as file:
+        done = subprocess.run([IBLAB, "boot", *stand_in(lab, "head -c 1000000 | sha256sum")],
+                              stdin=file, capture_output=True, text=True, timeout=TIMEOUT_S)
+    assert done.returncode == 0 and sha256(keys.read_bytes()) in done.stdout, done
+
+
+def test_a_signal_ends_a_run_whose_output_nobody_reads(lab):
+    with subprocess.Popen([IBLAB, "boot", *stand_in(lab, "exec yes")], stdin=subprocess.DEVNULL,
+                          stdout=subprocess.PIPE, stderr=subprocess.PIPE, pipesize=4096) as run:
+        assert run.stdout.readline() == b"y\n"
+        assert select.select([run.stdout], [], [], WAIT_S)[0]
+        run.terminate()
+        assert b"stopped by SIGTERM" in run.stderr.read()
+
+
 def test_servers_that_start_late_serve_in_the_end(lab):
     lab.root.script("set download-retries -1", "chain demo.ipxe")
     result = lab.boot("--via", "host", "--fault", "no-dhcp+1s", "--fault", "no-http+3s")

@@ -9,6 +9,10 @@ from harness import sha256
 
 KERNEL_BYTES = 256 << 10
 INITRD_BYTES = 4 << 20
+# For each node, on average: the fewest that a boot needs, and the most that a storm may cost. The
+# latter leaves room for the repeats of a loaded machine, but not for nodes that do not back off.
+BOUNDS = {"answers to the subnet manager": (4, 16), "requests to the administrator": (2, 14),
+          "requests that reached the DHCP server": (2, 5)}
 
 
 def shorten_kernel(root):
@@ -40,7 +44,9 @@ def test_every_node_boots_with_the_right_bytes(lab, nodes, requests_per_second):
         assert len(set(right)) == nodes, result
     stats = result.stats
     dhcp = len(re.findall("DHCP(DISCOVER|REQUEST)", (lab.logs / "dnsmasq.log").read_text()))
-    print(f"\n{nodes} nodes: the last booted after {seconds:.1f} s. Each sent "
-          f"{stats['node_smps_out'] / nodes:.1f} answers to the subnet manager, "
-          f"{stats['node_gmps_out'] / nodes:.1f} requests to the administrator, and "
-          f"{dhcp / nodes:.1f} that reached the DHCP server.")
+    each = dict(zip(BOUNDS, (count / nodes for count in (stats["node_smps_out"],
+                                                         stats["node_gmps_out"], dhcp))))
+    print(f"\n{nodes} nodes: the last booted after {seconds:.1f} s. Each sent",
+          ", ".join(f"{count:.1f} {kind}" for kind, count in each.items()))
+    for kind, (fewest, most) in BOUNDS.items():
+        assert fewest <= each[kind] <= most, kind

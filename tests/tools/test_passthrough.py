@@ -2,11 +2,13 @@
 
 import os
 import shlex
+import struct
 import subprocess
 import sys
 
 import fake_sysfs
 import pytest
+from firmware import BUILD
 
 CARD = "0000:03:00.0"
 NEIGHBOUR = "0000:03:00.1"
@@ -14,14 +16,26 @@ HERMON = (0x15B3, 0x673C)
 UNTOUCHED = ("mlx4_core", "(null)")
 
 
+def rom_image(device, code_type, last=True, more_devices=()):
+    pci_data = struct.pack("<4sHHHHB3xHHBB6x", b"PCIR", 0x15B3, device, 28 if more_devices else 0,
+                           28, 3, 1, 0, code_type, 0x80 * last)
+    listed = b"".join(struct.pack("<H", other) for other in more_devices)
+    return (struct.pack("<2s22xH2x", b"\x55\xaa", 28) + pci_data + listed).ljust(512, b"\0")
+
+
+def combined_rom(device):
+    return rom_image(device, 0, last=False) + rom_image(device, 3)
+
+
 class Host:
     def __init__(self, root):
         self.root = root
         self.sysfs = fake_sysfs.FakeSysfs(root / "sys")
         self.sysfs.add_driver("vfio-pci")
-        for name in ("dev/vfio/7", "ro,ms/15b3673c.rom", "ro,ms/15b36282.rom"):
+        for name, content in (("dev/vfio/7", b""), ("ro,ms/15b3673c.rom", combined_rom(0x673C)),
+                              ("ro,ms/15b36282.rom", combined_rom(0x6282))):
             (root / name).parent.mkdir(parents=True, exist_ok=True)
-            (root / name).touch()
+            (root / name).write_bytes(content)
         self.qemu_does("exit 0")
 
     def add_card(self, driver="mlx4_core", group=7, ids=HERMON):
@@ -187,3 +201,39 @@ def test_a_user_learns_of_the_device_node_and_the_memory_limit(host):
 def test_a_wrong_card_or_rom(host, arguments, sentence):
     host.add_card("vfio-pci", ids=(0x15B3, 0x1017))
     assert sentence in host.refusal(*arguments)
+
+
+@pytest.mark.parametrize("content, arguments, sentence", [
+    (combined_rom(0x6282), [], f"is for 15b3:6282, but {CARD} is 15b3:673c."),
+    (rom_image(0x673C, 0), ["--uefi"], "has no UEFI image"),
+    (rom_image(0x673C, 3), [], "has no BIOS image"),
+    (combined_rom(0x673C)[:-1], [], "no sound image at byte 512"),
+    (b"MZ" + bytes(1000), [], "is not a whole PCI option ROM"),
+    (b"", [], "is not a whole PCI option ROM"),
+], ids=["other-card", "bios-only", "uefi-only", "cut", "program", "empty"])
+def test_a_rom_that_would_not_start_is_refused(host, content, arguments, sentence):
+    host.add_card()
+    rom = host.root / "ro,ms/15b3673c.rom"
+    rom.write_bytes(content)
+    assert sentence in host.refusal("--bind", "--check", "--rom", rom, *arguments, CARD)
+    assert sentence in host.refusal("--bind", *arguments, CARD)
+    assert host.sysfs.state(CARD) == UNTOUCHED
+
+
+def test_a_rom_may_name_the_card_in_its_device_list(host):
+    host.add_card("vfio-pci")
+    (host.root / "any.rom").write_bytes(rom_image(0x6340, 0, more_devices=(0x634A, 0x673C)))
+    assert host.launch("--check", "--rom", host.root / "any.rom", CARD).returncode == 0
+
+
+@pytest.mark.parametrize("names, arguments, chosen", [
+    (["", "-bios", "-uefi"], [], ""), (["", "-bios", "-uefi"], ["--uefi"], ""),
+    (["-bios", "-uefi"], [], "-bios"), (["-bios", "-uefi"], ["--uefi"], "-uefi"),
+])
+def test_the_built_roms_are_accepted(host, names, arguments, chosen):
+    host.add_card("vfio-pci")
+    (host.root / "ro,ms/15b3673c.rom").unlink()
+    for name in names:
+        (host.root / f"ro,ms/15b3673c{name}.rom").symlink_to(BUILD / f"15b3673c{name}.rom")
+    result = host.launch("--check", *arguments, CARD)
+    assert result.returncode == 0 and f"/15b3673c{chosen}.rom," in result.stdout, result

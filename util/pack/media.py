@@ -9,6 +9,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+import notices
+
 SECTOR = 512
 MIB = 1 << 20
 # A cylinder is 1 MiB, which is what a BIOS assumes of a small stick.
@@ -47,6 +49,8 @@ write a script in that file, such as:\r
 #!ipxe\r
 dhcp\r
 chain http://192.0.2.1/boot.ipxe\r
+\r
+NOTICES.txt has the licences, and says where the source is.\r
 """
 
 
@@ -103,7 +107,7 @@ def uefi_files(efi: bytes) -> dict[str, bytes]:
 def make_stick(scratch: Path, lkrn: bytes, efi: bytes, output: Path) -> None:
     partition = scratch / "partition.img"
     files = {**uefi_files(efi), "ibboot.lkrn": lkrn, "syslinux.cfg": SYSLINUX_CONFIGURATION,
-             "README.txt": README}
+             "README.txt": README, notices.NAME: notices.text()}
     make_fat(partition, STICK_PARTITION_MIB * 1024, files, "-F", "16", "-s", "2",
              "-g", f"{HEADS}/{SECTORS_PER_TRACK}", "-h", str(MIB // SECTOR))
     run("syslinux", "--install", partition)
@@ -114,7 +118,7 @@ def make_disc(scratch: Path, lkrn: bytes, efi: bytes, output: Path) -> None:
     make_fat(scratch / "efi.img", 1440, uefi_files(efi))
     write_tree(scratch / "disc", {
         "efi.img": (scratch / "efi.img").read_bytes(), "ibboot.lkrn": lkrn,
-        "ibboot.ipxe": BLANK_SCRIPT,
+        "ibboot.ipxe": BLANK_SCRIPT, notices.NAME: notices.text(),
         "isolinux.bin": ISOLINUX.read_bytes(), "ldlinux.c32": LDLINUX.read_bytes(),
         "isolinux.cfg": SYSLINUX_CONFIGURATION})
     run("xorriso", "-no_rc", "-as", "mkisofs", "-quiet", "-r", "-J", "-V", "IBBOOT",

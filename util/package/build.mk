@@ -1,17 +1,19 @@
 # make install, make dist and make deb all lay out the same tree, which works wherever it is put.
 
 PREFIX ?= /usr/local
-PACKAGE_VERSION := $(shell sed -n 's/.*IBBOOT_VERSION "\(.*\)"/\1/p' src/include/ipxe/version.h)
+# Quoted for the shell, whatever it holds.
+INSTALL_ROOT = '$(subst ','\'',$(DESTDIR)$(PREFIX))'
+PACKAGE_VERSION := $(VERSION)
 PACKAGE_TOOLS := iblab ibboot-passthrough ibboot-stamp
 PACKAGE_MANUALS := $(PACKAGE_TOOLS:%=$(BUILD)/man/%.1.gz)
 PACKAGE_IMAGES = $(ROMS) $(addprefix $(BUILD)/ibboot.,lkrn pxe efi usb iso)
 PACKAGE_LAB_FILES := $(shell cd util && find lab/__init__.py lab/launcher -type f ! -name '*.pyc')
-# The images contain parts of these packages, so their notices travel with them.
-PACKAGE_NOTICES := zlib1g-dev libbearssl-dev lzma-dev syslinux-common
 PACKAGE_DATE ?= $(or $(SOURCE_DATE_EPOCH),$(shell git log -1 --format=%ct 2>/dev/null),315532800)
 
 .PHONY: install uninstall dist deb package-contents
 package-contents: firmware lab $(PACKAGE_MANUALS)
+
+$(BUILD)/ibboot.usb $(BUILD)/ibboot.iso: util/pack/notices.py LICENSE
 
 $(BUILD)/man/%.1.gz: util/package/%.1 util/% util/package/manual.py $(PACKAGE_LAB_FILES:%=util/%)
 	@mkdir -p $(@D)
@@ -19,29 +21,28 @@ $(BUILD)/man/%.1.gz: util/package/%.1 util/% util/package/manual.py $(PACKAGE_LA
 
 # The argument is the directory above bin, lib and share. Older versions had the lab in iblab_py.
 define install_tree
-$(Q)install -d "$(1)/bin" "$(1)/lib/ibboot" "$(1)/share/man/man1" "$(1)/share/doc/ibboot/docs"
-$(Q)install -m 644 $(PACKAGE_IMAGES) "$(1)/lib/ibboot"
-$(Q)install -m 755 $(PACKAGE_TOOLS:%=util/%) "$(1)/lib/ibboot"
-$(Q)install -m 755 -s $(BUILD)/iblab-fabric "$(1)/lib/ibboot"
-$(Q)rm -rf "$(1)/lib/ibboot/lab" "$(1)/lib/ibboot/iblab_py"
+$(Q)rm -rf $(1)/lib/ibboot/lab $(1)/lib/ibboot/iblab_py $(1)/share/doc/ibboot
+$(Q)install -d $(1)/bin $(1)/lib/ibboot $(1)/share/man/man1 $(1)/share/doc/ibboot/docs
+$(Q)install -m 644 $(PACKAGE_IMAGES) $(1)/lib/ibboot
+$(Q)install -m 755 $(PACKAGE_TOOLS:%=util/%) $(1)/lib/ibboot
+$(Q)install -m 755 -s $(BUILD)/iblab-fabric $(1)/lib/ibboot
 $(Q)for file in $(PACKAGE_LAB_FILES); do \
-	install -D -m 644 util/$$file "$(1)/lib/ibboot/$$file" || exit; done
-$(Q)for tool in $(PACKAGE_TOOLS); do ln -sf ../lib/ibboot/$$tool "$(1)/bin" || exit; done
-$(Q)install -m 644 $(PACKAGE_MANUALS) "$(1)/share/man/man1"
-$(Q)install -m 644 README.md "$(1)/share/doc/ibboot"
-$(Q)install -m 644 docs/*.md "$(1)/share/doc/ibboot/docs"
-$(Q)install -m 644 LICENSE "$(1)/share/doc/ibboot/copyright"
-$(Q)for library in $(PACKAGE_NOTICES); do install -m 644 /usr/share/doc/$$library/copyright \
-	"$(1)/share/doc/ibboot/copyright.$${library%-dev}" || exit; done
+	install -D -m 644 util/$$file $(1)/lib/ibboot/$$file || exit; done
+$(Q)for tool in $(PACKAGE_TOOLS); do ln -sf ../lib/ibboot/$$tool $(1)/bin || exit; done
+$(Q)install -m 644 $(PACKAGE_MANUALS) $(1)/share/man/man1
+$(Q)install -m 644 $(wildcard *.md) $(1)/share/doc/ibboot
+$(Q)install -m 644 docs/*.md $(1)/share/doc/ibboot/docs
+$(Q)install -m 644 LICENSE $(1)/share/doc/ibboot/copyright
+$(Q)$(PYTHON) util/pack/notices.py $(1)/share/doc/ibboot
 endef
 
 install: package-contents ## Install the images, tools and manuals; takes PREFIX and DESTDIR
-	$(call install_tree,$(DESTDIR)$(PREFIX))
+	$(call install_tree,$(INSTALL_ROOT))
 
 uninstall: ## Remove what make install installed
-	$(Q)for tool in $(PACKAGE_TOOLS); do rm -f "$(DESTDIR)$(PREFIX)/bin/$$tool" \
-		"$(DESTDIR)$(PREFIX)/share/man/man1/$$tool.1.gz"; done
-	$(Q)rm -rf "$(DESTDIR)$(PREFIX)/lib/ibboot" "$(DESTDIR)$(PREFIX)/share/doc/ibboot"
+	$(Q)for tool in $(PACKAGE_TOOLS); do rm -f $(INSTALL_ROOT)/bin/$$tool \
+		$(INSTALL_ROOT)/share/man/man1/$$tool.1.gz; done
+	$(Q)rm -rf $(INSTALL_ROOT)/lib/ibboot $(INSTALL_ROOT)/share/doc/ibboot
 
 DIST_NAME := ibboot-$(PACKAGE_VERSION)
 dist: package-contents ## Pack the same files as build/ibboot-VERSION.tar.gz

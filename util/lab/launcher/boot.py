@@ -1,21 +1,23 @@
 """One run of `iblab boot`, from downloads to the last console line."""
 
+import asyncio
 import contextlib
 import functools
 import os
 import re
 import resource
+import socket
 import sys
 from pathlib import Path
 
-from . import console, control, demo, fabric, namespace, paths, servers, via
+from . import console, control, demo, fabric, namespace, paths, servers, via, waiting
 from .errors import LabError, say
-from .head import CommandDone, Head, Site
+from .head import Head, Site
 from .head_embedded import EmbeddedHead
 from .head_linux import LinuxHead
-from .loop import Loop
 from .node import Node
 from .options import Card, Options
+from .processes import Processes
 
 
 def describe_faults() -> str:
@@ -46,38 +48,50 @@ class Run:
 
     def execute(self) -> int:
         options = self.options
-        loop = Loop(options.timeout, options.verbose)
-        self.nodes = [Node(loop, options, self.plan, index) for index in range(options.nodes)]
+        asyncio.set_event_loop(asyncio.new_event_loop())
+        deadline, processes = waiting.Deadline(options.timeout), Processes(options.verbose)
+        self.nodes = [Node(processes, options, self.plan, index) for index in range(options.nodes)]
         self.head.connect()
         machines = [self.head.wiring] if self.head.wiring else []
+        machines += [node.wiring for node in self.nodes]
         faults = [spec for spec in options.fault if not servers.is_server_fault(spec)]
-        self.fabric = fabric.Fabric(loop, options, machines + [node.wiring for node in self.nodes],
-                                    faults, self.head.tap)
+        self.fabric = fabric.Fabric(processes, options, machines, faults, self.head.tap)
+        # Outside the event loop, which a signal may break off at any point.
         with contextlib.ExitStack() as stack:
-            stack.callback(loop.end_processes)
-            listener = options.control and stack.enter_context(control.listen(options.control))
-            stack.callback(self._report, loop)
-            self.head.start(loop)
-            if listener:
-                control.serve(loop, listener, self._handlers())
-            loop.sleep(options.delay, "the end of --delay")
-            self._power_on(loop)
-            loop.wait(lambda: all(node.done for node in self.nodes),
-                      f"{options.until!r} on the console" if options.until else "power-off")
-            self.fabric.ask("ping")  # a rule broken at the last moment still fails the run
+            stack.callback(processes.end_all)
+            listener = (stack.enter_context(control.listen(options.control)) if options.control
+                        else None)
+            stack.callback(self._report)
+            waiting.complete(self._boot(processes, deadline, listener))
         return 0
 
-    def _power_on(self, loop: Loop) -> None:
+    async def _boot(self, processes: Processes, deadline: waiting.Deadline,
+                    listener: socket.socket | None) -> None:
+        options = self.options
+        await self.head.start(processes, deadline)
+        if listener:
+            await control.serve(listener, self._handlers())
+        async with deadline.waiting_for("the end of --delay"):
+            await asyncio.sleep(options.delay)
+        self._power_on()
+        async with deadline.waiting_for(f"{options.until!r} on the console" if options.until
+                                        else "power-off"):
+            for node in self.nodes:
+                await node.done.wait()
+        self.fabric.ask("ping")  # a rule broken at the last moment still fails the run
+
+    def _power_on(self) -> None:
         self.fabric.ask("power-on")
         for outage in self.head.site.outages:
             if outage.length_s is not None:
-                loop.after(outage.length_s, functools.partial(self.head.end_outage, outage.name))
+                asyncio.get_event_loop().call_later(outage.length_s, self.head.end_outage,
+                                                    outage.name)
         for node in self.nodes:
             node.power_on(self.fabric, self.scratch)
         if self.has_keyboard:
-            console.attach_keyboard(loop, self.nodes[0].console)
+            console.attach_keyboard(self.nodes[0].console)
 
-    def _report(self, loop: Loop) -> None:
+    def _report(self) -> None:
         """Also after a failure, when the screen and the counters matter most."""
         machine = self.nodes[0].machine
         with contextlib.suppress(LabError):
@@ -92,29 +106,31 @@ class Run:
             except (LabError, OSError) as error:
                 say(f"no screen was saved: {error}")
         if self.options.logs:
-            loop.lift_timeout()
             try:
-                self.head.save_logs(loop)
+                waiting.complete(self.head.save_logs())
             except LabError as error:
                 say(f"the head's logs were not saved: {error}")
 
     def _handlers(self) -> dict[str, control.Handler]:
-        def fault(spec: str, done: CommandDone) -> None:
+        async def fault(spec: str) -> tuple[int, str]:
             if len(spec.split()) != 1:
                 raise LabError("fault takes one SPEC")
-            done(0, self.fabric.ask(f"fault {spec.strip()}"))
+            return 0, self.fabric.ask(f"fault {spec.strip()}")
 
-        def on_machine(name: str, argument: str, done: CommandDone) -> None:
+        async def stats(_: str) -> tuple[int, str]:
+            return 0, self.fabric.ask("stats")
+
+        async def on_machine(name: str, argument: str) -> tuple[int, str]:
             machine = self.nodes[0].machine
             if not machine:
                 raise LabError(f"{name} needs a node that runs in QEMU")
             if name == "screen":
                 machine.save_screen(Path(argument).absolute())
-            done(0, machine.monitor(argument) if name == "monitor" else "")
+            return 0, machine.monitor(argument) if name == "monitor" else ""
 
         return {
             "fault": fault,
-            "stats": lambda _, done: done(0, self.fabric.ask("stats")),
+            "stats": stats,
             "head": self.head.run,
             "screen": functools.partial(on_machine, "screen"),
             "monitor": functools.partial(on_machine, "monitor"),

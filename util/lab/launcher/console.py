@@ -1,5 +1,6 @@
 """A node's serial console: passed on as it arrives, and cut into lines for the lab to read."""
 
+import asyncio
 import contextlib
 import os
 import re
@@ -11,12 +12,10 @@ import tty
 from collections.abc import Callable, Iterator
 
 from .errors import LabError
-from .loop import Loop
 
 QUIT_KEY = b"\x1d"  # Ctrl-]
 LONGEST_LINE = 1 << 24  # a Linux head answers a command in one line
 WRAP_LINES_AND_PLAIN_TEXT = b"\x1b[?7h\x1b[0m"  # the BIOS turns wrapping off
-KEY_RETRY_S = 0.05
 _ESCAPE = re.compile(rb"\x1b(\[[0-9;?=]*[ -/]*[@-~]|[^\[])")
 
 
@@ -42,15 +41,15 @@ class Console:
     at once, and after close() nothing more.
     """
 
-    def __init__(self, loop: Loop, on_bytes: Callable[[bytes], None],
-                 on_line: Callable[[str], None]) -> None:
-        self._loop, self._on_bytes, self._on_line = loop, on_bytes, on_line
+    def __init__(self, on_bytes: Callable[[bytes], None], on_line: Callable[[str], None]) -> None:
+        self._loop = asyncio.get_event_loop()
+        self._on_bytes, self._on_line = on_bytes, on_line
         self._socket, self.far_end = socket.socketpair()
         self._socket.setblocking(False)
         self._line = bytearray()
         self._unsent = b""
         self._open = True
-        loop.watch(self._socket, self.drain)
+        self._loop.add_reader(self._socket, self.drain)
 
     @property
     def partial_line(self) -> str:
@@ -81,10 +80,8 @@ class Console:
             self._on_line(plain_text(line))
 
     def send(self, keys: bytes) -> None:
-        waiting = bool(self._unsent)
         self._unsent += keys
-        if not waiting:
-            self._flush()
+        self._loop.add_writer(self._socket, self._flush)
 
     def _flush(self) -> None:
         try:
@@ -93,13 +90,13 @@ class Console:
             pass
         except ConnectionError:
             self._unsent = b""
-        if self._unsent:
-            self._loop.after(KEY_RETRY_S, self._flush)
+        if not self._unsent:
+            self._loop.remove_writer(self._socket)
 
     def close(self) -> None:
         if self._open:
             self._open = False
-            self._loop.forget(self._socket)
+            self._loop.remove_reader(self._socket)
 
 
 def keyboard_is_ours() -> bool:
@@ -129,17 +126,27 @@ def raw_terminal() -> Iterator[None]:
             write_out(WRAP_LINES_AND_PLAIN_TEXT)
 
 
-def attach_keyboard(loop: Loop, console: Console) -> None:
-    def typed() -> None:
+def attach_keyboard(console: Console) -> None:
+    loop = asyncio.get_event_loop()
+
+    def pass_keys() -> bool:
         try:
             keys = os.read(0, 4096)
         except OSError:
             keys = b""
         if not keys:
-            loop.forget(0)  # a serial line has no end of file to pass on
+            loop.remove_reader(0)  # a serial line has no end of file to pass on
         elif QUIT_KEY in keys and os.isatty(0):
             raise LabError("stopped by Ctrl-]", 130)
         else:
             console.send(keys)
+        return bool(keys)
 
-    loop.watch(0, typed)
+    def pass_file() -> None:
+        if pass_keys():
+            loop.call_soon(pass_file)
+
+    try:
+        loop.add_reader(0, pass_keys)
+    except PermissionError:  # epoll refuses files, which are always readable
+        pass_file()

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from . import paths
 from .errors import EXIT_BROKEN_RULE, LabError
-from .loop import Loop, describe_exit
 from .options import Card, Options
+from .processes import Processes, describe_exit
 
 PROGRAM = "iblab-fabric"
 ANSWER_TIMEOUT_S = 120
@@ -72,8 +72,8 @@ class Wiring:
 
 
 class Fabric:
-    def __init__(self, loop: Loop, options: Options, machines: list[Wiring], faults: list[str],
-                 tap: int | None) -> None:
+    def __init__(self, processes: Processes, options: Options, machines: list[Wiring],
+                 faults: list[str], tap: int | None) -> None:
         """With a `tap` it also runs the embedded subnet manager and gateway."""
         ours, theirs = socket.socketpair()
         command = [str(paths.built(PROGRAM)), "--control", str(theirs.fileno()),
@@ -90,7 +90,7 @@ class Fabric:
             command += machine.arguments()
             inherited += machine.fabric_ends()
         fds = [end.fileno() for end in inherited] + ([] if tap is None else [tap])
-        self._process = loop.spawn(command, self._ended, fds=fds)
+        self._process = processes.spawn(command, self._ended, fds=fds)
         for end in inherited:
             end.close()
         ours.settimeout(ANSWER_TIMEOUT_S)

@@ -49,12 +49,12 @@ def _add_module(archive: cpio.Archive, modules: dict[str, Path], name: str) -> N
 def _add_program(archive: cpio.Archive, tree: Path, name: str, source: Path) -> None:
     archive.add_file(name, source)
     listing = subprocess.run([paths.program("ldd", "libc-bin"), source], capture_output=True,
-                             text=True, timeout=60,
-                             env={"LD_LIBRARY_PATH": debian.library_path(tree)}).stdout
+                             text=True, timeout=60, cwd=tree,  # its name may hold a separator
+                             env={"LD_LIBRARY_PATH": debian.library_path(Path())}).stdout
     if "not found" in listing:
         raise LabError(f"{source} lacks a library:\n{listing}Remove {tree} and try again.")
     for library, path in re.findall(r"^\s*(\S+) => (.+) \(0x", listing, re.MULTILINE):
-        archive.add_file(f"{LIBRARIES}/{Path(library).name}", Path(path))
+        archive.add_file(f"{LIBRARIES}/{Path(library).name}", tree / path)
 
 
 def _add_verbs_providers(archive: cpio.Archive, tree: Path) -> None:

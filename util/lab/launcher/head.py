@@ -1,16 +1,17 @@
 """What a run needs of a head node. head_embedded.py and head_linux.py are the two kinds."""
 
+import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from .fabric import Wiring
-from .loop import Loop
 from .options import Options
+from .processes import Processes
 from .servers import Outage
+from .waiting import Deadline
 
-CommandDone = Callable[[int, str], None]  # exit status, output
+CommandResult = asyncio.Future[tuple[int, str]]  # exit status, output
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Head(ABC):
         """Sets `tap` or `wiring`."""
 
     @abstractmethod
-    def start(self, loop: Loop) -> None:
+    async def start(self, processes: Processes, deadline: Deadline) -> None:
         """Returns when the head serves."""
 
     @abstractmethod
@@ -48,8 +49,8 @@ class Head(ABC):
         """Starts the server that the fault held back."""
 
     @abstractmethod
-    def run(self, command: str, done: CommandDone) -> None:
+    def run(self, command: str) -> CommandResult:
         """Starts a shell command on the head."""
 
-    def save_logs(self, loop: Loop) -> None:
+    async def save_logs(self) -> None:
         """Brings to site.logs those that are not there already."""

@@ -1,5 +1,6 @@
 """The embedded head: dnsmasq and nginx on a tap device, behind the fabric's gateway."""
 
+import asyncio
 import contextlib
 import subprocess
 import tempfile
@@ -7,14 +8,19 @@ from pathlib import Path
 
 from . import debian, namespace, servers
 from .errors import LabError, say
-from .head import CommandDone, Head, Site
-from .loop import Loop, describe_exit, log_tail
+from .head import CommandResult, Head, Site
 from .options import HEAD_ADDRESS, Options
+from .processes import Processes, describe_exit, log_tail
+from .waiting import Deadline
 
 INTERFACE = "lab0"
 IPOIB_HEADER_BYTES = 4
 START_LIMIT_S = 120
+PORT_POLL_S = 0.002
 TCP_LISTENING = "0A"
+# The servers run in the scratch directory and reach everything by links in it. No path of the
+# user's then meets dnsmasq's commas, nginx's variables or the loader's semicolons.
+SCRATCH = "/proc/self/cwd"
 
 
 def _listens(protocol: str, port: int) -> bool:
@@ -49,7 +55,7 @@ class EmbeddedHead(Head):
     def _start_server(self, name: str, config: str,
                       arguments: list[str]) -> subprocess.Popen[bytes]:
         tree, log = self._trees[name], self.site.logs / f"{name}.log"
-        (self.site.scratch / f"{name}.conf").write_text(config, encoding="utf-8")
+        (self.site.scratch / f"{name}.conf").write_bytes(servers.encode_config(config))
 
         def ended(status: int) -> None:
             if name == "dnsmasq" and self._restarting:
@@ -64,54 +70,58 @@ class EmbeddedHead(Head):
 
         with open(log, "ab") as file:
             output = None if self.options.verbose else file
-            return self._loop.spawn([str(tree / "usr/sbin" / name), *arguments], ended,
-                                    stdout=output, stderr=output,
-                                    env={"LD_LIBRARY_PATH": debian.library_path(tree)})
+            return self._processes.spawn(
+                [str(tree / "usr/sbin" / name), *arguments], ended, stdout=output, stderr=output,
+                cwd=self.site.scratch,
+                env={"LD_LIBRARY_PATH": debian.library_path(Path(SCRATCH, f"{name}.tree"))})
 
     def _start_dnsmasq(self, dhcp: bool) -> None:
-        # A link, because dnsmasq would split the root's own name at a comma.
         config = servers.dnsmasq_config(self.options, interface=INTERFACE, dhcp=dhcp,
-                                        root=str(self.site.scratch / "root"),
-                                        state=str(self.site.scratch), extra=self.site.dnsmasq)
+                                        root=f"{SCRATCH}/root", state=SCRATCH,
+                                        extra=self.site.dnsmasq)
         # --no-daemon also keeps it from changing user, which a user namespace would refuse.
         self._dnsmasq = self._start_server(
-            "dnsmasq", config, ["--no-daemon", f"--conf-file={self.site.scratch}/dnsmasq.conf"])
+            "dnsmasq", config, ["--no-daemon", f"--conf-file={SCRATCH}/dnsmasq.conf"])
 
     def _start_nginx(self) -> None:
-        config = servers.nginx_config(self.options, root=str(self.site.scratch / "root"),
-                                      state=str(self.site.scratch), logs=str(self.site.logs))
-        self._start_server("nginx", config, ["-e", "stderr", "-p", str(self.site.scratch),
-                                             "-c", f"{self.site.scratch}/nginx.conf"])
+        config = servers.nginx_config(self.options, root=f"{SCRATCH}/root", state=SCRATCH,
+                                      logs=f"{SCRATCH}/logs")
+        self._start_server("nginx", config,
+                           ["-e", "stderr", "-p", SCRATCH, "-c", f"{SCRATCH}/nginx.conf"])
 
     def _start_command(self, command: str) -> None:
         def ended(status: int) -> None:
             if status:
                 say(f"--exec {command!r} ended with {describe_exit(status)}")
 
-        self._loop.spawn(["/bin/sh", "-c", command], ended, env=self._environment())
+        self._processes.spawn(["/bin/sh", "-c", command], ended, env=self._environment())
 
     def _environment(self) -> dict[str, str]:
         return {"IBLAB_INTERFACE": INTERFACE, "IBLAB_ROOT": str(self.site.root),
                 "IBLAB_SCRATCH": str(self.site.scratch), "IBLAB_LOGS": str(self.site.logs)}
 
-    def _await_ports(self, ports: list[tuple[str, int]]) -> None:
+    async def _await_ports(self, deadline: Deadline, ports: list[tuple[str, int]]) -> None:
         for protocol, port in ports:
-            self._loop.wait(lambda: _listens(protocol, port), f"the head's {protocol} port {port}",
-                            poll_s=0.01, limit_s=START_LIMIT_S)
+            async with deadline.waiting_for(f"the head's {protocol} port {port}", START_LIMIT_S):
+                while not _listens(protocol, port):
+                    await asyncio.sleep(PORT_POLL_S)
 
-    def start(self, loop: Loop) -> None:
-        self._loop = loop
-        (self.site.scratch / "root").symlink_to(self.site.root)
+    async def start(self, processes: Processes, deadline: Deadline) -> None:
+        self._processes = processes
+        links = {"root": self.site.root, "logs": self.site.logs,
+                 **{f"{name}.tree": tree for name, tree in self._trees.items()}}
+        for name, target in links.items():
+            (self.site.scratch / name).symlink_to(target)
         self._start_dnsmasq(dhcp=not self.is_out("no-dhcp"))
         ports = [("udp", 69)]
         if not self.is_out("no-http"):
             self._start_nginx()
             ports.append(("tcp", 80))
-        self._await_ports(ports)
+        await self._await_ports(deadline, ports)
         self._serving = True
         for command in self.options.exec:
             self._start_command(command)
-        self._await_ports(self.options.wait_port)
+        await self._await_ports(deadline, self.options.wait_port)
 
     def end_outage(self, fault: str) -> None:
         if fault == "no-http":
@@ -120,13 +130,15 @@ class EmbeddedHead(Head):
             self._restarting = True
             self._dnsmasq.kill()
 
-    def run(self, command: str, done: CommandDone) -> None:
+    def run(self, command: str) -> CommandResult:
         output = tempfile.TemporaryFile(dir=self.site.scratch)
+        result = CommandResult()
 
         def ended(status: int) -> None:
             with output:
                 output.seek(0)
-                done(status, output.read().decode(errors="replace"))
+                result.set_result((status, output.read().decode(errors="replace")))
 
-        self._loop.spawn(["/bin/sh", "-c", command], ended, stdout=output, stderr=output,
-                         env=self._environment())
+        self._processes.spawn(["/bin/sh", "-c", command], ended, stdout=output, stderr=output,
+                              env=self._environment())
+        return result

@@ -1,7 +1,9 @@
 """The Linux head: a second guest with Debian's kernel, OpenSM, dnsmasq and nginx."""
 
+import asyncio
 import base64
 import itertools
+import os
 import socket
 import sys
 
@@ -9,9 +11,10 @@ from . import cpio, guest, qemu, servers
 from .console import Console
 from .errors import LabError, say
 from .fabric import Slot, Wiring
-from .head import CommandDone, Head, Site
-from .loop import Loop, describe_exit, log_tail
+from .head import CommandResult, Head, Site
 from .options import DEFAULT_PKEY, HEAD_ADDRESS, Card, Options
+from .processes import Processes, describe_exit, log_tail
+from .waiting import Deadline
 
 HEAD_GUID = 0x0002c90300fe0001
 BASE_MEMORY_MIB = 768
@@ -46,8 +49,8 @@ class LinuxHead(Head):
         self._kernel = guest.unpacked_kernel()
         self._initrd = guest.Initrd(programs=True)
         self._numbers = itertools.count()
-        self._waiting: dict[str, CommandDone] = {}
-        self._ready = False
+        self._waiting: dict[str, CommandResult] = {}
+        self._ready = asyncio.Event()
 
     def connect(self) -> None:
         card = Card(self.options.hca[0].kind, tuple(self.options.head_model))
@@ -66,10 +69,10 @@ class LinuxHead(Head):
             files[name] = servers.dnsmasq_config(options, interface=interface, root="/srv",
                                                  state="/run", dhcp=dhcp, extra=self.site.dnsmasq)
         for name, text in files.items():
-            archive.add_bytes(f"lab/{name}", text.encode())
+            archive.add_bytes(f"lab/{name}", servers.encode_config(text))
         archive.add_tree("srv", self.site.root)
 
-    def _power_on(self, loop: Loop) -> None:
+    def _power_on(self, processes: Processes) -> None:
         assert self.wiring
         log = self.site.logs / "head-console.log"
         output = sys.stderr.buffer if self.options.verbose else open(log, "wb")
@@ -80,59 +83,62 @@ class LinuxHead(Head):
 
         def ended(status: int) -> None:
             console.drain()
-            self._ready = False
+            self._ready.clear()
             hint = qemu.explain_crash() if status < 0 else ""
             raise LabError(f"the head ended with {describe_exit(status)}{hint}"
                            + ("" if self.options.verbose else f":\n{log_tail(log, 25)}"))
 
-        console = Console(loop, record, lambda line: None)
-        self._commands = Console(loop, lambda data: None, self._on_answer)
+        console = Console(record, lambda line: None)
+        self._commands = Console(lambda data: None, self._on_answer)
         settings = {**guest.network_settings(self.options, self.options.hca[:1]), "ROLE": "head",
                     "ADDRESS": f"{HEAD_ADDRESS}/{servers.network(self.options).prefixlen}"}
         initrd = self._initrd.write(self.site.scratch / "head.cpio", settings, self._add_site)
         # The files exist twice while Linux unpacks them, and may take only half of the memory.
         memory_mib = BASE_MEMORY_MIB + 3 * (initrd.stat().st_size >> 20)
-        qemu.Qemu(loop, self.wiring, memory_mib, [console.far_end, self._commands.far_end],
+        qemu.Qemu(processes, self.wiring, memory_mib, [console.far_end, self._commands.far_end],
                   ["-no-reboot", "-kernel", str(self._kernel), "-initrd", str(initrd),
                    "-append", guest.KERNEL_ARGUMENTS], ended)
 
     def _on_answer(self, line: str) -> None:
         if line == "ready":
-            self._ready = True
+            self._ready.set()
             return
         number, status, output = (*line.split(), "")[:3]
-        self._waiting.pop(number)(int(status), base64.b64decode(output).decode(errors="replace"))
+        result = self._waiting.pop(number)
+        if not result.cancelled():
+            result.set_result((int(status), base64.b64decode(output).decode(errors="replace")))
 
-    def run(self, command: str, done: CommandDone) -> None:
+    def run(self, command: str) -> CommandResult:
         number = str(next(self._numbers))
-        self._waiting[number] = done
-        self._commands.send(f"{number} ".encode() + base64.b64encode(command.encode()) + b"\n")
+        self._waiting[number] = CommandResult()
+        self._commands.send(f"{number} ".encode() + base64.b64encode(os.fsencode(command)) + b"\n")
+        return self._waiting[number]
 
-    def _call(self, loop: Loop, command: str, limit_s: float) -> str:
-        results: list[tuple[int, str]] = []
-        self.run(command, lambda status, output: results.append((status, output)))
-        loop.wait(lambda: bool(results), f"`{command}` on the head", limit_s=limit_s)
-        status, output = results[0]
+    async def _call(self, deadline: Deadline, command: str, limit_s: float) -> str:
+        async with deadline.waiting_for(f"`{command}` on the head", limit_s):
+            status, output = await self.run(command)
         if status:
             raise LabError(f"`{command}` failed on the head:\n{output.strip()}")
         return output
 
     def _start_command(self, command: str) -> None:
-        def ended(status: int, output: str) -> None:
+        def ended(result: CommandResult) -> None:
+            status, output = result.result()
             sys.stderr.write(output)
             sys.stderr.flush()
             if status:
                 say(f"{command!r} ended with status {status} on the head")
 
-        self.run(command, ended)
+        self.run(command).add_done_callback(ended)
 
-    def start(self, loop: Loop) -> None:
+    async def start(self, processes: Processes, deadline: Deadline) -> None:
         say("starting the Linux head")
-        self._power_on(loop)
-        loop.wait(lambda: self._ready, "the head's start", limit_s=START_LIMIT_S)
-        self._call(loop, "/lab/service.sh dnsmasq start", START_LIMIT_S)
+        self._power_on(processes)
+        async with deadline.waiting_for("the head's start", START_LIMIT_S):
+            await self._ready.wait()
+        await self._call(deadline, "/lab/service.sh dnsmasq start", START_LIMIT_S)
         if not self.is_out("no-http"):
-            self._call(loop, "/lab/service.sh nginx start", START_LIMIT_S)
+            await self._call(deadline, "/lab/service.sh nginx start", START_LIMIT_S)
         for command in self.options.exec:
             self._start_command(command)
         say("the head is up")
@@ -142,9 +148,10 @@ class LinuxHead(Head):
                             "cp /lab/dnsmasq-dhcp.conf /lab/dnsmasq.conf && "
                             "/lab/service.sh dnsmasq restart")
 
-    def save_logs(self, loop: Loop) -> None:
-        if not self._ready:
+    async def save_logs(self) -> None:
+        if not self._ready.is_set():
             return
         commands = {name: f"cat /run/{name}.log 2>/dev/null; true" for name in LOGS}
         for name, command in {**commands, "head-kernel": "dmesg -r"}.items():
-            (self.site.logs / f"{name}.log").write_text(self._call(loop, command, LOG_LIMIT_S))
+            text = await self._call(Deadline(None), command, LOG_LIMIT_S)
+            (self.site.logs / f"{name}.log").write_text(text, encoding="utf-8")

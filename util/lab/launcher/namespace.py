@@ -59,9 +59,9 @@ def _be_init(parent_alive: int, scratch: Path, body: Callable[[], int]) -> int:
     return body()
 
 
-class Stopped(BaseException):
-    """Raised wherever a signal finds the run. No Exception, so that no handler on the way up takes
-    it for a failure of its own and carries on."""
+class Stopped(KeyboardInterrupt):
+    """Raised wherever a signal finds the run, in a blocking call too. No handler on the way up,
+    asyncio's included, takes this kind of exception for a failure of its own and carries on."""
 
 
 def _stop(number: int, _frame: object) -> None:

@@ -1,5 +1,6 @@
 """The machine that boots: QEMU, or the firmware as a Linux process."""
 
+import asyncio
 import re
 import socket
 from pathlib import Path
@@ -7,8 +8,8 @@ from pathlib import Path
 from . import console, qemu
 from .errors import LabError
 from .fabric import Fabric, Slot, Wiring
-from .loop import Loop, describe_exit
 from .options import Options
+from .processes import Processes, describe_exit
 from .via import Plan
 
 GUIDS_PER_CARD = 0x10
@@ -17,23 +18,22 @@ SEABIOS_SERIAL_CONSOLE = ["-machine", "graphics=off"]
 
 
 class Node:
-    def __init__(self, loop: Loop, options: Options, plan: Plan, index: int) -> None:
-        self._loop, self._options, self._plan, self._index = loop, options, plan, index
+    def __init__(self, processes: Processes, options: Options, plan: Plan, index: int) -> None:
+        self._processes, self._options, self._plan, self._index = processes, options, plan, index
         first = options.guid + index * len(options.hca) * GUIDS_PER_CARD
         slots = [Slot(card, (first + number * GUIDS_PER_CARD) % (1 << 64),
                       rom=plan.roms[number] if number < len(plan.roms) else None,
                       waive=plan.runs_ipxe or options.firmware is not None)
                  for number, card in enumerate(options.hca)]
         self.wiring = Wiring(slots, interrupts=None if plan.host_program else socket.socketpair())
-        self.console = console.Console(loop, self._on_bytes, self._on_line)
+        self.console = console.Console(self._on_bytes, self._on_line)
         self.machine: qemu.Qemu | None = None
-        self.done = False
-        self.running = False
+        self.done = asyncio.Event()
         self._fabric: Fabric | None = None
         self._watching_line = False
 
     def power_on(self, fabric: Fabric, scratch: Path) -> None:
-        self._fabric, self.running = fabric, True
+        self._fabric = fabric
         options, plan = self._options, self._plan
         if plan.host_program:
             self._start_process(plan.host_program)
@@ -41,8 +41,9 @@ class Node:
         arguments = ["-vga", "std", *([] if options.no_redirect else SEABIOS_SERIAL_CONSOLE),
                      *plan.qemu_args, *(plan.stage(scratch) if plan.stage else []),
                      *options.node_args]
-        self.machine = qemu.Qemu(self._loop, self.wiring, options.memory, [self.console.far_end],
-                                 arguments, self._on_exit, prealloc=options.prealloc)
+        self.machine = qemu.Qemu(self._processes, self.wiring, options.memory,
+                                 [self.console.far_end], arguments, self._on_exit,
+                                 prealloc=options.prealloc)
 
     def _start_process(self, program: Path) -> None:
         devices = [slot.machine_end for slot in self.wiring.slots]
@@ -50,8 +51,9 @@ class Node:
         for device in devices:
             command += ["--device-fd", str(device.fileno())]
         line = self.console.far_end
-        self._loop.spawn(command + self._options.node_args, self._on_exit, stdin=line, stdout=line,
-                         fds=[device.fileno() for device in devices], crowd=self._options.nodes)
+        self._processes.spawn(command + self._options.node_args, self._on_exit, stdin=line,
+                              stdout=line, fds=[device.fileno() for device in devices],
+                              crowd=self._options.nodes)
         for end in line, *devices:
             end.close()
 
@@ -60,13 +62,13 @@ class Node:
             console.write_out(data)
         if self._options.until and not self._watching_line:
             self._watching_line = True
-            self._loop.after(LINE_END_WAIT_S, lambda: self._watch_line(None))
+            asyncio.get_event_loop().call_later(LINE_END_WAIT_S, self._watch_line, None)
 
     def _watch_line(self, earlier: str | None) -> None:
         """A prompt never gets its line end, so a line that has stopped growing counts too."""
         line = self.console.partial_line
         if line and line != earlier:
-            self._loop.after(LINE_END_WAIT_S, lambda: self._watch_line(line))
+            asyncio.get_event_loop().call_later(LINE_END_WAIT_S, self._watch_line, line)
         else:
             self._watching_line = False
             self._look_for_goal(line)
@@ -80,15 +82,14 @@ class Node:
 
     def _look_for_goal(self, line: str) -> None:
         if self._options.until and self._options.until in line:
-            self.done = True
+            self.done.set()
             if self._options.nodes == 1:
                 self.console.close()
 
     def _on_exit(self, status: int) -> None:
-        self.running = False
         self.console.drain()
         self._look_for_goal(self.console.partial_line)
-        if self.done:
+        if self.done.is_set():
             return
         if self._fabric:
             self._fabric.ask("ping")  # if the fabric ended first, its reason is the true one
@@ -98,4 +99,4 @@ class Node:
             raise LabError(f"{name} ended with {describe_exit(status)}{hint}")
         if self._options.until:
             raise LabError(f"{name} powered off before it printed {self._options.until!r}")
-        self.done = True
+        self.done.set()

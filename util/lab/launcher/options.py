@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import os
 import re
 import shlex
 from dataclasses import dataclass
@@ -133,18 +134,18 @@ def words(text: str) -> list[str]:
 
 
 def existing_file(text: str) -> Path:
-    if not Path(text).is_file():
+    if not os.path.isfile(text):
         raise _refuse(text, "a file")
     return Path(text).absolute()
 
 
 def existing_directory(text: str) -> Path:
-    if not Path(text).is_dir():
+    if not os.path.isdir(text):
         raise _refuse(text, "a directory")
     return Path(text).absolute()
 
 
 def output_file(text: str) -> Path:
-    if not Path(text).absolute().parent.is_dir() or Path(text).is_dir():
+    if not os.path.isdir(Path(text).absolute().parent) or os.path.isdir(Path(text)):
         raise _refuse(text, "a file name in a directory that exists")
     return Path(text).absolute()

@@ -10,7 +10,7 @@ from pathlib import Path
 from . import paths
 from .errors import LabError
 from .fabric import Wiring
-from .loop import Loop
+from .processes import Processes
 
 MONITOR_TIMEOUT_S = 60
 TEXT_SCREEN = 0xb8000
@@ -39,8 +39,8 @@ def explain_crash() -> str:
 
 
 class Qemu:
-    def __init__(self, loop: Loop, wiring: Wiring, memory_mib: int, serial: list[socket.socket],
-                 arguments: list[str], on_exit: Callable[[int], None],
+    def __init__(self, processes: Processes, wiring: Wiring, memory_mib: int,
+                 serial: list[socket.socket], arguments: list[str], on_exit: Callable[[int], None],
                  prealloc: bool = False) -> None:
         assert wiring.interrupts
         self._monitor, monitor_end = socket.socketpair()
@@ -66,7 +66,7 @@ class Qemu:
             device = f"x-pci-proxy-dev,id=hca{index},fd={slot.machine_end.fileno()}"
             command += ["-device", device + (f",romfile={escape(slot.rom)}" if slot.rom else "")]
             inherited.append(slot.machine_end)
-        loop.spawn(command + arguments, on_exit, fds=[end.fileno() for end in inherited])
+        processes.spawn(command + arguments, on_exit, fds=[end.fileno() for end in inherited])
         for end in inherited:
             end.close()
 

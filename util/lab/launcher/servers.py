@@ -36,10 +36,18 @@ def parse_outage(spec: str) -> Outage:
 
 
 def read_config(file: Path | None) -> str:
-    """A user's file as any editor saves it: with CRLF, a byte-order mark, or in UTF-16."""
+    """A user's file as any editor saves it: with CRLF, a byte-order mark, or in UTF-16. Bytes that
+    are not UTF-8 reach the server unchanged, since they may be part of a file's name."""
     content = file.read_bytes() if file else b""
     encoding = "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-    return re.sub(r"\r\n?", "\n", content.decode(encoding, errors="replace"))
+    try:
+        return re.sub(r"\r\n?", "\n", content.decode(encoding, errors="surrogateescape"))
+    except UnicodeDecodeError as error:
+        raise LabError(f"{file} is damaged: {error}") from None
+
+
+def encode_config(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
 
 
 def explain_failure(log: str, config: str) -> str:

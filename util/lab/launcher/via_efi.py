@@ -28,8 +28,8 @@ def _plan(request: Request, add_medium: Callable[[Path], list[str]]) -> Plan:
     return Plan(qemu_args=list(LOW_BARS), stage=stage)
 
 
-def _medium(file: str, device: str) -> list[str]:
-    return ["-drive", f"if=none,id=medium,format=raw,readonly=on,file={file}",
+def _medium(source: str, device: str) -> list[str]:
+    return ["-drive", f"if=none,id=medium,format=raw,readonly=on,{source}",
             "-device", f"{device},drive=medium,bootindex=0"]
 
 
@@ -43,18 +43,18 @@ def _disk(request: Request) -> Plan:
 
     def add_disk(scratch: Path) -> list[str]:
         _place(program, scratch / "esp/EFI/BOOT/BOOTX64.EFI")
-        return _medium(f"fat:{escape(scratch / 'esp')}", "virtio-blk-pci")
+        return _medium(f"file.driver=vvfat,file.dir={escape(scratch / 'esp')}", "virtio-blk-pci")
 
     return _plan(request, add_disk)
 
 
 def _usb(request: Request) -> Plan:
-    stick = _medium(escape(request.image("ibboot.usb")), "usb-storage")
+    stick = _medium("file=" + escape(request.image("ibboot.usb")), "usb-storage")
     return _plan(request, lambda _: ["-device", "qemu-xhci", *stick])
 
 
 def _iso(request: Request) -> Plan:
-    disc = _medium(escape(request.image("ibboot.iso")), "ide-cd")
+    disc = _medium("file=" + escape(request.image("ibboot.iso")), "ide-cd")
     return _plan(request, lambda _: disc)
 
 

@@ -100,6 +100,10 @@ load_drivers
 [ "$ROLE" = head ] && /lab/service.sh opensm start
 # IPoIB backs off for seconds if it starts before the port.
 await "a subnet manager" grep -q ACTIVE /sys/class/infiniband/*/ports/1/state
+# OpenSM only logs a line that it cannot read, and goes on without that partition.
+if [ "$ROLE" = head ] && errors=$(grep -m 2 'PARSE ERROR' /run/opensm.log); then
+	fail "OpenSM cannot read its partitions: $errors"
+fi
 configure_interface
 await "the broadcast group of $INTERFACE" has_carrier
 if [ "$ROLE" = head ]; then
