@@ -1,13 +1,10 @@
 #include <ipxe/autoboot.h>
 #include <ipxe/console.h>
-#include <ipxe/ipoib.h>
 #include <ipxe/memory.h>
 #include <ipxe/net_settings.h>
 #include <ipxe/string.h>
-#include "boot_file.h"
 #include "content.h"
-#include "diagnose.h"
-#include "race.h"
+#include "dhcp_race.h"
 #include "storage.h"
 
 #define LOADER_MAX_BYTES (2 * MIB)
@@ -59,19 +56,40 @@ static int boot_from(struct netdev *device, bool *fetched)
 	return rc;
 }
 
+static void print_verdict(struct netdev *device, const struct error *failure, enum boot_step step)
+{
+	table_for_each(boot_verdicts, verdict) {
+		verdict->print(device, failure, step);
+		return;
+	}
+	console_printf("%s\n", failure->text);
+}
+
+/* Boots from the port that has a lease. Afterwards, every pointer to a port is out of date. */
 static int try_winner(struct racer *winner)
 {
 	uint64_t images_before = images_created;
+	struct netdev_id id = netdev_id_of(winner->device);
+	unsigned int losses_before = winner->device->link_losses;
 	bool fetched = false;
 	int rc = boot_from(winner->device, &fetched);
 
 	if (!rc || task_is_cancelled())
 		return rc;
 	error_save(&winner->failure, rc);
-	winner->out = winner->lost_link || winner->device->link_up;
+
+	struct netdev *device = netdev_by_id(id);
+	bool lost_link = device && device->is_open && !device->link_up &&
+			 device->link_losses != losses_before;
+
+	winner->out = winner->lost_link || !lost_link;
 	winner->lost_link = !winner->out;
-	diagnose_failed_boot(winner->device, &winner->failure,
-			     fetched ? STEP_BOOT : STEP_BOOT_SERVER);
+	/* Where the image itself closed or stopped the port, the network is not to blame. */
+	if (device && (device->link_up || lost_link))
+		print_verdict(device, &winner->failure, fetched ? STEP_BOOT : STEP_BOOT_SERVER);
+	else
+		console_printf("The network worked, but what it booted failed: %s\n",
+			       winner->failure.text);
 	/* What this port loaded would end up in the initrd of the next. */
 	list_for_each_safe(struct image, image, &images, link)
 		if (image->serial > images_before)
@@ -80,20 +98,23 @@ static int try_winner(struct racer *winner)
 }
 
 /* Once one port has been tried, waiting for a cable in the others only delays the verdict. */
-static bool keep_cabled_ports(struct race *race)
+static void drop_uncabled_ports(struct race *race)
 {
-	bool any = false;
+	for (struct racer *racer = race->racers; racer < race->racers + race->count; racer++) {
+		struct netdev *device = netdev_by_id(racer->id);
+		bool has_cable = device && device->ops->stage(device) >= LINK_TRAINING;
 
-	for (size_t i = 0; i < race->count; i++) {
-		struct racer *racer = &race->racers[i];
-		struct ipoib_status status;
-
-		ipoib_status(racer->device, &status);
-		racer->out |= !racer->lost_link && status.stage <= IPOIB_NO_CABLE &&
-			      status.port->attr.physical_state != IB_PHYSICAL_TRAINING;
-		any |= !racer->out;
+		/* A card that has only just been started again has no link yet. */
+		racer->out |= !racer->lost_link && !(device ? has_cable : racer->had_cable);
 	}
-	return any;
+}
+
+static bool any_port_is_left(const struct race *race)
+{
+	for (size_t i = 0; i < race->count; i++)
+		if (!race->racers[i].out)
+			return true;
+	return false;
 }
 
 static int try_each_port(struct race *race)
@@ -105,19 +126,25 @@ static int try_each_port(struct race *race)
 		if (rc)
 			break;
 
-		struct netdev *device = race->winner->device;
+		struct racer *winner = race->winner;
 
-		rc = try_winner(race->winner);
-		if (!rc || task_is_cancelled())
+		rc = try_winner(winner);
+
+		bool goes_on = rc && !task_is_cancelled();
+
+		drop_uncabled_ports(race);
+		if (goes_on && any_port_is_left(race))
+			cards_resume();
+		race_find_ports(race);
+		if (!goes_on)
 			return rc;
-		if (!race->winner->was_open)
-			netdev_close(device);
-	} while (keep_cabled_ports(race));
+		if (winner->device && !winner->was_open)
+			netdev_close(winner->device);
+	} while (any_port_is_left(race));
 
 	for (size_t i = 0; i < race->count && !task_is_cancelled(); i++)
 		if (!race->racers[i].out)
-			diagnose_failed_boot(race->racers[i].device, &race->racers[i].failure,
-					     STEP_DHCP);
+			print_verdict(race->racers[i].device, &race->racers[i].failure, STEP_DHCP);
 	return rc;
 }
 
@@ -135,6 +162,6 @@ int autoboot(struct netdev *const *devices, size_t count)
 	}
 	if (!rc || task_is_cancelled())
 		return rc ? -ECANCELED : 0;
-	console_printf("Nothing could be booted over InfiniBand.\n");
+	console_printf("Nothing could be booted over %s.\n", link_type_names().text);
 	return error_set(rc, "No port could boot.");
 }

@@ -1,8 +1,8 @@
+#include <ipxe/autoboot.h>
 #include <ipxe/dhcp.h>
 #include <ipxe/memory.h>
 #include <ipxe/net_settings.h>
 #include <ipxe/url.h>
-#include "boot_file.h"
 
 static bool is_overridden(struct netdev *device, const struct setting *setting,
 			  struct setting_value *value)

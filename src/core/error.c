@@ -1,9 +1,17 @@
-#include <ipxe/device.h>
-#include <ipxe/console.h>
 #include <ipxe/format.h>
-#include <ipxe/platform.h>
 #include <ipxe/string.h>
 #include "scheduler.h"
+
+static struct error root_error;
+static struct error *stored = &root_error;
+
+struct error *error_switch(struct error *to)
+{
+	struct error *before = stored;
+
+	stored = to ?: &root_error;
+	return before;
+}
 
 static const char *general_text(int rc)
 {
@@ -35,9 +43,7 @@ static const char *general_text(int rc)
 
 const char *error_text(int rc)
 {
-	const struct error *error = task_error();
-
-	return rc && error->rc == rc ? error->text : general_text(rc);
+	return rc && stored->rc == rc ? stored->text : general_text(rc);
 }
 
 /* Sentences quote servers, whose C0 and (in UTF-8) C1 codes must not steer the terminal. */
@@ -65,6 +71,8 @@ static void store(int rc, bool is_prefix, const char *pattern, va_list values)
 
 		format(error.text + kept, room, "%s: %s%s", kept < len ? "..." : "",
 		       cut ? "..." : "", rest + cut);
+	} else if (len >= sizeof(error.text)) {
+		memcpy(error.text + sizeof(error.text) - sizeof("..."), "...", sizeof("..."));
 	}
 	mask_controls((uint8_t *)error.text);
 	error_restore(&error);
@@ -88,9 +96,15 @@ void error_store_prefix(int rc, const char *pattern, ...)
 	va_end(values);
 }
 
+void error_forget(int rc)
+{
+	if (stored->rc == rc)
+		error_clear();
+}
+
 void error_clear(void)
 {
-	task_error()->rc = 0;
+	stored->rc = 0;
 }
 
 void error_save(struct error *saved, int rc)
@@ -101,19 +115,6 @@ void error_save(struct error *saved, int rc)
 
 int error_restore(const struct error *saved)
 {
-	*task_error() = *saved;
+	*stored = *saved;
 	return saved->rc;
-}
-
-void assertion_failed(const char *file, int line)
-{
-	static bool failing;
-
-	console_printf("\nibboot has hit a fault of its own at %s:%d. Please report it.\n", file,
-		       line);
-	if (!failing) {
-		failing = true;
-		device_halt_all();
-	}
-	platform_abort();
 }

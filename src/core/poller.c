@@ -25,10 +25,13 @@ bool pollers_are_running(void)
 
 bool pollers_run(void)
 {
+	static struct error discarded;
+
 	if (pollers_are_running())
 		return false;
 	upcoming = pollers.next;
 
+	struct error *of_task = error_switch(&discarded);
 	bool busy = timers_run();
 
 	while (upcoming != &pollers) {
@@ -37,6 +40,7 @@ bool pollers_run(void)
 		upcoming = upcoming->next;
 		busy |= poller->poll(poller);
 	}
+	error_switch(of_task);
 	upcoming = NULL;
 	return busy;
 }

@@ -6,4 +6,5 @@
 bool pollers_are_running(void);
 bool timers_run(void);
 deadline_t timers_next_deadline(void);
-struct error *task_error(void);
+/* Says where sentences are stored from now on; NULL is the root task's place. Gives the last. */
+struct error *error_switch(struct error *to);

@@ -11,7 +11,7 @@ struct task {
 	struct event *finished_event;
 	bool finished, cancelled;
 	int rc;
-	struct error error;
+	struct error error; /* not of the root task */
 
 	/* What it waits for. */
 	const struct task *joining;
@@ -78,11 +78,12 @@ static void schedule(void)
 	} while (!next);
 
 	current = next;
+	error_switch(next == &root ? NULL : &next->error);
 	if (next != previous)
 		platform_context_switch(previous->context, next->context);
 }
 
-int task_wait(struct event *event, deadline_t deadline)
+static int await(struct event *event, deadline_t deadline)
 {
 	if (current->cancelled)
 		return -ECANCELED;
@@ -106,9 +107,16 @@ int task_wait(struct event *event, deadline_t deadline)
 	return 0;
 }
 
+int task_wait(struct event *event, deadline_t deadline)
+{
+	int rc = await(event, deadline);
+
+	return rc == -ETIMEDOUT ? error_plain(rc) : rc;
+}
+
 static int sleep_until(deadline_t deadline)
 {
-	return task_wait(NULL, deadline) == -ECANCELED ? -ECANCELED : 0;
+	return await(NULL, deadline) == -ECANCELED ? -ECANCELED : 0;
 }
 
 int task_sleep_ms(uint64_t ms)
@@ -119,6 +127,17 @@ int task_sleep_ms(uint64_t ms)
 int task_yield(void)
 {
 	return sleep_until(0);
+}
+
+void tasks_run(void)
+{
+	if (pollers_are_running())
+		return;
+
+	bool was_cancelled = task_uncancel();
+
+	task_yield();
+	task_recancel(was_cancelled);
 }
 
 static void task_main(void)
@@ -167,7 +186,7 @@ int task_join(struct task *task)
 	int rc = task->rc;
 
 	if (rc)
-		current->error = task->error;
+		error_restore(&task->error);
 	list_remove(&task->link);
 	list_for_each(struct task, other, &root.link, link)
 		if (other->parent == task)
@@ -202,11 +221,4 @@ bool task_uncancel(void)
 void task_recancel(bool was_cancelled)
 {
 	current->cancelled |= was_cancelled;
-}
-
-struct error *task_error(void)
-{
-	static struct error discarded;
-
-	return pollers_are_running() ? &discarded : &current->error;
 }

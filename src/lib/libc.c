@@ -41,7 +41,6 @@ void *memmove(void *to, const void *from, size_t len)
 
 	if ((uintptr_t)to - (uintptr_t)from >= len)
 		return memcpy(to, from, len);
-	/* Backwards by hand, because interrupt handlers may assume a clear direction flag. */
 	for (; len >= 8; len -= 8)
 		copy_quad(target + len - 8, source + len - 8);
 	while (len--)
@@ -51,12 +50,19 @@ void *memmove(void *to, const void *from, size_t len)
 
 void *memset(void *to, int byte, size_t len)
 {
-	void *at = to;
-	size_t quads = len / 8, bytes = len % 8;
 	uint64_t pattern = (uint8_t)byte * 0x0101010101010101UL;
+	uint8_t *target = to;
 
-	__asm__ volatile("rep stosq" : "+D"(at), "+c"(quads) : "a"(pattern) : "memory");
-	__asm__ volatile("rep stosb" : "+D"(at), "+c"(bytes) : "a"(pattern) : "memory");
+	for (; len >= QUADS_PER_STEP * 8UL; len -= QUADS_PER_STEP * 8UL) {
+#pragma GCC unroll 16
+		for (size_t i = 0; i < QUADS_PER_STEP; i++)
+			store_le64(target + 8 * i, pattern);
+		target += QUADS_PER_STEP * 8UL;
+	}
+	for (; len >= 8; len -= 8, target += 8)
+		store_le64(target, pattern);
+	while (len--)
+		*target++ = byte;
 	return to;
 }
 

@@ -1,4 +1,5 @@
 /* Finds a command, parses its options, and explains it. */
+#include <ipxe/feature.h>
 #include <ipxe/format.h>
 #include "shell.h"
 
@@ -141,7 +142,16 @@ static int no_such_command(const char *name)
 {
 	if (strstr(name, "\xc2\xa0"))
 		return error_set(-ENOEXEC, "this word holds a no-break space. Type a plain one.");
-	return error_set(-ENOEXEC, "ibboot has no such command.");
+	return feature_explain_absence("command", span_of_string(name))
+		       ?: error_set(-ENOEXEC, "ibboot has no such command.");
+}
+
+static bool takes_setting(const struct command *command)
+{
+	struct span operands = span_of_string(command->operands);
+
+	span_take_prefix(&operands, "[");
+	return span_take_prefix(&operands, "SETTING");
 }
 
 int command_run(char **words, bool *is_answer)
@@ -158,6 +168,8 @@ int command_run(char **words, bool *is_answer)
 		print_usage(command, words[0]);
 		return rc;
 	}
+	if (call.count && takes_setting(command))
+		cards_resume_for(span_of_string(call.operands[0]));
 	*is_answer = command->is_test;
 	return command->run(&call);
 }
@@ -202,7 +214,8 @@ static int help(const struct call *call)
 	const struct setting *setting;
 
 	if (!name || !strcmp(name, "settings")) { /* only names, so that they fit on the screen */
-		completion_of(span_of_string(name ? "set " : ""), true);
+		names_print(&(struct name_search){
+			.prefix = span_of_string(""), .commands = !name, .settings = name });
 		console_printf("For more: help COMMAND, help SETTING, help settings.\n");
 		return 0;
 	}
@@ -215,7 +228,9 @@ static int help(const struct call *call)
 		console_printf("%s: %s (%s)\n", name, setting->description,
 			       setting->choices ?: setting_type_name(setting->type));
 	} else {
-		return error_set(-ENOENT, "\"%.100s\" is neither a command nor a setting.", name);
+		return feature_explain_absence("command", span_of_string(name))
+			       ?: error_set(-ENOENT,
+					    "\"%.100s\" is neither a command nor a setting.", name);
 	}
 	return 0;
 }

@@ -74,8 +74,9 @@ static int expand_and_run(char **words, size_t count, deadline_t *yield_due, boo
 
 	error_clear();
 	while (expanded < count && !rc) {
-		cards_resume_for(words[expanded]);
-		rc = yield_if_due(yield_due) ?: settings_expand(words[expanded], &words[expanded]);
+		rc = yield_if_due(yield_due)
+			     ?: settings_expand_with(words[expanded], &words[expanded],
+						     cards_resume_for);
 		if (rc)
 			break;
 		bytes += strlen(words[expanded++]);

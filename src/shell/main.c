@@ -1,5 +1,6 @@
 /* What ibboot does between the platform's entry and its return. */
 #include <ipxe/device.h>
+#include <ipxe/link.h>
 #include <ipxe/platform.h>
 #include <ipxe/random.h>
 #include <ipxe/stamp.h>
@@ -52,8 +53,10 @@ static int boot_until_done(struct span entries)
 			       RETRY_PAUSE_MS / 1000);
 		if (task_sleep_ms(random_jitter(RETRY_PAUSE_MS)))
 			return -ECANCELED;
-		if (action == FAILURE_REBOOT)
+		if (action == FAILURE_REBOOT) {
+			shutdown_prepare(SHUTDOWN_HAND_OVER);
 			level_report(platform_reboot());
+		}
 		/* What the failed attempt loaded would end up in the next one's initrd. */
 		images_remove_all();
 		cards_start();
@@ -67,7 +70,8 @@ int ibboot_main(void)
 
 	console_own_keyboard(true);
 	console_printf("\nibboot " IBBOOT_VERSION
-		       ", InfiniBand network boot. Press Ctrl-B for the shell.\n");
+		       " (%s), %s network boot. Press Ctrl-B for the shell.\n",
+		       ibboot_commit, link_type_names().text);
 	rc = stamp_open(platform.stamp, &entries);
 	if (rc)
 		console_printf("%s Going on without it; stamp the image again.\n", error_text(rc));
@@ -79,9 +83,8 @@ int ibboot_main(void)
 		rc = shell_prompt();
 
 	task_uncancel();
-	syslog_flush();
+	shutdown_prepare(SHUTDOWN_EXIT);
 	images_remove_all();
-	menus_delete_all();
 	device_remove_all();
 	console_own_keyboard(false);
 	return rc;

@@ -34,7 +34,7 @@ int shell_prompt(void)
 		console_clear_shell_request();
 		task_uncancel();
 		*line = 0;
-		rc = editor_run("ibboot> ", line, DEADLINE_NEVER);
+		rc = input_read_line("ibboot> ", line, DEADLINE_NEVER);
 		if (!rc)
 			rc = line_run(line);
 		else if (rc != -ECANCELED)
@@ -151,7 +151,7 @@ static int read_setting(const struct call *call)
 
 	if (!rc)
 		rc = drop_stale_keys(call)
-			     ?: editor_run(NULL, line, call_deadline(call, DEADLINE_NEVER));
+			     ?: input_read_line(NULL, line, call_deadline(call, DEADLINE_NEVER));
 	if (rc == -ETIMEDOUT)
 		error_set(rc, "nothing was typed in time.");
 	if (!rc)

@@ -1,10 +1,13 @@
 /* What the files of src/shell share. */
 #pragma once
 
+#include <ipxe/autoboot.h>
 #include <ipxe/console.h>
+#include <ipxe/format.h>
 #include <ipxe/image.h>
 #include <ipxe/memory.h>
 #include <ipxe/settings.h>
+#include <ipxe/shutdown.h>
 #include <ipxe/string.h>
 #include <ipxe/task.h>
 
@@ -33,7 +36,8 @@ struct command {
 	 * value called N or MS must be a number.
 	 */
 	const char *options;
-	const char *operands, *summary; /* for `help` */
+	/* For `help`. If the first operand is called SETTING, its port is started if need be. */
+	const char *operands, *summary;
 	int (*run)(const struct call *call);
 	uint8_t min_operands, max_operands;
 	bool is_test; /* failure is an answer: it is printed only if nothing catches it */
@@ -85,25 +89,17 @@ int line_run(char *line);
 /* Ends the running script, and then runs `image` in its place. */
 void script_replace(struct image *image, bool remove);
 
-/* cards.c */
-
-/* Starts those that are not running. Ports that are new get their stamped settings. Waits. */
-void cards_start(void);
-/* Does that at start-up, when every port counts as new. */
-void cards_begin(void);
-/* Does that if the cards have been stopped, or there is no port. */
-void cards_resume(void);
-/* Does that if they have been stopped, and the word may name a port's scope. */
-void cards_resume_for(const char *word);
-
 /* commands/image.c */
 
 /* Like image_run, with what the settings add to the hand-over. */
 int shell_run_image(struct image *image, bool remove);
 
-/* commands/menu.c */
-
-void menus_delete_all(void);
+/* Takes the place of image_run for a type of image, and calls it in the end. */
+struct image_launcher {
+	enum image_type type;
+	int (*run)(struct image *image, bool remove);
+};
+TABLE_DECLARE(image_launchers, const struct image_launcher);
 
 /* commands/network.c */
 
@@ -116,22 +112,41 @@ struct devices {
 int call_devices(const struct call *call, struct devices *devices);
 int shell_autoboot(void); /* on the ports that the settings allow; reports a failure */
 
-/* editor.c */
+/* input.c */
 
 #define EDITOR_MAX_BYTES 2048
 
 /*
  * Lets the user edit `text`, which has room for EDITOR_MAX_BYTES. With a `prompt` this is the
- * shell's command line, which has history and completion. Waits.
+ * shell's command line. Waits.
  */
-int editor_run(const char *prompt, char *text, deadline_t deadline);
+int input_read_line(const char *prompt, char *text, deadline_t deadline);
 /* How many bytes of UTF-8 `text` make up its first `columns` characters. */
 size_t text_bytes_within(const char *text, size_t columns);
 
-/* complete.c */
+static inline bool continues_character(char byte)
+{
+	return (byte & 0xc0) == 0x80;
+}
 
-/* What can be added to the word that ends `before`. With `list`, prints the candidates as well. */
-struct short_text completion_of(struct span before, bool list);
+/* Does the work of input_read_line, which alone knows only Backspace. -E2BIG if keys were lost. */
+struct line_editor {
+	int (*run)(const char *prompt, char *text, deadline_t deadline);
+};
+TABLE_DECLARE(line_editors, const struct line_editor);
+
+/* names.c */
+
+/* The names that start with `prefix`, of the kinds that are asked for. The rest starts as zero. */
+struct name_search {
+	struct span prefix;
+	bool commands, settings, objects;
+	struct short_text last, next; /* `next` is the first name in order after `last` */
+};
+
+/* Steps through them in alphabetical order, which needs no list of them. */
+bool names_find_next(struct name_search *search);
+void names_print(struct name_search *search);
 
 /* prompt.c */
 
@@ -142,13 +157,3 @@ int shell_request(void);
 /* Before a script's question that has a --timeout. Fails if Ctrl-B or Ctrl-C comes meanwhile. */
 int drop_stale_keys(const struct call *call);
 int key_parse(const char *text, int *key); /* the value of --key; NULL gives 0 */
-
-/* linux_ip.c */
-
-/* Like image_run, but hands over our address if the linux-ip setting asks for that. */
-int linux_ip_run(struct image *kernel, bool remove);
-
-/* syslog.c */
-
-/* Waits briefly for what is still to be sent, before the cards stop. */
-void syslog_flush(void);

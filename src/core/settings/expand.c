@@ -17,6 +17,7 @@ struct expansion {
 	size_t scanned;
 	unsigned int open_references, depth;
 	bool in_url;
+	void (*prepare)(struct span reference); /* may be NULL */
 };
 
 static int scan(struct expansion *result, const char *text);
@@ -67,6 +68,8 @@ static int close_reference(struct expansion *result)
 				 (int)MIN(name.len, 100), name.data, MAX_DEPTH);
 	result->len = start - 2;
 	result->open_references--;
+	if (result->prepare)
+		result->prepare(name);
 	rc = value_of(result, name, &value);
 	if (rc)
 		return rc == -ENOMEM || rc == -E2BIG ? rc : 0;
@@ -114,9 +117,9 @@ static int scan(struct expansion *result, const char *text)
 	return rc;
 }
 
-int settings_expand(const char *text, char **result)
+int settings_expand_with(const char *text, char **result, void (*prepare)(struct span reference))
 {
-	struct expansion expansion = { .size = strlen(text) + 1 };
+	struct expansion expansion = { .size = strlen(text) + 1, .prepare = prepare };
 	int rc;
 
 	*result = NULL;
@@ -132,4 +135,9 @@ int settings_expand(const char *text, char **result)
 	expansion.text[expansion.len] = 0;
 	*result = expansion.text;
 	return 0;
+}
+
+int settings_expand(const char *text, char **result)
+{
+	return settings_expand_with(text, result, NULL);
 }

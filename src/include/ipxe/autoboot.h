@@ -1,6 +1,9 @@
 /* Booting with no script: find a port that gets a lease, then run what the lease names. */
 #pragma once
 
+#include <ipxe/error.h>
+#include <ipxe/span.h>
+#include <ipxe/table.h>
 #include <ipxe/time.h>
 
 struct netdev;
@@ -17,5 +20,28 @@ deadline_t autoboot_default_deadline(void);
 /* Returns if the image gave control back, or if no port could boot. Prints a verdict on failure. */
 int autoboot(struct netdev *const *devices, size_t count);
 
-/* Walks from the card to the boot server, and prints each step up to the first that fails. */
-int diagnose(struct netdev *device); /* NULL: every port */
+/* What the device's lease names, unless a script or the stamped record has set something else. */
+int boot_file_url(struct netdev *device, char **url);
+
+enum boot_step {
+	STEP_DHCP, /* or the link before it */
+	STEP_BOOT_SERVER,
+	STEP_BOOT,
+};
+
+/* Prints more than autoboot's own sentence about a port that failed at `step`. */
+struct boot_verdict {
+	void (*print)(struct netdev *device, const struct error *failure, enum boot_step step);
+};
+TABLE_DECLARE(boot_verdicts, const struct boot_verdict);
+
+/* Each waits. This starts the cards that are not running. New ports get their stamped settings. */
+void cards_start(void);
+/* Does that at start-up, when every port counts as new. */
+void cards_begin(void);
+/* Does that if the cards have been stopped, or there is no port. */
+void cards_resume(void);
+/* Does that if they have been stopped, and this setting is one of a port, such as net0/ip. */
+void cards_resume_for(struct span reference);
+/* Stores the sentence for a machine with no port, and returns -ENODEV. */
+int cards_explain_absence(void);

@@ -43,5 +43,5 @@ static inline unsigned int log2_ceil(uint64_t value)
 }
 
 /* For our own mistakes, never for bad input. Kept in release builds. */
-#define ASSERT(condition) ((condition) ? (void)0 : assertion_failed(__FILE_NAME__, __LINE__))
+#define ASSERT(condition) ((condition) ? (void)0 : assertion_failed(__FILE__, __LINE__))
 _Noreturn void assertion_failed(const char *file, int line);

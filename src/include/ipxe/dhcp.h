@@ -3,26 +3,26 @@
 
 #include <ipxe/netdev.h>
 
-/* The ways in which a node can name itself, in the order in which they are tried. */
+/* The ways in which a port can name itself are its link type's, which numbers them. */
 enum dhcp_identity {
 	DHCP_IDENTITY_DEFAULT,
-	DHCP_IDENTITY_FLEXBOOT,
-	DHCP_IDENTITY_IPXE,
-	DHCP_IDENTITY_IPXE_FACTORY, /* only where the port has an Ethernet address of its own */
-	DHCP_IDENTITY_RFC4390,
-	DHCP_IDENTITIES
+	DHCP_IDENTITIES = 5 /* at most */
 };
 
 struct dhcp_identity_bytes {
 	const char *name; /* as the dhcp-identity setting spells it */
 	uint8_t htype, hlen;
-	uint8_t mac[6]; /* the chaddr, unless hlen is 0 */
+	uint8_t mac[MAC_BYTES]; /* the chaddr, unless hlen is 0 */
 	uint8_t client_id_len;
 	uint8_t client_id[20]; /* option 61 */
 };
 
-void dhcp_identity_of(const struct netdev *device, enum dhcp_identity identity,
-		      struct dhcp_identity_bytes *bytes);
+static inline void dhcp_identity_of(const struct netdev *device, enum dhcp_identity identity,
+				    struct dhcp_identity_bytes *bytes)
+{
+	device->type->dhcp_identity(device, identity, bytes);
+}
+
 /* The one that won the lease, else the first that would be tried. */
 enum dhcp_identity dhcp_identity_in_use(struct netdev *device);
 

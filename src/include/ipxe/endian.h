@@ -1,5 +1,4 @@
-/* Byte order. The loads and stores take any alignment. Every CPU that we run on is little-endian.
- */
+/* Byte order. The loads and stores take any alignment. */
 #pragma once
 
 #include <ipxe/base.h>
@@ -7,35 +6,38 @@
 typedef uint16_t be16;
 typedef uint32_t be32;
 typedef uint64_t be64;
+typedef uint16_t le16;
+typedef uint32_t le32;
+typedef uint64_t le64;
 
-#define BYTE_ORDER_FUNCTIONS(bits)                                        \
-	static inline be##bits cpu_to_be##bits(uint##bits##_t value)      \
-	{                                                                 \
-		return __builtin_bswap##bits(value);                      \
-	}                                                                 \
-	static inline uint##bits##_t be##bits##_to_cpu(be##bits value)    \
-	{                                                                 \
-		return __builtin_bswap##bits(value);                      \
-	}                                                                 \
-	static inline uint##bits##_t load_le##bits(const void *from)      \
-	{                                                                 \
-		uint##bits##_t value;                                     \
-		__builtin_memcpy(&value, from, sizeof(value));            \
-		return value;                                             \
-	}                                                                 \
-	static inline void store_le##bits(void *to, uint##bits##_t value) \
-	{                                                                 \
-		__builtin_memcpy(to, &value, sizeof(value));              \
-	}                                                                 \
-	static inline uint##bits##_t load_be##bits(const void *from)      \
-	{                                                                 \
-		return be##bits##_to_cpu(load_le##bits(from));            \
-	}                                                                 \
-	static inline void store_be##bits(void *to, uint##bits##_t value) \
-	{                                                                 \
-		store_le##bits(to, cpu_to_be##bits(value));               \
+#define SWAPS_FOR_be (__BYTE_ORDER__ != __ORDER_BIG_ENDIAN__)
+#define SWAPS_FOR_le (__BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__)
+
+/* Such as cpu_to_be32, be32_to_cpu, load_be32 and store_be32. */
+#define BYTE_ORDER_FUNCTIONS(order, bits)                                        \
+	static inline order##bits cpu_to_##order##bits(uint##bits##_t value)     \
+	{                                                                        \
+		return SWAPS_FOR_##order ? __builtin_bswap##bits(value) : value; \
+	}                                                                        \
+	static inline uint##bits##_t order##bits##_to_cpu(order##bits value)     \
+	{                                                                        \
+		return cpu_to_##order##bits(value);                              \
+	}                                                                        \
+	static inline uint##bits##_t load_##order##bits(const void *from)        \
+	{                                                                        \
+		order##bits value;                                               \
+		__builtin_memcpy(&value, from, sizeof(value));                   \
+		return order##bits##_to_cpu(value);                              \
+	}                                                                        \
+	static inline void store_##order##bits(void *to, uint##bits##_t value)   \
+	{                                                                        \
+		order##bits ordered = cpu_to_##order##bits(value);               \
+		__builtin_memcpy(to, &ordered, sizeof(ordered));                 \
 	}
 
-BYTE_ORDER_FUNCTIONS(16)
-BYTE_ORDER_FUNCTIONS(32)
-BYTE_ORDER_FUNCTIONS(64)
+BYTE_ORDER_FUNCTIONS(be, 16)
+BYTE_ORDER_FUNCTIONS(be, 32)
+BYTE_ORDER_FUNCTIONS(be, 64)
+BYTE_ORDER_FUNCTIONS(le, 16)
+BYTE_ORDER_FUNCTIONS(le, 32)
+BYTE_ORDER_FUNCTIONS(le, 64)

@@ -31,6 +31,19 @@ void error_store_prefix(int rc, const char *pattern, ...) PRINTF_LIKE(2, 3);
 const char *error_text(int rc);
 void error_clear(void);
 
+/*
+ * For a code that comes with no sentence. Gives back `rc`, and drops the sentence of an earlier
+ * failure with the same code, which error_text would take for this one's. task_wait does this when
+ * it times out, so a clean-up that waits must keep the first cause with error_save.
+ */
+void error_forget(int rc);
+
+static inline int error_plain(int rc)
+{
+	error_forget(rc);
+	return rc;
+}
+
 /* To keep the first cause across a clean-up that may fail too. error_restore returns the code. */
 void error_save(struct error *saved, int rc);
 int error_restore(const struct error *saved);

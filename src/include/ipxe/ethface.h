@@ -1,7 +1,7 @@
 /*
- * An Ethernet face over an IPoIB device, for programs that run on top of us through UNDI or SNP.
+ * An Ethernet face over a port, for programs that run on top of us through UNDI or SNP.
  * It carries IPv4 and ARP. Its own address is device->mac, and each peer gets a stable one made
- * from its GUID. DHCP goes out with the identity that the firmware itself uses.
+ * from its hwaddr. DHCP goes out with the identity that the firmware itself uses.
  *
  * While a face is open it takes every IPv4 packet, so our own stack hears only ARP: close it while
  * the client uses our UDP or TFTP. Nothing here waits, and only opening allocates.
@@ -17,7 +17,10 @@
 
 struct ethface;
 
-/* The caller opens the device, and closes the face before it. -EBUSY if it has a face already. */
+/*
+ * The caller opens the device. -EBUSY if it has a face already. A face whose device is removed
+ * acts as if the link were down, until it is closed.
+ */
 int ethface_open(struct netdev *device, struct ethface **opened);
 void ethface_close(struct ethface *face); /* NULL is fine */
 
@@ -28,7 +31,7 @@ void ethface_close(struct ethface *face); /* NULL is fine */
 int ethface_transmit(struct ethface *face, struct span frame);
 
 /*
- * The oldest frame received, valid until ethface_pop. If there is none it first runs the pollers,
+ * The oldest frame received, valid until ethface_pop. If there is none it first calls tasks_run,
  * which is all that the stack needs to keep going. Multicast arrives as broadcast.
  */
 bool ethface_peek(struct ethface *face, struct span *frame);

@@ -9,7 +9,7 @@ extern const struct setting ip_setting, netmask_setting, gateway_setting, mtu_se
 extern const struct setting static_routes_setting;
 extern const struct setting dns_setting, domain_setting, dnssl_setting, hostname_setting;
 extern const struct setting filename_setting, next_server_setting, root_path_setting;
-extern const struct setting dhcp_server_setting, user_class_setting, dhcp_identity_setting;
+extern const struct setting dhcp_server_setting, user_class_setting;
 
 /* The first address that the setting holds in `scope` (NULL: anywhere), or 0. */
 ipv4_t setting_ipv4(struct setting_scope *scope, const struct setting *setting);

@@ -1,17 +1,21 @@
-/* Network devices: what lies between IPoIB and the IP stack. */
+/*
+ * Network devices, which users know as ports: what lies between a link and the IP stack.
+ *
+ * How long a port may be held: it is freed when its card is stopped, with its lease, its routes
+ * and its scope of settings. Only an image, a command or another program stops cards; a wait never
+ * does, nor does a card that fails. So a pointer to a port is good until you run an image, try to
+ * leave the machine, or return to a program on top of us. Whoever needs the port after that either
+ * keeps a netdev_id and looks it up again, or has a netdev_watcher that lets go of the pointer.
+ */
 #pragma once
 
 #include <ipxe/ipv4.h>
+#include <ipxe/link.h>
 #include <ipxe/settings.h>
 #include <ipxe/task.h>
 
 struct dhcp_state;
 struct device;
-
-/* RFC 4391 section 9.1.1: a byte of flags, the queue pair number, and the GID. */
-struct link_address {
-	uint8_t bytes[20];
-};
 
 enum {
 	ETHERTYPE_IPV4 = 0x0800,
@@ -44,7 +48,7 @@ struct netdev_counters {
 /* Lent from the receive ring, for the length of one call. */
 struct netdev_packet {
 	uint16_t ethertype;
-	struct span bytes;		 /* what follows the IPoIB header */
+	struct span bytes;		 /* what follows the link's header */
 	const struct link_address *from; /* NULL if the link layer does not know */
 	bool multicast;			 /* it came through a group, broadcast included */
 	bool checksum_verified;		 /* the card checked the TCP or UDP checksum */
@@ -55,6 +59,7 @@ struct netdev_ops {
 	/* May wait for the card, but not for the link. A failure leaves nothing behind. */
 	int (*open)(struct netdev *device);
 	void (*close)(struct netdev *device);
+	enum link_stage (*stage)(struct netdev *device);
 	/* Stores the sentence that says why the link is not up, and returns its code. */
 	int (*explain_link)(struct netdev *device);
 	/*
@@ -63,21 +68,39 @@ struct netdev_ops {
 	 */
 	int (*transmit)(struct netdev *device, const struct link_address *to, uint16_t ethertype,
 			struct span head, struct span body);
-	/* The largest IP packet that `peer` may send us. NULL if that is always device->mtu. */
+
+	/* The rest may be NULL. */
+
+	/* The largest IP packet that `peer` may send us, where that can exceed device->mtu. */
 	uint32_t (*receive_mtu)(struct netdev *device, const struct link_address *peer);
+	/* For `diagnose`: tells of each step up to the first that fails, and gives its name or
+	 * NULL. */
+	const char *(*walk_link)(struct netdev *device, link_step_fn *passed);
+	/* For `ifstat`: prints its lines about a link that is up. */
+	void (*print_link)(struct netdev *device);
+	/* Stores what the port has chosen by itself as settings, which outlast it. It is closed. */
+	void (*pin_choices)(struct netdev *device);
+	/* udev rules by which Linux gives this link `name`. The caller frees them. NULL: no memory.
+	 */
+	char *(*linux_rules)(struct netdev *device, const char *name);
 };
 
 struct netdev {
 	/* The link layer fills these before netdev_register, and zeroes the rest. */
+	const struct link_type *type;
 	const struct netdev_ops *ops;
 	struct device *parent; /* may be NULL */
 	unsigned int port;     /* of the card, from 1 */
-	uint8_t guid[8];
-	uint8_t factory_mac[6]; /* the port's Ethernet address, if the card has one */
+	union {
+		uint8_t hwaddr[HWADDR_MAX_BYTES];
+		uint8_t guid[HWADDR_MAX_BYTES];
+	};
+	uint8_t base_mac[MAC_BYTES];	/* six bytes for the port that never change */
+	uint8_t factory_mac[MAC_BYTES]; /* the port's Ethernet address, if the card has one */
 
 	/* It keeps these right while the link is up. */
 	struct link_address address, broadcast;
-	uint32_t mtu;	   /* of datagrams, without the IPoIB header */
+	uint32_t mtu;	   /* of datagrams, without the link's header */
 	uint32_t rx_slots; /* how many of them the receive ring holds */
 
 	/*
@@ -86,15 +109,22 @@ struct netdev {
 	 */
 	bool (*divert)(struct netdev *device, const struct netdev_packet *packet);
 	void *divert_data;
+	/*
+	 * The room of a reader that waits on this port, or 0. What a run of packets brings beyond
+	 * it is copied twice, so a device does well to end the run there.
+	 */
+	size_t reader_room;
 
 	/* The rest is for others to read only. */
 	struct list link;
-	char name[8];	/* "net0" */
-	uint8_t mac[6]; /* from the GUID at first, then the chaddr that won the lease */
+	char name[8];		/* "net0" */
+	uint8_t mac[MAC_BYTES]; /* base_mac at first, then the chaddr that won the lease */
 	bool is_open, link_up;
-	bool changing;		/* a task is opening or closing it */
-	struct event changed;	/* is_open or link_up */
-	unsigned int opened_at; /* higher is later */
+	bool changing;		  /* a task is opening or closing it */
+	struct event changed;	  /* is_open or link_up */
+	unsigned int opened_at;	  /* higher is later */
+	unsigned int serial;	  /* no other port has had it */
+	unsigned int link_losses; /* while it was open */
 	struct netdev_counters counters;
 	struct ipv4_config ipv4;
 	struct dhcp_state *dhcp;    /* NULL until DHCP has run; see dhcp.h */
@@ -107,16 +137,11 @@ extern struct list netdevs;
 /* For the link layer. Devices are kept in the order of their parents and port until one boots. */
 void netdev_register(struct netdev *device);
 void netdev_unregister(struct netdev *device); /* closes it first */
-/* Up means that packets can flow: the port is active and the broadcast group is joined. */
+/* Up means that packets can flow, broadcasts included. */
 void netdev_set_link(struct netdev *device, bool up);
 /* From a poller. The stack may transmit from inside both. Each run of packets ends with a call. */
 void netdev_receive(struct netdev *device, const struct netdev_packet *packet);
 void netdev_receive_done(struct netdev *device);
-/*
- * The room of a reader that waits, or 0. What a run of packets brings beyond it is copied twice, so
- * a device does well to end the run there.
- */
-extern size_t netdev_bytes_wanted;
 
 static inline void netdev_drop(struct netdev *device, enum netdev_drop reason)
 {
@@ -136,18 +161,40 @@ int netdev_transmit(struct netdev *device, const struct link_address *to, uint16
 
 /* "net1", or "netX" for the last opened. NULL, with a sentence stored for -ENODEV. */
 struct netdev *netdev_find(const char *name);
+/* Whether a setting such as net1.dhcp/ip is one of a port, even one that is not there now. */
+bool netdev_is_named_by(struct span reference);
 struct netdev *netdev_last_opened(void); /* of those still open; or NULL */
 /* Renames it net0, and makes it the last opened. The others keep their order. */
 void netdev_make_first(struct netdev *device);
 
-/* GUID bytes 0, 1, 2, 5, 6 and 7. */
+/* Names a port without holding it. */
+struct netdev_id {
+	const struct device *parent; /* only ever compared */
+	unsigned int port, serial;
+};
+
+struct netdev_id netdev_id_of(const struct netdev *device);
+struct netdev *netdev_by_id(struct netdev_id id); /* NULL once its card has been stopped */
+/* The same, or else the new port that took its place when the card was started again; or NULL. */
+struct netdev *netdev_in_place_of(struct netdev_id id);
+
+/*
+ * For a caller that will stop the cards, and start this port again as it was. Closes every port,
+ * and stores what this one has found out about its network as settings for all.
+ */
+void netdev_pin_choices(struct netdev *device);
+
+struct short_text netdev_hwaddr_text(const struct netdev *device); /* "MAC 02:00:00:00:00:01" */
+/* What a script has stored as the port's `mac`. False, and `mac` is left alone, if nothing. */
+bool netdev_stored_mac(const struct netdev *device, uint8_t mac[MAC_BYTES]);
+
 void netdev_mac_of_guid(const uint8_t guid[8], uint8_t mac[6]);
 
 /* For layers that keep something for each device. None may wait. */
 enum netdev_change {
 	NETDEV_LINK_UP,
 	NETDEV_CLOSED,
-	NETDEV_REMOVED,
+	NETDEV_REMOVED, /* it is closed, and about to be freed */
 };
 
 struct netdev_watcher {

@@ -19,8 +19,10 @@ enum platform_kind {
 };
 
 struct platform_info {
-	enum platform_kind kind; /* for what we tell servers and scripts, never for behaviour */
-	bool has_pxe_api;	 /* a boot loader can run on top of us */
+	enum platform_kind kind;    /* for what we tell servers and scripts, never for behaviour */
+	const char *name;	    /* iPXE's ${platform}, such as "pcbios" */
+	uint16_t dhcp_architecture; /* RFC 4578 section 2.1 */
+	bool has_pxe_api;	    /* a boot loader can run on top of us */
 	struct span
 		startup_script; /* from the stick, or passed by whoever loaded us; may be empty */
 	const char *startup_script_name;

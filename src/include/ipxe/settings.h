@@ -133,6 +133,8 @@ static inline uint32_t settings_hash(const char *name)
 /* Replaces each ${reference}; one that is bad or unset gives nothing. The caller frees *result. */
 #define SETTINGS_EXPANSION_MAX_BYTES (256 * KIB)
 int settings_expand(const char *text, char **result);
+/* The same, but first shows each reference to `prepare`, which may wait and may add scopes. */
+int settings_expand_with(const char *text, char **result, void (*prepare)(struct span reference));
 
 /* The machine's UUID in the byte order of DHCP option 97. False if SMBIOS has none. */
 bool smbios_uuid_for_dhcp(uint8_t uuid[16]);

@@ -36,6 +36,12 @@ int task_wait(struct event *event, deadline_t deadline);
 int task_sleep_ms(uint64_t ms);
 int task_yield(void);
 
+/*
+ * For the polls of a program on top of us: the pollers, and then a turn for each task that is due,
+ * such as a card's reset. Never idles.
+ */
+void tasks_run(void);
+
 struct task;
 
 /* The task first runs when its creator waits. `finished`, unless NULL, is signalled at its end. */

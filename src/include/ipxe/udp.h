@@ -12,11 +12,12 @@ struct udp_datagram {
 
 struct udp_socket {
 	/* The owner may set these before udp_open, and zeroes the rest. */
-	uint16_t port;	       /* 0: udp_open picks one at random */
-	bool any_port;	       /* also take datagrams for ports that no socket has */
-	struct netdev *device; /* only this one, even while it has no address; NULL: by route */
-	bool unconfigured;     /* for DHCP: send from 0.0.0.0, and take any destination */
-	size_t queue_bytes;    /* 0: it only sends, and takes no memory */
+	uint16_t port; /* 0: udp_open picks one at random */
+	bool any_port; /* also take datagrams for ports that no socket has */
+	/* Only this one, even while it has no address; NULL: by route. Its removal closes us. */
+	struct netdev *device;
+	bool unconfigured;  /* for DHCP: send from 0.0.0.0, and take any destination */
+	size_t queue_bytes; /* 0: it only sends, and takes no memory */
 	void (*arrived)(struct udp_socket *socket); /* runs in a poller; may be NULL */
 
 	struct list link;

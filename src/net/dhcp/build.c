@@ -115,13 +115,13 @@ static uint8_t *put_client_description(uint8_t *at, const char *user_class)
 struct span dhcp_build(const struct netdev *device, const struct dhcp_request *request,
 		       uint8_t buffer[DHCP_REQUEST_BYTES])
 {
+	bool wants_broadcast = device->type->dhcp_needs_broadcast && !request->own_address;
 	struct dhcp_identity_bytes identity;
 	struct bootp_header header = {
 		.op = BOOTP_REQUEST,
 		.xid = cpu_to_be32(request->xid),
 		.secs = cpu_to_be16(request->seconds),
-		/* A server cannot work out our link address from chaddr (RFC 4390 section 2.2). */
-		.flags = cpu_to_be16(request->own_address ? 0 : BOOTP_BROADCAST),
+		.flags = cpu_to_be16(wants_broadcast ? BOOTP_BROADCAST : 0),
 		.ciaddr = cpu_to_be32(request->own_address),
 	};
 	uint8_t *at = buffer + sizeof(header);

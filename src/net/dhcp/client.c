@@ -213,11 +213,13 @@ static enum dhcp_identity addressee(const struct dhcp_client *client, struct spa
 		if (++identity == DHCP_IDENTITIES)
 			return identity;
 	}
+	if (!(client->identities & 1 << identity))
+		return DHCP_IDENTITIES;
 	dhcp_identity_of(client->device, identity, &bytes);
 	if (*BOOTP_FIELD(reply, hlen) == bytes.hlen &&
 	    memcmp(BOOTP_FIELD(reply, chaddr), bytes.mac, bytes.hlen) != 0)
 		return DHCP_IDENTITIES;
-	return client->identities & 1 << identity ? identity : DHCP_IDENTITIES;
+	return identity;
 }
 
 static void datagram_arrived(struct udp_socket *socket)

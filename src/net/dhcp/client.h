@@ -49,9 +49,6 @@ static inline struct dhcp_client *dhcp_client_of(const struct netdev *device)
 	return device->dhcp ? container_of(device->dhcp, struct dhcp_client, state) : NULL;
 }
 
-/* A bit for each, by the settings. */
-unsigned int dhcp_identities_to_try(struct netdev *device);
-
 /* client.c */
 void dhcp_init(struct dhcp_client *client);
 /*

@@ -23,7 +23,7 @@ static int start(struct dhcp_client *client, deadline_t deadline)
 
 	state->sent = state->received = state->refusals = state->identities_tried = 0;
 	state->silent_proxy = 0;
-	client->identities = dhcp_identities_to_try(client->device);
+	client->identities = client->device->type->dhcp_identities(client->device);
 	client->is_first_lease = true;
 	client->as_xnba = false;
 	client->discoveries = client->overheard = 0;
@@ -41,10 +41,11 @@ static struct short_text identity_names(const struct netdev *device, unsigned in
 	for (enum dhcp_identity i = 0; i < DHCP_IDENTITIES; i++) {
 		struct dhcp_identity_bytes identity;
 
+		if (!(identities & 1 << i))
+			continue;
 		dhcp_identity_of(device, i, &identity);
-		if (identities & 1 << i)
-			len += format(names.text + len, sizeof(names.text) - len, "%s%s",
-				      len ? ", " : "", identity.name);
+		len += format(names.text + len, sizeof(names.text) - len, "%s%s", len ? ", " : "",
+			      identity.name);
 	}
 	return names;
 }
@@ -71,10 +72,10 @@ static int explain_timeout(const struct dhcp_client *client)
 			device->name, server.text);
 	return error_set(-ETIMEDOUT,
 			 "%s: no DHCP answer%s (%u sent, %u received; identities tried: %s). Check "
-			 "that a DHCP server listens on this IPoIB network and knows GUID %s.",
+			 "that a DHCP server listens on this %s and knows %s.",
 			 device->name, state->received ? " with an address" : "", state->sent,
 			 state->received, identity_names(device, state->identities_tried).text,
-			 hex_text(device->guid, sizeof(device->guid), ':').text);
+			 device->type->network, netdev_hwaddr_text(device).text);
 }
 
 static void report_lease(const struct dhcp_client *client)
@@ -142,6 +143,13 @@ int dhcp_run(struct netdev *device, deadline_t deadline)
 		rc = await_lease(client, deadline);
 	stop(client);
 	return rc;
+}
+
+enum dhcp_identity dhcp_identity_in_use(struct netdev *device)
+{
+	if (device->dhcp && device->dhcp->ack.len)
+		return device->dhcp->identity;
+	return __builtin_ctz(device->type->dhcp_identities(device));
 }
 
 static void destroy(struct dhcp_client *client)

@@ -1,4 +1,4 @@
-/* Ethernet frames to and from IPoIB packets, and the six-byte names of our peers. */
+/* Ethernet frames to and from the packets of another link, and the six-byte names of our peers. */
 #include <ipxe/endian.h>
 #include <ipxe/memory.h>
 #include <ipxe/string.h>
@@ -11,12 +11,10 @@
 #define FRAME_LEAST 60
 
 enum {
-	MAC_BYTES = ETHERNET_ADDRESS_BYTES,
 	FRAME_SOURCE = MAC_BYTES,
 	FRAME_TYPE = 2 * MAC_BYTES,
 	MAC_IS_GROUP = 0x01,
 	MAC_IS_LOCAL = 0x02,
-	ADDRESS_GUID = 12,
 	IP_LENGTH = 2,
 };
 
@@ -28,7 +26,6 @@ enum {
 	ARP_SENDER = 8,
 	ARP_REQUEST = 1,
 	ARP_ETHERNET = 1,
-	ARP_INFINIBAND = 32,
 	IP_BYTES = 4,
 };
 
@@ -39,7 +36,7 @@ struct face_peer {
 };
 
 struct ethface {
-	struct netdev *device;
+	struct netdev *device; /* NULL once it has been removed */
 	struct dhcp_identity_bytes identity;
 	uint64_t uses;
 	struct face_peer peers[PEERS];
@@ -58,14 +55,17 @@ static struct face_peer *peer_of_mac(struct ethface *face, const uint8_t *mac)
 	return NULL;
 }
 
-/* A peer is its GUID: one that restarts comes back with another QPN, and keeps its name. */
+/* A peer is its hwaddr: one that restarts may have another link address, and keeps its name. */
 static struct face_peer *peer_of_address(struct ethface *face, const struct link_address *address)
 {
-	const uint8_t *guid = address->bytes + ADDRESS_GUID;
+	const struct link_type *type = face->device->type;
+	size_t at = type->address_len - type->hwaddr_len;
+	const uint8_t *hwaddr = address->bytes + at;
 	struct face_peer *oldest = face->peers;
 
 	for (struct face_peer *peer = face->peers; peer < face->peers + PEERS; peer++) {
-		if (peer->used_at && memcmp(peer->address.bytes + ADDRESS_GUID, guid, 8) == 0) {
+		if (peer->used_at &&
+		    memcmp(peer->address.bytes + at, hwaddr, type->hwaddr_len) == 0) {
 			peer->used_at = ++face->uses;
 			return peer;
 		}
@@ -73,11 +73,9 @@ static struct face_peer *peer_of_address(struct ethface *face, const struct link
 			oldest = peer;
 	}
 
-	/* The serial number stays readable, and the vendor's bytes are folded in before it. */
-	uint8_t mac[MAC_BYTES] = { MAC_IS_LOCAL,      guid[0] ^ guid[2] ^ guid[3],
-				   guid[1] ^ guid[4], guid[5],
-				   guid[6],	      guid[7] };
+	uint8_t mac[MAC_BYTES];
 
+	type->mac_of_peer(hwaddr, mac);
 	while (peer_of_mac(face, mac) || memcmp(mac, face->device->mac, MAC_BYTES) == 0)
 		mac[1]++;
 	memcpy(oldest->mac, mac, MAC_BYTES);
@@ -100,14 +98,14 @@ static bool is_arp(struct span packet, size_t hardware_len)
 }
 
 /* Writes `from` again with hardware addresses of the other kind. A request names no target. */
-static size_t convert_arp(uint8_t *to, const uint8_t *from, size_t hardware_len, const void *sender,
-			  const void *target)
+static size_t convert_arp(uint8_t *to, const uint8_t *from, uint16_t hardware, size_t hardware_len,
+			  const void *sender, const void *target)
 {
 	size_t old_len = from[ARP_HARDWARE_LEN];
 	uint8_t *second = to + ARP_SENDER + hardware_len + IP_BYTES;
 
 	memcpy(to, from, ARP_SENDER);
-	store_be16(to, hardware_len == MAC_BYTES ? ARP_ETHERNET : ARP_INFINIBAND);
+	store_be16(to, hardware);
 	to[ARP_HARDWARE_LEN] = hardware_len;
 	memcpy(to + ARP_SENDER, sender, hardware_len);
 	memcpy(second - IP_BYTES, from + ARP_SENDER + old_len, IP_BYTES);
@@ -124,10 +122,14 @@ static void enqueue(struct ethface *face, const struct netdev_packet *packet)
 	uint8_t *payload = frame->bytes + ETHERNET_HEADER_BYTES;
 	const uint8_t *mac = face->device->mac;
 	bool arp = packet->ethertype == ETHERTYPE_ARP;
-	const struct link_address *from =
-		arp ? (const struct link_address *)(packet->bytes.data + ARP_SENDER) : packet->from;
-	struct face_peer *peer = from ? peer_of_address(face, from) : NULL;
 	static const uint8_t stranger[MAC_BYTES] = { MAC_IS_LOCAL };
+	struct link_address sender = {};
+	const struct link_address *from = arp ? &sender : packet->from;
+
+	if (arp)
+		memcpy(&sender, packet->bytes.data + ARP_SENDER, face->device->type->address_len);
+
+	struct face_peer *peer = from ? peer_of_address(face, from) : NULL;
 
 	memset(frame->bytes, 0, FRAME_LEAST);
 	if (packet->multicast)
@@ -140,7 +142,8 @@ static void enqueue(struct ethface *face, const struct netdev_packet *packet)
 	size_t len = packet->bytes.len;
 	if (arp && peer) {
 		peer->address = *from;
-		len = convert_arp(payload, packet->bytes.data, MAC_BYTES, peer->mac, mac);
+		len = convert_arp(payload, packet->bytes.data, ARP_ETHERNET, MAC_BYTES, peer->mac,
+				  mac);
 	} else {
 		memcpy(payload, packet->bytes.data, len);
 		face_translate_dhcp_reply(payload, len, &face->identity, mac);
@@ -153,7 +156,7 @@ static bool divert(struct netdev *device, const struct netdev_packet *packet)
 	struct ethface *face = device->divert_data;
 	bool arp = packet->ethertype == ETHERTYPE_ARP;
 
-	if (arp ? !is_arp(packet->bytes, sizeof(struct link_address))
+	if (arp ? !is_arp(packet->bytes, device->type->address_len)
 		: packet->ethertype != ETHERTYPE_IPV4)
 		return false;
 	if (!arp && packet->bytes.len > ETHERNET_MTU)
@@ -186,20 +189,35 @@ void ethface_close(struct ethface *face)
 {
 	if (!face)
 		return;
-	face->device->divert = NULL;
+	if (face->device)
+		face->device->divert = NULL;
 	mem_free(face);
 }
+
+static void device_changed(struct netdev *device, enum netdev_change change)
+{
+	if (change != NETDEV_REMOVED || device->divert != divert)
+		return;
+	((struct ethface *)device->divert_data)->device = NULL;
+	device->divert = NULL;
+}
+
+static const struct netdev_watcher face_watcher = { device_changed };
+TABLE_ENTRY(netdev_watchers, face_watcher);
 
 int ethface_transmit(struct ethface *face, struct span frame)
 {
 	struct netdev *device = face->device;
-	const struct link_address *to = &device->broadcast;
+	const struct link_address *to;
 	uint8_t packet[ETHERNET_MTU];
 	struct span header;
 	size_t len;
 
 	if (!span_take(&frame, ETHERNET_HEADER_BYTES, &header) || frame.len > ETHERNET_MTU)
-		return -EINVAL;
+		return error_plain(-EINVAL);
+	if (!device)
+		return error_plain(-ENETDOWN);
+	to = &device->broadcast;
 	if (!(header.data[0] & MAC_IS_GROUP)) {
 		struct face_peer *peer = peer_of_mac(face, header.data);
 
@@ -213,7 +231,8 @@ int ethface_transmit(struct ethface *face, struct span frame)
 
 	uint16_t ethertype = load_be16(header.data + FRAME_TYPE);
 	if (ethertype == ETHERTYPE_ARP && is_arp(frame, MAC_BYTES)) {
-		len = convert_arp(packet, frame.data, sizeof(*to), &device->address, to);
+		len = convert_arp(packet, frame.data, device->type->arp_hardware,
+				  device->type->address_len, &device->address, to);
 	} else if (ethertype == ETHERTYPE_IPV4 && frame.len >= IP_LENGTH + 2) {
 		len = MIN(frame.len, load_be16(frame.data + IP_LENGTH)); /* without the padding */
 		memcpy(packet, frame.data, len);
@@ -225,14 +244,14 @@ int ethface_transmit(struct ethface *face, struct span frame)
 
 	int rc = netdev_transmit(device, to, ethertype, span_of(packet, len), span_of(NULL, 0));
 	if (rc == -ENOBUFS) /* A client that only sends has to see its sends complete. */
-		pollers_run();
+		tasks_run();
 	return rc;
 }
 
 bool ethface_peek(struct ethface *face, struct span *frame)
 {
 	if (face->queued == face->taken)
-		pollers_run();
+		tasks_run();
 	if (face->queued == face->taken)
 		return false;
 

@@ -1,4 +1,4 @@
-/* ARP (RFC 826) with the 20-byte addresses of IPoIB (RFC 4391 section 9.2). */
+/* ARP (RFC 826), with link addresses of any length. */
 #include <ipxe/endian.h>
 #include <ipxe/memory.h>
 #include <ipxe/string.h>
@@ -9,25 +9,20 @@
 #define HELD_PACKETS 40 /* the fragments of the largest datagram fit */
 #define FIRST_RETRY_MS 125
 #define REQUESTS 5 /* about 4 s in all */
-/* A neighbour's queue pair number changes when it restarts, so an entry in use is checked. */
+/* A neighbour's link address may change when it restarts, so an entry in use is checked. */
 #define TRUST_MS 5000
 
 enum {
-	ARP_HARDWARE_INFINIBAND = 32,
 	ARP_REQUEST = 1,
 	ARP_REPLY = 2,
 };
 
-struct arp_packet {
+/* The sender follows, and then the target: each a link address and an IP address. */
+struct arp_header {
 	be16 hardware, protocol;
 	uint8_t hardware_len, protocol_len;
 	be16 operation;
-	struct link_address sender_link;
-	be32 sender;
-	struct link_address target_link;
-	be32 target;
 };
-_Static_assert(sizeof(struct arp_packet) == 56, "no padding");
 
 struct held_packet {
 	size_t len;
@@ -52,21 +47,23 @@ static struct event resolved;
 static void send_arp(struct netdev *device, uint16_t operation, ipv4_t target,
 		     const struct link_address *to)
 {
-	struct arp_packet packet = {
-		.hardware = cpu_to_be16(ARP_HARDWARE_INFINIBAND),
+	size_t len = device->type->address_len, party_len = len + sizeof(target);
+	struct arp_header header = {
+		.hardware = cpu_to_be16(device->type->arp_hardware),
 		.protocol = cpu_to_be16(ETHERTYPE_IPV4),
-		.hardware_len = sizeof(*to),
+		.hardware_len = len,
 		.protocol_len = sizeof(target),
 		.operation = cpu_to_be16(operation),
-		.sender_link = device->address,
-		.sender = cpu_to_be32(device->ipv4.address),
-		.target = cpu_to_be32(target),
 	};
+	uint8_t parties[2 * (sizeof(*to) + sizeof(target))] = {};
 
+	memcpy(parties, &device->address, len);
+	store_be32(parties + len, device->ipv4.address);
 	if (operation == ARP_REPLY)
-		packet.target_link = *to;
-	netdev_transmit(device, to, ETHERTYPE_ARP, span_of(&packet, sizeof(packet)),
-			span_of(NULL, 0));
+		memcpy(parties + party_len, to, len);
+	store_be32(parties + party_len + len, target);
+	netdev_transmit(device, to, ETHERTYPE_ARP, span_of(&header, sizeof(header)),
+			span_of(parties, 2 * party_len));
 }
 
 /* Sends what was held if the neighbour is known, and drops it if not. */
@@ -172,7 +169,7 @@ int arp_transmit(struct netdev *device, ipv4_t neighbour, struct span head, stru
 						: NULL;
 	if (!held) {
 		netdev_drop(device, DROP_NO_ARP_REPLY);
-		return -ENOBUFS;
+		return error_plain(-ENOBUFS);
 	}
 	held->len = head.len + body.len;
 	memcpy(held->bytes, head.data, head.len);
@@ -184,36 +181,38 @@ int arp_transmit(struct netdev *device, ipv4_t neighbour, struct span head, stru
 
 void arp_receive(struct netdev *device, struct span bytes)
 {
+	size_t len = device->type->address_len;
+	struct link_address sender_link = {};
 	struct neighbour *neighbour;
-	struct arp_packet packet;
-	ipv4_t sender;
+	struct arp_header header;
+	ipv4_t sender, target;
 	bool for_us;
 
-	if (!span_take_bytes(&bytes, &packet, sizeof(packet)) ||
-	    packet.protocol != cpu_to_be16(ETHERTYPE_IPV4) ||
-	    packet.hardware_len != sizeof(packet.sender_link) ||
-	    packet.protocol_len != sizeof(packet.sender)) {
+	if (!span_take_bytes(&bytes, &header, sizeof(header)) ||
+	    header.protocol != cpu_to_be16(ETHERTYPE_IPV4) || header.hardware_len != len ||
+	    header.protocol_len != sizeof(sender) || !span_take_bytes(&bytes, &sender_link, len) ||
+	    !span_take_be32(&bytes, &sender) || !span_take(&bytes, len, NULL) ||
+	    !span_take_be32(&bytes, &target)) {
 		netdev_drop(device, DROP_MALFORMED);
 		return;
 	}
-	sender = be32_to_cpu(packet.sender);
-	for_us = device->ipv4.address && be32_to_cpu(packet.target) == device->ipv4.address;
+	for_us = device->ipv4.address && target == device->ipv4.address;
 	/* The fabric may hand our own broadcasts back. */
-	if (!memcmp(&packet.sender_link, &device->address, sizeof(device->address)))
+	if (!memcmp(&sender_link, &device->address, sizeof(device->address)))
 		return;
 
 	neighbour = find(device, sender);
 	if (!neighbour && for_us && sender)
 		neighbour = add(device, sender);
 	if (neighbour) {
-		neighbour->link_address = packet.sender_link;
+		neighbour->link_address = sender_link;
 		neighbour->resolved = true;
 		neighbour->trusted_until = deadline_in_ms(TRUST_MS);
 		stop_asking(neighbour);
 		event_signal(&resolved);
 	}
-	if (for_us && packet.operation == cpu_to_be16(ARP_REQUEST))
-		send_arp(device, ARP_REPLY, sender, &packet.sender_link);
+	if (for_us && header.operation == cpu_to_be16(ARP_REQUEST))
+		send_arp(device, ARP_REPLY, sender, &sender_link);
 }
 
 int ipv4_reach(ipv4_t to, deadline_t deadline)
@@ -231,10 +230,10 @@ int ipv4_reach(ipv4_t to, deadline_t deadline)
 					error_text(path.device->ops->explain_link(path.device)));
 			return error_set(-EHOSTUNREACH,
 					 "%s: %s%s does not answer ARP. Check that it is up, and "
-					 "on this partition.",
+					 "on this %s.",
 					 path.device->name,
 					 path.next_hop == to ? "" : "the gateway ",
-					 ipv4_text(path.next_hop).text);
+					 ipv4_text(path.next_hop).text, path.device->type->segment);
 		}
 		rc = task_wait(&resolved, MIN(deadline, deadline_in_ms(FIRST_RETRY_MS)));
 		if (rc == -ECANCELED)

@@ -1,6 +1,6 @@
 /*
- * The Internet checksum (RFC 1071). It is the same in either byte order, so words are added as the
- * CPU loads them.
+ * The Internet checksum (RFC 1071). It comes out the same in either byte order, as long as it is
+ * stored in the order in which the words were loaded. We use little-endian on every CPU.
  */
 #include <ipxe/endian.h>
 #include <ipxe/ipv4_transport.h>
@@ -72,6 +72,6 @@ uint16_t checksum_finish(uint64_t sum)
 
 uint64_t checksum_pseudo_header(ipv4_t from, ipv4_t to, uint8_t protocol, size_t len)
 {
-	return (uint64_t)cpu_to_be32(from) + cpu_to_be32(to) + cpu_to_be16(protocol) +
-	       cpu_to_be16(len);
+	return (uint64_t)__builtin_bswap32(from) + __builtin_bswap32(to) +
+	       __builtin_bswap16(protocol) + __builtin_bswap16(len);
 }

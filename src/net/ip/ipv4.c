@@ -16,7 +16,7 @@ struct ipv4_header {
 	uint8_t version_and_words, service;
 	be16 len, id, fragment;
 	uint8_t time_to_live, protocol;
-	uint16_t checksum;
+	le16 checksum;
 	be32 from, to;
 };
 _Static_assert(sizeof(struct ipv4_header) == IPV4_HEADER_BYTES, "no padding");
@@ -59,7 +59,7 @@ int ipv4_send(const struct ipv4_path *path, ipv4_t to, uint8_t protocol, struct 
 	} head;
 
 	if (header.len + body.len > IPV4_MAX_PAYLOAD)
-		return -EMSGSIZE;
+		return error_plain(-EMSGSIZE);
 	ASSERT(header.len <= sizeof(head.transport));
 	memcpy(head.transport, header.data, header.len);
 	id = id ? id + 1U : random_u32();
@@ -81,8 +81,8 @@ int ipv4_send(const struct ipv4_path *path, ipv4_t to, uint8_t protocol, struct 
 			.from = cpu_to_be32(path->source),
 			.to = cpu_to_be32(to),
 		};
-		head.ip.checksum =
-			checksum_finish(checksum_add(0, span_of(&head.ip, sizeof(head.ip))));
+		head.ip.checksum = cpu_to_le16(
+			checksum_finish(checksum_add(0, span_of(&head.ip, sizeof(head.ip)))));
 		rc = arp_transmit(path->device, path->next_hop,
 				  span_of(&head, IPV4_HEADER_BYTES + header_len), piece);
 		if (rc || !more)

@@ -6,9 +6,8 @@
 #include "ip.h"
 
 struct list netdevs = LIST_INIT(netdevs);
-size_t netdev_bytes_wanted;
 
-static unsigned int opens;
+static unsigned int opens, registrations;
 
 const char *netdev_drop_name(enum netdev_drop reason)
 {
@@ -36,6 +35,28 @@ void netdev_mac_of_guid(const uint8_t guid[8], uint8_t mac[6])
 {
 	memcpy(mac, guid, 3);
 	memcpy(mac + 3, guid + 5, 3);
+}
+
+struct short_text link_type_names(void)
+{
+	struct short_text names = {};
+	size_t len = 0;
+
+	table_for_each(link_types, type) {
+		len += format(names.text + len, sizeof(names.text) - len, "%s%s", len ? " or " : "",
+			      type->name);
+		ASSERT(len < sizeof(names.text));
+	}
+	return names;
+}
+
+struct short_text netdev_hwaddr_text(const struct netdev *device)
+{
+	struct short_text text;
+
+	format(text.text, sizeof(text.text), "%s %s", device->type->hwaddr_name,
+	       hex_text(device->hwaddr, device->type->hwaddr_len, ':').text);
+	return text;
 }
 
 struct netdev *netdev_last_opened(void)
@@ -81,8 +102,9 @@ void netdev_register(struct netdev *device)
 	list_append(place, &device->link);
 	assign_names();
 
-	netdev_mac_of_guid(device->guid, device->mac);
-	random_mix(device->guid, sizeof(device->guid));
+	device->serial = ++registrations;
+	memcpy(device->mac, device->base_mac, MAC_BYTES);
+	random_mix(device->hwaddr, device->type->hwaddr_len);
 	device->scope.name = device->name;
 	device->scope.fetch = netdev_fetch_setting;
 	setting_scope_add(&device->scope);
@@ -105,6 +127,37 @@ struct netdev *netdev_find(const char *name)
 			return device;
 	}
 	error_store(-ENODEV, "There is no network device \"%s\". ifstat lists them.", name);
+	return NULL;
+}
+
+bool netdev_is_named_by(struct span reference)
+{
+	struct span path;
+	uint64_t index;
+
+	return span_take_until(&reference, '/', &path) && span_take_prefix(&path, "net") &&
+	       (span_take_prefix(&path, "X") || span_take_number(&path, 10, &index)) &&
+	       (!path.len || path.data[0] == '.');
+}
+
+struct netdev_id netdev_id_of(const struct netdev *device)
+{
+	return (struct netdev_id){ device->parent, device->port, device->serial };
+}
+
+struct netdev *netdev_by_id(struct netdev_id id)
+{
+	list_for_each(struct netdev, device, &netdevs, link)
+		if (device->serial == id.serial)
+			return device;
+	return NULL;
+}
+
+struct netdev *netdev_in_place_of(struct netdev_id id)
+{
+	list_for_each(struct netdev, device, &netdevs, link)
+		if (device->parent == id.parent && device->port == id.port)
+			return netdev_by_id(id) ?: device;
 	return NULL;
 }
 
@@ -166,11 +219,21 @@ void netdev_close(struct netdev *device)
 	end_change(device);
 }
 
+void netdev_pin_choices(struct netdev *device)
+{
+	/* An open port would act on the new settings. */
+	list_for_each(struct netdev, each, &netdevs, link)
+		netdev_close(each);
+	if (device->ops->pin_choices)
+		device->ops->pin_choices(device);
+}
+
 void netdev_set_link(struct netdev *device, bool up)
 {
 	if (device->link_up == up)
 		return;
 	device->link_up = up;
+	device->link_losses += !up && device->is_open;
 	event_signal(&device->changed);
 	if (up)
 		announce(device, NETDEV_LINK_UP);
@@ -200,11 +263,11 @@ int netdev_transmit(struct netdev *device, const struct link_address *to, uint16
 
 	if (!device->is_open || !device->link_up) {
 		netdev_drop(device, DROP_LINK_DOWN);
-		return -ENETDOWN;
+		return error_plain(-ENETDOWN);
 	}
 	if (len > device->mtu) {
 		netdev_drop(device, DROP_TX_ERROR);
-		return -EMSGSIZE;
+		return error_plain(-EMSGSIZE);
 	}
 	rc = device->ops->transmit(device, to, ethertype, head, body);
 	if (!rc) {

@@ -26,7 +26,7 @@ SETTING(static_routes_setting, "static-routes", SETTING_HEX, "classless routes",
 SETTING(mtu_setting, "mtu", SETTING_INT16, "limit on the MTU", .option = 26,
 	.changed = reconfigure);
 SETTING(mac_setting, "mac", SETTING_HEX, "6-byte address in DHCP");
-SETTING(hwaddr_setting, "hwaddr", SETTING_HEX, "port GUID");
+SETTING(hwaddr_setting, "hwaddr", SETTING_HEX, "permanent address of the port");
 SETTING(ifname_setting, "ifname", SETTING_STRING, "device name");
 SETTING(busid_setting, "busid", SETTING_HEX, "bus type and PCI id");
 SETTING(busloc_setting, "busloc", SETTING_UINT32, "PCI location");
@@ -61,7 +61,7 @@ bool netdev_fetch_setting(struct setting_scope *scope, const struct setting *set
 	if (setting == &mac_setting)
 		value->bytes = span_of(device->mac, sizeof(device->mac));
 	else if (setting == &hwaddr_setting)
-		value->bytes = span_of(device->guid, sizeof(device->guid));
+		value->bytes = span_of(device->hwaddr, device->type->hwaddr_len);
 	else if (setting == &ifname_setting)
 		value->bytes = span_of_string(device->name);
 	else if (pci_of(device->parent))
@@ -69,6 +69,16 @@ bool netdev_fetch_setting(struct setting_scope *scope, const struct setting *set
 	else
 		return false;
 	return value->bytes.len;
+}
+
+bool netdev_stored_mac(const struct netdev *device, uint8_t mac[MAC_BYTES])
+{
+	struct setting_value value;
+
+	/* Unless a script has stored one, the setting is the device's own field. */
+	return setting_fetch((struct setting_scope *)&device->scope, &mac_setting, &value) &&
+	       value.bytes.data != device->mac && value.bytes.len == MAC_BYTES &&
+	       span_take_bytes(&value.bytes, mac, MAC_BYTES);
 }
 
 ipv4_t setting_ipv4(struct setting_scope *scope, const struct setting *setting)

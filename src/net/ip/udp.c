@@ -7,7 +7,7 @@
 
 struct udp_header {
 	be16 from_port, to_port, len;
-	uint16_t checksum;
+	le16 checksum;
 };
 
 static struct list sockets = LIST_INIT(sockets);
@@ -69,7 +69,7 @@ int udp_send(struct udp_socket *socket, ipv4_t to, uint16_t port, struct span by
 
 	if (socket->device) {
 		if (!ipv4_path_through(socket->device, to, &path))
-			return -ENETUNREACH;
+			return error_plain(-ENETUNREACH);
 	} else {
 		int rc = ipv4_find_path(to, &path);
 
@@ -79,7 +79,8 @@ int udp_send(struct udp_socket *socket, ipv4_t to, uint16_t port, struct span by
 	if (socket->unconfigured)
 		path.source = 0;
 	sum = checksum_pseudo_header(path.source, to, IP_PROTOCOL_UDP, len);
-	header.checksum = checksum_finish(checksum_add(checksum_add(sum, head), bytes));
+	header.checksum =
+		cpu_to_le16(checksum_finish(checksum_add(checksum_add(sum, head), bytes)));
 	if (!header.checksum)
 		header.checksum = 0xffff; /* 0 would mean that there is none */
 	return ipv4_send(&path, to, IP_PROTOCOL_UDP, head, bytes);
@@ -107,9 +108,9 @@ int udp_receive(struct udp_socket *socket, struct udp_datagram *datagram, deadli
 
 		socket->icmp_error = 0;
 		if (rc)
-			return rc;
+			return error_plain(rc);
 		if (deadline_passed(deadline))
-			return -ETIMEDOUT;
+			return error_plain(-ETIMEDOUT);
 		if (task_wait(&socket->event, deadline) == -ECANCELED)
 			return -ECANCELED;
 	}
@@ -219,3 +220,16 @@ static const struct ipv4_protocol udp_protocol = {
 	.unreachable = udp_unreachable,
 };
 TABLE_ENTRY(ipv4_protocols, udp_protocol);
+
+static void device_changed(struct netdev *device, enum netdev_change change)
+{
+	list_for_each_safe(struct udp_socket, socket, &sockets, link) {
+		if (change == NETDEV_REMOVED && socket->device == device) {
+			udp_close(socket);
+			socket->device = NULL;
+		}
+	}
+}
+
+static const struct netdev_watcher udp_watcher = { device_changed };
+TABLE_ENTRY(netdev_watchers, udp_watcher);

@@ -190,6 +190,12 @@ static int await_data(struct tcp *tcp, deadline_t deadline)
 	return 0;
 }
 
+static void announce_room(const struct tcp *tcp, size_t size)
+{
+	if (tcp->ends.path.device)
+		tcp->ends.path.device->reader_room = size;
+}
+
 int tcp_receive(struct tcp *tcp, void *buffer, size_t size, size_t *len, deadline_t deadline)
 {
 	struct tcp_stream *stream = &tcp->stream;
@@ -200,9 +206,9 @@ int tcp_receive(struct tcp *tcp, void *buffer, size_t size, size_t *len, deadlin
 	stream->room_bytes = size;
 	tcp_stream_drain(stream);
 	if (stream->room_bytes == size) {
-		netdev_bytes_wanted = size;
+		announce_room(tcp, size);
 		rc = await_data(tcp, deadline);
-		netdev_bytes_wanted = 0;
+		announce_room(tcp, 0);
 	}
 	*len = size - stream->room_bytes;
 	stream->room = NULL;
@@ -249,7 +255,12 @@ void tcp_close(struct tcp *tcp)
 static void device_changed(struct netdev *device, enum netdev_change change)
 {
 	list_for_each_safe(struct tcp, tcp, &tcp_connections, link) {
-		if (change == NETDEV_CLOSED && !tcp->error && tcp->ends.path.device == device) {
+		if (tcp->ends.path.device != device)
+			continue;
+		if (change ==
+		    NETDEV_REMOVED) { /* it has failed by now, but its owner may keep it */
+			tcp->ends.path.device = NULL;
+		} else if (change == NETDEV_CLOSED && !tcp->error) {
 			send_abort(tcp);
 			tcp_fail(tcp, -ENETDOWN);
 		}

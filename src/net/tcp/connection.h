@@ -34,7 +34,7 @@ struct tcp_header {
 	uint8_t header_words; /* in the upper four bits */
 	uint8_t flags;
 	be16 window;
-	uint16_t checksum;
+	le16 checksum;
 	be16 urgent;
 };
 

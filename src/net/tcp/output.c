@@ -22,7 +22,8 @@ static void transmit(const struct tcp_ends *ends, struct outgoing_header *header
 	header->fixed.from_port = cpu_to_be16(ends->port);
 	header->fixed.to_port = cpu_to_be16(ends->peer_port);
 	header->fixed.header_words = head.len / 4 << 4;
-	header->fixed.checksum = checksum_finish(checksum_add(checksum_add(sum, head), data));
+	header->fixed.checksum =
+		cpu_to_le16(checksum_finish(checksum_add(checksum_add(sum, head), data)));
 	/* One that cannot leave is as good as lost, and is made up for in the same way. */
 	ipv4_send(&ends->path, ends->peer, IP_PROTOCOL_TCP, head, data);
 }

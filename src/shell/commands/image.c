@@ -88,10 +88,12 @@ int shell_run_image(struct image *image, bool remove)
 {
 	const struct image_format *format;
 
-	if (image_identify(image, &format) || format->type == IMAGE_SCRIPT)
-		return image_run(image, remove);
-	syslog_flush();
-	return format->type == IMAGE_LINUX ? linux_ip_run(image, remove) : image_run(image, remove);
+	if (!image_identify(image, &format) && format->type != IMAGE_SCRIPT)
+		shutdown_prepare(SHUTDOWN_HAND_OVER);
+	table_for_each(image_launchers, launcher)
+		if (!image_identify(image, &format) && format->type == launcher->type)
+			return launcher->run(image, remove);
+	return image_run(image, remove);
 }
 
 static int imgexec(const struct call *call)

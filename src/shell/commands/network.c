@@ -1,13 +1,8 @@
-/* Commands that open ports, get addresses and try the network. */
-#include <ipxe/autoboot.h>
-#include <ipxe/dns.h>
+/* Commands that open ports, get addresses and boot. */
 #include <ipxe/netdev.h>
 #include "../shell.h"
 
 #define LINK_POLL_MS 10
-#define PING_DEFAULT_COUNT 4
-#define PING_DEFAULT_BYTES 64
-#define PING_DEFAULT_MS 1000
 
 SETTING(boot_port_setting, "boot-port", SETTING_STRING, "port of each card that may boot",
 	.choices = "any|1|2");
@@ -17,17 +12,19 @@ int call_devices(const struct call *call, struct devices *devices)
 	cards_resume();
 	devices->count = 0;
 	list_for_each(struct netdev, device, &netdevs, link)
-		if (!call->count && devices->count < ARRAY_SIZE(devices->at))
-			devices->at[devices->count++] = device;
-	if (call->count > ARRAY_SIZE(devices->at))
-		return error_set(-E2BIG, "too many ports.");
+		if (!call->count && devices->count++ < ARRAY_SIZE(devices->at))
+			devices->at[devices->count - 1] = device;
+	if (MAX(call->count, devices->count) > ARRAY_SIZE(devices->at))
+		return error_set(-E2BIG, "too many ports. Name at most %zu.",
+				 ARRAY_SIZE(devices->at));
 	for (unsigned int i = 0; i < call->count; i++) {
 		devices->at[devices->count++] = netdev_find(call->operands[i]);
 		if (!devices->at[i])
 			return -ENODEV;
 	}
 	return devices->count ? 0
-			      : error_set(-ENODEV, "there is no InfiniBand port. Try diagnose.");
+			      : error_set(-ENODEV, "there is no %s port. Try diagnose.",
+					  link_type_names().text);
 }
 
 /* As call_devices, but "all" leaves out what the boot-port setting rules out. */
@@ -151,54 +148,3 @@ int shell_autoboot(void)
 		level_report(rc);
 	return rc ?: autoboot(devices.at, devices.count);
 }
-
-static int run_diagnosis(const struct call *call)
-{
-	struct devices devices;
-	int rc = call_devices(call, &devices);
-
-	return call->count ? rc ?: diagnose(devices.at[0]) : diagnose(NULL);
-}
-COMMAND(run_diagnosis, "diagnose", "", "[PORT]", 0, 1, "Find what keeps this node from booting.");
-
-static int nslookup(const struct call *call)
-{
-	ipv4_t address = 0;
-
-	return dns_resolve(call->operands[1], &address, DEADLINE_NEVER)
-		       ?: settings_set(call->operands[0], ipv4_text(address).text);
-}
-COMMAND(nslookup, "nslookup", "", "SETTING HOST", 2, 2, "Store the address of a host.");
-
-static int ping_host(const struct call *call)
-{
-	uint32_t count = call_number(call, 'c', PING_DEFAULT_COUNT), sent = 0, answered = 0;
-	uint32_t bytes = call_number(call, 's', 0) ?: PING_DEFAULT_BYTES;
-	bool quiet = call_option(call, 'q');
-	deadline_t next = 0;
-	ipv4_t address;
-	int rc = dns_resolve(call->operands[0], &address, DEADLINE_NEVER);
-
-	if (rc)
-		return rc;
-	while ((!count || sent < count) && task_wait(NULL, next) != -ECANCELED) {
-		uint64_t us;
-
-		next = call_deadline(call, deadline_in_ms(PING_DEFAULT_MS));
-		rc = ping(address, ++sent, bytes, next, &us);
-		answered += !rc;
-		if (!quiet && !rc)
-			console_printf("%u bytes from %s: seq=%u time=%u.%03u ms\n", bytes,
-				       ipv4_text(address).text, sent, (uint32_t)(us / 1000),
-				       (uint32_t)(us % 1000));
-		else if (!quiet && rc != -ECANCELED)
-			console_printf("seq=%u: %s\n", sent, error_text(rc));
-	}
-	if (!quiet)
-		console_printf("%u sent, %u answered\n", sent, answered);
-	if (task_is_cancelled())
-		return -ECANCELED;
-	return answered ? 0 : error_set(rc, "%s did not answer.", ipv4_text(address).text);
-}
-COMMAND(ping_host, "ping", "count=N size=N timeout=MS quiet", "HOST", 1, 1,
-	"Succeed if a host answers. A count of 0 goes on until Ctrl-C.");

@@ -4,7 +4,6 @@
 #include <ipxe/dhcp.h>
 #include <ipxe/fetch.h>
 #include <ipxe/image.h>
-#include <ipxe/ipoib.h>
 #include "fetch/web_peer.h"
 #include "net/dhcp_peer.h"
 #include "net/net_test.h"
@@ -18,16 +17,6 @@ static const char script[] = "#!ipxe\nkernel vmlinuz quiet\nimgextract moved\n"
 static uint8_t kernel[4096], packed[2 * INITRD_BYTES];
 static uLongf packed_len = sizeof(packed);
 static bool booted;
-
-void port_status(struct netdev *device, struct ipoib_status *status) __asm__("__wrap_ipoib_status");
-void port_status(struct netdev *device, struct ipoib_status *status)
-{
-	static struct ib_device card = { .model = "fake" };
-	static struct ib_port port = { .device = &card };
-
-	(void)device;
-	*status = (struct ipoib_status){ .port = &port, .stage = IPOIB_UP };
-}
 
 static int check_boot(struct image *image)
 {

@@ -354,7 +354,7 @@ struct ipoib_status node_status(void)
 	return status;
 }
 
-void assert_explained(enum ipoib_stage stage, const char *words)
+void assert_explained(unsigned int stage, const char *words)
 {
 	const char *text = error_text(far.device->ops->explain_link(far.device));
 

@@ -90,5 +90,5 @@ void far_link_up(void); /* activates the port, opens the device, and checks that
 /* From the head to the node, in the node's partition. `bytes` begins with the IPoIB header. */
 struct lab_packet far_datagram(const uint8_t *bytes, size_t len);
 int node_send(const struct link_address *to, uint8_t mark);
-void assert_explained(enum ipoib_stage stage, const char *words);
+void assert_explained(unsigned int stage, const char *words);
 struct ipoib_status node_status(void);

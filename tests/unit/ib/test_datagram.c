@@ -215,9 +215,9 @@ static void a_run_ends_once_the_readers_room_is_full(void **state)
 	struct lab_packet packet = far_datagram(bytes, 8);
 	for (int i = 0; i < 20; i++)
 		far_send(&packet);
-	netdev_bytes_wanted = 3 * far.device->mtu - 1;
+	far.device->reader_room = 3 * far.device->mtu - 1;
 	pollers_run();
-	netdev_bytes_wanted = 0;
+	far.device->reader_room = 0;
 	assert_int_equal(far.delivered, 3);
 	pollers_run();
 	assert_int_equal(far.delivered, 20);

@@ -4,6 +4,7 @@
 #include <ipxe/dhcp.h>
 #include <ipxe/endian.h>
 #include <ipxe/ethface.h>
+#include <ipxe/ipoib.h>
 
 #include "platform/host/host.h"
 #include "unit.h"
@@ -53,13 +54,13 @@ static int setup(void **state)
 
 	(void)state;
 	device = (struct netdev){ .ops = &ops,
-				  .guid = { 0xf4, 0x52, 0x14, 3, 0, 0x28, 5, 0x81 },
 				  .address = { { 0, 1, 2, 3, 0xfe, 0x80, [19] = 0x81 } },
 				  .broadcast = { { 0, 0xff, 0xff, 0xff, 0xff, 0x12 } },
 				  .mtu = 2044 };
 	head = (struct link_address){ { 0x80, 0, 0, 0x48, 0xfe, 0x80, [12] = 0, 2, 0xc9, 3, 0, 0xaa,
 					0xbb, 0xcc } };
 	sent.count = 0;
+	ipoib_set_guid(&device, (uint8_t[]){ 0xf4, 0x52, 0x14, 3, 0, 0x28, 5, 0x81 });
 	netdev_register(&device);
 	return netdev_open(&device) || ethface_open(&device, &face);
 }

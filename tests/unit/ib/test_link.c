@@ -39,7 +39,7 @@ static void each_missing_piece_has_its_sentence(void **state)
 	(void)state;
 	assert_int_equal(netdev_open(far.device), 0);
 	far_plug(false);
-	assert_explained(IPOIB_NO_CABLE, "Check the cable");
+	assert_explained(LINK_NO_CABLE, "Check the cable");
 	far_plug(true);
 	assert_explained(IPOIB_NO_MANAGER, "no subnet manager");
 
@@ -58,7 +58,7 @@ static void each_missing_piece_has_its_sentence(void **state)
 
 	far.groups[1] = 0x8005;
 	assert_int_equal(netdev_wait_link(far.device, deadline_in_ms(6000)), 0);
-	assert_int_equal(node_status().stage, IPOIB_UP);
+	assert_int_equal(node_status().stage, LINK_UP);
 	assert_traffic_flows();
 }
 
@@ -270,7 +270,7 @@ static void failed_card_is_reset_until_that_proves_useless(void **state)
 	assert_non_null(strstr(host_console_text(), "Resetting it."));
 	lab_hca_fatal_error(far.hca);
 	rig_run_ms(10000);
-	assert_explained(IPOIB_CARD_FAILED, "the card ");
+	assert_explained(LINK_CARD_FAILED, "the card ");
 }
 
 static void failed_open_leaves_nothing_behind(void **state)

@@ -205,7 +205,7 @@ static void port_that_becomes_usable_gets_its_names(void **state)
 	(void)state;
 	memcpy(card.attr.gid.bytes + 8, "ABCdeFGH", 8);
 	assert_int_equal(ib_port_became_usable(&card.device.ports[1]), 0);
-	assert_memory_equal(device->guid, "ABCdeFGH", 8);
+	assert_memory_equal(device->hwaddr, "ABCdeFGH", 8);
 	assert_memory_equal(device->mac, "ABCFGH", 6);
 	assert_int_equal(netdev_open(device), 0);
 }

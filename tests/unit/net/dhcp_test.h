@@ -2,6 +2,7 @@
 #pragma once
 
 #include <ipxe/dhcp.h>
+#include <ipxe/ipoib.h>
 
 #include "dhcp_peer.h"
 #include "net_test.h"

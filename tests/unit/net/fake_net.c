@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include <ipxe/endian.h>
+#include <ipxe/ipoib.h>
 #include <ipxe/net_settings.h>
 
 #include "platform/host/host.h"
@@ -329,6 +330,11 @@ static void fake_close(struct netdev *device)
 	net_of(device)->closes++;
 }
 
+static enum link_stage fake_stage(struct netdev *device)
+{
+	return device->link_up || !device->is_open ? LINK_UP : LINK_NO_CABLE;
+}
+
 static int fake_explain_link(struct netdev *device)
 {
 	return error_set(-ENOLINK, "%s: no cable.", device->name);
@@ -352,6 +358,7 @@ static uint32_t fake_receive_mtu(struct netdev *device, const struct link_addres
 
 static const struct netdev_ops fake_ops = { .open = fake_open,
 					    .close = fake_close,
+					    .stage = fake_stage,
 					    .explain_link = fake_explain_link,
 					    .transmit = fake_transmit,
 					    .receive_mtu = fake_receive_mtu };
@@ -359,6 +366,7 @@ static const struct netdev_ops fake_ops = { .open = fake_open,
 struct fake_net *fake_net_create(unsigned int port)
 {
 	struct fake_net *net = calloc(1, sizeof(*net));
+	uint8_t guid[GUID_BYTES];
 
 	ASSERT(net);
 	host_clock_fake(NULL);
@@ -368,9 +376,10 @@ struct fake_net *fake_net_create(unsigned int port)
 	host_set_wall_clock(1);
 	net->device.ops = &fake_ops;
 	net->device.port = port;
-	store_be64(net->device.guid, 0xf452140300280580 + port);
+	store_be64(guid, 0xf452140300280580 + port);
+	ipoib_set_guid(&net->device, guid);
 	net->device.address.bytes[3] = 0x48;
-	memcpy(net->device.address.bytes + 12, net->device.guid, 8);
+	memcpy(net->device.address.bytes + 12, guid, 8);
 	memset(&net->device.broadcast, BROADCAST_QPN, sizeof(net->device.broadcast));
 	net->device.mtu = 2044;
 	net->device.rx_slots = 512;

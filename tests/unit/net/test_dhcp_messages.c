@@ -100,10 +100,10 @@ NET_TEST(settings_pin_the_identity_the_mac_and_the_user_class)
 					{ "02", "02:02:c9:28:05:81" },
 					{ "factory", "00:02:c9:28:05:81" } };
 
-	memcpy(net->device.guid, "\x00\x02\xc9", 3);
+	ipoib_set_guid(&net->device, (const uint8_t *)"\x00\x02\xc9\x03\x00\x28\x05\x81");
 	assert_ok(settings_set("net0/dhcp-identity", "flexboot"));
 	assert_ok(settings_set("net0/user-class", "grendel"));
-	assert_int_equal(dhcp_identity_in_use(&net->device), DHCP_IDENTITY_FLEXBOOT);
+	assert_int_equal(dhcp_identity_in_use(&net->device), IPOIB_IDENTITY_FLEXBOOT);
 	for (size_t i = 0; i < ARRAY_SIZE(macs); i++) {
 		assert_ok(settings_set("net0/mac-format", macs[i][0]));
 		assert_ok(run_dhcp(100));
@@ -112,7 +112,7 @@ NET_TEST(settings_pin_the_identity_the_mac_and_the_user_class)
 	assert_int_equal(first->bytes[1], 32);
 	assert_option(first, 77, "grendel");
 
-	net->device.guid[3] = 2;
+	net->device.hwaddr[3] = 2;
 	assert_ok(settings_set("net0/mac-format", ""));
 	assert_ok(run_dhcp(100));
 	assert_expands("${mac}", "00:02:c9:28:05:81");

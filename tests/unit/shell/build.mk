@@ -16,6 +16,5 @@ $(BUILD)/unit/shell/test_growth: $(BUILD)/host/tests/unit/shell/test_growth.o $(
 	$(Q)$(CC) $(SANITIZE) -o $@ $^ $(CORE_LIBS) -lcmocka \
 		$(foreach name,$(COUNTED_BY_LENGTH),-Wl,--wrap=counted_$(name))
 
-# These tests watch the heap, and stand in for the cards.
+# This test watches the heap.
 $(BUILD)/unit/shell/test_limits: CORE_LIBS += -Wl,--wrap=platform_heap_alloc
-$(BUILD)/unit/shell/test_cards: CORE_LIBS += -Wl,--wrap=device_start_all

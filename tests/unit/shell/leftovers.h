@@ -6,7 +6,7 @@
 
 static inline void forget_what_scripts_left(void)
 {
-	menus_delete_all();
+	shutdown_prepare(SHUTDOWN_EXIT);
 	images_remove_all();
 	list_for_each_safe(struct stored_setting, stored, &stored_settings, link)
 		setting_store(stored->scope, &(struct setting){ .name = stored->name },

@@ -1,5 +1,6 @@
-/* A port's settings reach it however late its card starts. build.mk puts our start in place. */
+/* A port's settings reach it however late its card starts. */
 #include <zlib.h>
+#include <ipxe/device.h>
 #include <ipxe/endian.h>
 #include <ipxe/stamp.h>
 #include "net/fake_net.h"
@@ -10,20 +11,33 @@
 static struct fake_net *port;
 static unsigned int starts, failing_starts;
 
-unsigned int __wrap_device_start_all(void)
+static int start_card(struct device *device)
 {
-	if (!port && ++starts > failing_starts && !task_sleep_ms(START_MS))
+	(void)device;
+	if (++starts <= failing_starts)
+		return error_set(-EIO, "The card is not ready.");
+
+	int rc = task_sleep_ms(START_MS);
+
+	if (!rc)
 		port = fake_net_create(1);
-	return !!port;
+	return rc;
 }
+
+static void remove_card(struct device *device)
+{
+	(void)device;
+	fake_net_destroy(port);
+}
+
+static const struct device_ops card_ops = { .start = start_card, .remove = remove_card };
+static struct device card = { .ops = &card_ops };
 
 /* As a boot program does before it gives control back. */
 static int stop_cards(const struct call *call)
 {
 	(void)call;
-	if (port)
-		fake_net_destroy(port);
-	port = NULL;
+	device_remove_all();
 	return 0;
 }
 COMMAND(stop_cards, "stop-cards", "", "", 0, 0, "");
@@ -39,12 +53,13 @@ static int begin(void **state)
 	memcpy(slot + STAMP_HEADER_BYTES, record, sizeof(record) - 1);
 	platform.stamp = span_of(slot, sizeof(slot));
 	starts = failing_starts = 0;
+	device_add(&card);
 	return session_begin(state);
 }
 
 static int end(void **state)
 {
-	stop_cards(NULL);
+	device_forget(&card);
 	return session_end(state);
 }
 
@@ -82,7 +97,9 @@ static void a_typed_setting_reaches_a_port_that_was_not_started(void **state)
 static void other_commands_leave_the_cards_stopped(void **state)
 {
 	(void)state;
-	assert_contains(screen_after_early_ctrl_b("set v 1 && echo =${v}\rexit\r"), "\n=1\n");
+	assert_contains(screen_after_early_ctrl_b(
+				"set v net0/x && echo =${v} netboot/${network/a}\rexit\r"),
+			"\n=net0/x netboot/\n");
 	assert_int_equal(starts, 1);
 }
 
@@ -105,7 +122,7 @@ static void stamped_settings_reach_a_card_that_starts_at_the_second_try(void **s
 static void stamped_settings_reach_a_card_that_was_running_before(void **state)
 {
 	(void)state;
-	screen_after("#!ipxe\nclear net0/user-class");
+	assert_int_equal(device_start(&card), 0);
 	assert_contains(screen_after("#!ipxe\necho =${net0/user-class}"), "=site\n");
 }
 

@@ -46,7 +46,7 @@ int ipoib_send(struct ipoib *ipoib, struct ib_channel *channel, const struct ib_
 
 	if (!buffer) {
 		netdev_drop(&ipoib->netdev, DROP_TX_FULL);
-		return -ENOBUFS;
+		return error_plain(-ENOBUFS);
 	}
 
 	struct ib_send send = { .len = ipoib_write_packet(buffer, packet),
@@ -128,11 +128,11 @@ static void ring_all(struct ipoib *ipoib)
 			ib_ring(ipoib->connections[i].channel.qp);
 }
 
-static unsigned int batch_size(size_t packet_bytes)
+static unsigned int batch_size(size_t reader_room, size_t packet_bytes)
 {
-	if (!netdev_bytes_wanted || netdev_bytes_wanted >= BATCH * packet_bytes)
+	if (!reader_room || reader_room >= BATCH * packet_bytes)
 		return BATCH;
-	return netdev_bytes_wanted / packet_bytes + 1;
+	return reader_room / packet_bytes + 1;
 }
 
 bool ipoib_drain(struct ipoib *ipoib, struct connection *connection)
@@ -140,8 +140,8 @@ bool ipoib_drain(struct ipoib *ipoib, struct connection *connection)
 	struct ib_channel *channel = connection ? &connection->channel : &ipoib->datagrams;
 	struct ib_completion batch[BATCH];
 	size_t packet_bytes = connection ? channel->receive_bytes : ipoib->netdev.mtu;
-	unsigned int count =
-		channel->qp ? ib_poll(channel->qp, batch, batch_size(packet_bytes)) : 0;
+	unsigned int most = batch_size(ipoib->netdev.reader_room, packet_bytes);
+	unsigned int count = channel->qp ? ib_poll(channel->qp, batch, most) : 0;
 	const struct peer *sender = NULL;
 	bool received = false;
 

@@ -48,9 +48,14 @@ static void close_device(struct netdev *device)
 static const struct netdev_ops ipoib_ops = {
 	.open = open_device,
 	.close = close_device,
+	.stage = link_stage,
 	.explain_link = link_explain,
 	.transmit = ipoib_transmit,
 	.receive_mtu = ipoib_receive_mtu,
+	.walk_link = link_walk,
+	.print_link = link_print,
+	.pin_choices = ipoib_pin_choices,
+	.linux_rules = ipoib_linux_rules,
 };
 
 static int add_port(struct ib_port *port)
@@ -64,7 +69,7 @@ static int add_port(struct ib_port *port)
 	ipoib->netdev.ops = &ipoib_ops;
 	ipoib->netdev.parent = port->device->parent;
 	ipoib->netdev.port = port->number;
-	memcpy(ipoib->netdev.guid, port->attr.gid.bytes + 8, sizeof(ipoib->netdev.guid));
+	ipoib_set_guid(&ipoib->netdev, port->attr.gid.bytes + 8);
 	memcpy(ipoib->netdev.factory_mac, port->factory_mac, sizeof(port->factory_mac));
 	netdev_register(&ipoib->netdev);
 	return 0;
@@ -83,10 +88,8 @@ static void port_changed(struct ib_port *port, unsigned int changes)
 {
 	struct netdev *device = &port->ipoib->netdev;
 
-	if (!load_be64(device->guid)) { /* it was unusable when it was added */
-		memcpy(device->guid, port->attr.gid.bytes + 8, sizeof(device->guid));
-		netdev_mac_of_guid(device->guid, device->mac);
-	}
+	if (!load_be64(device->hwaddr)) /* it was unusable when it was added */
+		ipoib_set_guid(device, port->attr.gid.bytes + 8);
 	link_update(port->ipoib, changes);
 	if (changes & IB_CHANGE_FAILED)
 		ib_channel_close(&port->ipoib->datagrams);
@@ -104,9 +107,10 @@ void ipoib_status(struct netdev *device, struct ipoib_status *status)
 {
 	struct ipoib *ipoib = ipoib_of(device);
 
+	ASSERT(device->ops == &ipoib_ops);
 	*status = (struct ipoib_status){
 		.port = ipoib->port,
-		.stage = link_stage(ipoib),
+		.stage = link_stage(device),
 		.pkey = ipoib->pkey,
 		.group = ipoib->group,
 		.connected_mode = device->link_up && device->address.bytes[0] & IPOIB_ADDRESS_RC,

@@ -118,8 +118,14 @@ void link_publish(struct ipoib *ipoib);
 uint16_t link_wanted_pkey(struct ipoib *ipoib); /* 0 if any partition will do */
 
 /* explain.c */
-enum ipoib_stage link_stage(const struct ipoib *ipoib);
+enum link_stage link_stage(struct netdev *device);
 int link_explain(struct netdev *device);
+const char *link_walk(struct netdev *device, link_step_fn *passed);
+void link_print(struct netdev *device);
+
+/* handover.c */
+void ipoib_pin_choices(struct netdev *device);
+char *ipoib_linux_rules(struct netdev *device, const char *name);
 
 /* peer.c */
 int peer_send(struct ipoib *ipoib, const struct link_address *to, const struct outgoing *packet);

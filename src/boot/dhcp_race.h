@@ -4,10 +4,12 @@
 #include <ipxe/netdev.h>
 
 struct racer {
-	struct netdev *device;
-	bool out;	      /* takes no part */
-	bool lost_link;	      /* in mid-boot, which earns it one more try */
-	struct error failure; /* rc is 0 until it has failed */
+	struct netdev_id id;
+	struct netdev *device; /* NULL if it is gone. See race_find_ports */
+	bool out;	       /* takes no part */
+	bool lost_link;	       /* in mid-boot, which earns it one more try */
+	bool had_cable;	       /* when race_run last returned */
+	struct error failure;  /* rc is 0 until it has failed */
 
 	struct race *race;
 	struct task *task;
@@ -27,5 +29,7 @@ struct race {
 int race_create(struct netdev *const *devices, size_t count, struct race **race);
 /* Until one has a lease, which becomes race->winner. Those that lose stay open. */
 int race_run(struct race *race, deadline_t deadline);
+/* After an image has run, which may have stopped the cards. A port that is gone is out. */
+void race_find_ports(struct race *race);
 /* Closes what the race opened, but `keep`. */
 void race_destroy(struct race *race, const struct netdev *keep);

@@ -1,9 +1,8 @@
 #include <ipxe/autoboot.h>
 #include <ipxe/console.h>
 #include <ipxe/dhcp.h>
-#include <ipxe/ipoib.h>
 #include <ipxe/memory.h>
-#include "race.h"
+#include "dhcp_race.h"
 
 #define DEFAULT_TIMEOUT_S 90
 #define QUIET_MS 3000 /* most boots are past DHCP by then, and need no commentary */
@@ -28,7 +27,7 @@ int race_create(struct netdev *const *devices, size_t count, struct race **race)
 		list_for_each(struct netdev, each, &netdevs, link)
 			wanted++;
 	if (!wanted)
-		return error_set(-ENODEV, "No InfiniBand card that ibboot can drive is running.");
+		return cards_explain_absence();
 	*race = mem_alloc(sizeof(**race) + wanted * sizeof((*race)->racers[0]));
 	if (!*race)
 		return -ENOMEM;
@@ -37,10 +36,22 @@ int race_create(struct netdev *const *devices, size_t count, struct race **race)
 
 		racer->race = *race;
 		racer->device = count ? devices[i] : device;
+		racer->id = netdev_id_of(racer->device);
 		racer->was_open = racer->device->is_open;
 		device = list_next(&netdevs, racer->device, link);
 	}
 	return 0;
+}
+
+void race_find_ports(struct race *race)
+{
+	for (struct racer *racer = race->racers; racer < race->racers + race->count; racer++) {
+		racer->device = netdev_in_place_of(racer->id);
+		if (racer->device)
+			racer->id = netdev_id_of(racer->device);
+		else
+			racer->out = true;
+	}
 }
 
 void race_destroy(struct race *race, const struct netdev *keep)
@@ -48,7 +59,8 @@ void race_destroy(struct race *race, const struct netdev *keep)
 	bool was_cancelled = task_uncancel();
 
 	for (size_t i = 0; i < race->count; i++)
-		if (!race->racers[i].was_open && race->racers[i].device != keep)
+		if (race->racers[i].device && !race->racers[i].was_open &&
+		    race->racers[i].device != keep)
 			netdev_close(race->racers[i].device);
 	task_recancel(was_cancelled);
 	mem_free(race);
@@ -68,13 +80,14 @@ static int run_racer(void *argument)
 static void tell_what_is_awaited(struct racer *racer)
 {
 	struct netdev *device = racer->device;
-	struct ipoib_status status;
+	enum link_stage stage = device->ops->stage(device);
 
-	ipoib_status(device, &status);
-	if (status.stage == racer->stage_told || status.stage == IPOIB_CLOSED)
+	if (stage == LINK_TRAINING) /* a bad cable goes back and forth */
+		stage = LINK_NO_CABLE;
+	if (stage == racer->stage_told || !device->is_open)
 		return;
-	racer->stage_told = status.stage;
-	if (status.stage == IPOIB_UP)
+	racer->stage_told = stage;
+	if (stage == LINK_UP)
 		console_printf("%s: the link is up. Waiting for a DHCP answer.\n", device->name);
 	else
 		console_printf("%s Still waiting.\n",
@@ -118,13 +131,12 @@ static int best_failure(const struct race *race)
 	const struct racer *best = race->racers;
 	int best_stage = -1;
 
-	for (size_t i = 0; i < race->count; i++) {
-		struct ipoib_status status;
+	for (const struct racer *racer = best; racer < race->racers + race->count; racer++) {
+		int stage = racer->out ? -1 : (int)racer->device->ops->stage(racer->device);
 
-		ipoib_status(race->racers[i].device, &status);
-		if (!race->racers[i].out && (int)status.stage > best_stage) {
-			best = &race->racers[i];
-			best_stage = status.stage;
+		if (stage > best_stage) {
+			best = racer;
+			best_stage = stage;
 		}
 	}
 	return error_restore(&best->failure);
@@ -154,6 +166,7 @@ int race_run(struct race *race, deadline_t deadline)
 			continue;
 		error_save(&racer->failure, task_join(racer->task));
 		racer->task = NULL;
+		racer->had_cable = racer->device->ops->stage(racer->device) >= LINK_TRAINING;
 		/* A second lease, won in the same instant, would make the routes ambiguous. */
 		if (!racer->failure.rc && racer != race->winner && !racer->was_open)
 			netdev_close(racer->device);

@@ -3,7 +3,7 @@
  * cursor crosses the edge, and it moves only by backspaces, since it may start in any column.
  */
 #include <ipxe/format.h>
-#include "shell.h"
+#include "complete.h"
 
 #define HISTORY_LINES 32
 #define COLUMNS_AFTER_A_QUESTION 48 /* a script has printed that, and we do not know its length */
@@ -17,20 +17,6 @@ struct editor {
 };
 
 static char *history[HISTORY_LINES + 1]; /* by age */
-
-static bool continues_character(char byte)
-{
-	return (byte & 0xc0) == 0x80;
-}
-
-size_t text_bytes_within(const char *text, size_t columns)
-{
-	size_t len = 0;
-
-	while (text[len] && (continues_character(text[len]) || columns--))
-		len++;
-	return len;
-}
 
 static size_t columns_between(const struct editor *editor, size_t from, size_t to)
 {
@@ -114,14 +100,14 @@ static void remember(const char *text)
 static void complete(struct editor *editor)
 {
 	struct span typed = span_of(editor->text, editor->cursor);
-	struct short_text addition = completion_of(typed, false);
+	struct short_text addition = completion_of(typed);
 
 	if (*addition.text) {
 		replace(editor, editor->cursor, editor->cursor, addition.text);
 		return;
 	}
 	console_printf("\n");
-	completion_of(typed, true);
+	completion_list(typed);
 	console_printf("%s", editor->prompt);
 	editor->cursor_column = 0;
 }
@@ -208,7 +194,7 @@ static bool type(struct editor *editor, char byte)
 	return true;
 }
 
-int editor_run(const char *prompt, char *text, deadline_t deadline)
+static int edit_line(const char *prompt, char *text, deadline_t deadline)
 {
 	struct editor editor = {
 		.text = text,
@@ -228,7 +214,7 @@ int editor_run(const char *prompt, char *text, deadline_t deadline)
 			key = shell_request();
 			break;
 		}
-		if (key >= ' ' && key <= UINT8_MAX)
+		if (key >= ' ' && key < KEY_UP)
 			lost_keys |= !type(&editor, key);
 		else
 			edit(&editor, key);
@@ -241,9 +227,11 @@ int editor_run(const char *prompt, char *text, deadline_t deadline)
 	if (key < 0)
 		return key;
 	if (lost_keys)
-		return error_set(-E2BIG, "A typed line may have at most %u bytes.",
-				 EDITOR_MAX_BYTES - 1);
+		return -E2BIG;
 	if (prompt)
 		remember(text);
 	return 0;
 }
+
+static const struct line_editor full_editor = { edit_line };
+TABLE_ENTRY(line_editors, full_editor);

@@ -3,11 +3,11 @@
  * control back has stopped them. A port's scope, with its settings, exists only while its card
  * runs.
  */
+#include <ipxe/autoboot.h>
 #include <ipxe/device.h>
 #include <ipxe/netdev.h>
 #include <ipxe/platform.h>
 #include <ipxe/stamp.h>
-#include "shell.h"
 
 static bool were_stopped;
 
@@ -52,8 +52,14 @@ void cards_resume(void)
 }
 
 /* Not for every command: exit and sanboot need not wait for a card. */
-void cards_resume_for(const char *word)
+void cards_resume_for(struct span reference)
 {
-	if (were_stopped && strstr(word, "net") && strchr(word, '/'))
+	if (were_stopped && netdev_is_named_by(reference))
 		cards_start();
+}
+
+int cards_explain_absence(void)
+{
+	return error_set(-ENODEV, "No %s card that ibboot can drive is running.",
+			 link_type_names().text);
 }

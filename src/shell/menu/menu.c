@@ -60,11 +60,13 @@ static void delete_menu(struct menu *menu)
 	mem_free(menu);
 }
 
-void menus_delete_all(void)
+static void delete_menus(enum shutdown_kind kind)
 {
 	list_for_each_safe(struct menu, menu, &menus, link)
-		delete_menu(menu);
+		if (kind == SHUTDOWN_EXIT)
+			delete_menu(menu);
 }
+SHUTDOWN_HOOK(delete_menus);
 
 static int begin_menu(const struct call *call)
 {

@@ -4,7 +4,7 @@
  */
 #include <ipxe/netdev.h>
 #include <ipxe/udp.h>
-#include "shell.h"
+#include "../shell.h"
 
 #define SYSLOG_PORT 514
 #define OPTION_LOG_SERVER 7
@@ -87,11 +87,13 @@ static void tap(const char *text, size_t len)
 static const struct console_tap syslog_tap = { tap };
 TABLE_ENTRY(console_taps, syslog_tap);
 
-void syslog_flush(void)
+/* Waits briefly for what is still to be sent, before the cards stop. */
+static void flush(enum shutdown_kind kind)
 {
 	struct setting_value value;
 	deadline_t deadline = deadline_in_ms(FLUSH_MS);
 
+	(void)kind;
 	if (!setting_fetch(NULL, &syslog_setting, &value))
 		return;
 	if (!sender.running)
@@ -100,3 +102,4 @@ void syslog_flush(void)
 		;
 	timer_stop(&sender);
 }
+SHUTDOWN_HOOK(flush);

@@ -1,9 +1,9 @@
 /*
  * Hands our address to Linux as a static ip=. Left alone, an initramfs asks DHCP under another
- * identity, and looks for a 6-byte address that no IPoIB interface has.
+ * identity, and looks for a 6-byte address that the interface may not have.
  */
-#include <ipxe/ipoib.h>
-#include "shell.h"
+#include <ipxe/netdev.h>
+#include "../shell.h"
 
 #define INTERFACE_NAME_SIZE 16 /* Linux's IFNAMSIZ */
 #define RULES_PLACE "/etc/udev/rules.d/70-ibboot.rules mode=644 mkdir=-1"
@@ -21,18 +21,32 @@ static bool is_name(const char *text, const char *other_characters)
 	return true;
 }
 
+static bool suits(const char *name, const struct link_type *type)
+{
+	return !strncmp(name, type->linux_prefix, strlen(type->linux_prefix)) &&
+	       strlen(name) < INTERFACE_NAME_SIZE && is_name(name, "-_");
+}
+
+static int refuse_name(const struct link_type *type)
+{
+	return error_set(-EINVAL,
+			 "linux-ip takes an interface name that starts with %s, such as %s0.",
+			 type->linux_prefix, type->linux_prefix);
+}
+
 static int check_name(struct setting_scope *scope)
 {
-	char buffer[INTERFACE_NAME_SIZE + 1];
-	const char *name = setting_text(scope, &linux_ip_setting, buffer, sizeof(buffer), "ib");
+	char name[INTERFACE_NAME_SIZE + 1];
+	int rc = 0;
 
-	/* NetworkManager takes any other name for Ethernet. */
-	if (strncmp(name, "ib", 2) != 0 || strlen(name) >= INTERFACE_NAME_SIZE ||
-	    !is_name(name, "-_"))
-		return error_set(
-			-EINVAL,
-			"linux-ip takes an interface name that starts with ib, such as ib0.");
-	return 0;
+	if (!setting_text(scope, &linux_ip_setting, name, sizeof(name), NULL))
+		return 0;
+	table_for_each(link_types, type) {
+		if (suits(name, type))
+			return 0;
+		rc = refuse_name(type);
+	}
+	return rc;
 }
 
 static bool is_superseded(struct span word, const struct netdev *device)
@@ -83,31 +97,16 @@ static char *describe_port(const struct netdev *device, const char *name)
 	return text;
 }
 
-/*
- * No kernel argument can name an IPoIB port: dracut's ifname= takes its address, but matches only
- * Ethernet. So the initrd gets a udev rule, which knows the port by the GUID at the end of its
- * address. Linux starts on the first P_Key, and needs a child interface for any other.
- */
 static int add_udev_rules(struct netdev *device, const char *name, struct image **rules)
 {
-	struct ipoib_status status;
-	unsigned int pkey;
-	char text[400];
+	char *text = device->ops->linux_rules(device, name);
+	int rc = text ? image_from_bytes("linux-ip", span_of_string(text), rules) : -ENOMEM;
 
-	ipoib_status(device, &status);
-	pkey = IB_PKEY_FULL | (status.pkey ?: UINT16_MAX);
-	format(text, sizeof(text),
-	       "SUBSYSTEM==\"infiniband\", RUN{builtin}+=\"kmod load ib_ipoib\"\n"
-	       "SUBSYSTEM!=\"net\", GOTO=\"end\"\nACTION!=\"add\", GOTO=\"end\"\n"
-	       "ATTR{address}!=\"*:%s\", GOTO=\"end\"\n"
-	       "ATTR{pkey}==\"%#x\", NAME=\"%s\", GOTO=\"end\"\n"
-	       "ATTR{create_child}=\"%#x\"\nLABEL=\"end\"\n",
-	       hex_text(device->guid, sizeof(device->guid), ':').text, pkey, name, pkey);
-	return image_from_bytes("linux-ip", span_of_string(text), rules)
-		       ?: image_set_arguments(*rules, RULES_PLACE);
+	mem_free(text);
+	return rc ?: image_set_arguments(*rules, RULES_PLACE);
 }
 
-int linux_ip_run(struct image *kernel, bool remove)
+static int run_with_address(struct image *kernel, bool remove)
 {
 	struct netdev *device = netdev_last_opened();
 	char name[INTERFACE_NAME_SIZE], *original = kernel->arguments, *ours, *all;
@@ -119,6 +118,8 @@ int linux_ip_run(struct image *kernel, bool remove)
 	if (!device || !device->ipv4.address)
 		return error_set(-ENETDOWN,
 				 "linux-ip is set, but no open port has an address to hand over.");
+	if (!suits(name, device->type))
+		return refuse_name(device->type);
 	ours = describe_port(device, name);
 	all = ours ? mem_realloc(ours, strlen(ours) + strlen(original ?: "") + 2) : NULL;
 	if (!all) {
@@ -126,7 +127,8 @@ int linux_ip_run(struct image *kernel, bool remove)
 		return -ENOMEM;
 	}
 	append_kept_words(all + strlen(all), original ?: "", device);
-	rc = initrd_size(kernel) ? add_udev_rules(device, name, &rules) : 0;
+	rc = initrd_size(kernel) && device->ops->linux_rules ? add_udev_rules(device, name, &rules)
+							     : 0;
 	if (!rc) { /* both only for this attempt, so that a second does not get them twice */
 		image_hold(kernel);
 		kernel->arguments = all;
@@ -139,3 +141,6 @@ int linux_ip_run(struct image *kernel, bool remove)
 	mem_free(all);
 	return rc;
 }
+
+static const struct image_launcher linux_launcher = { IMAGE_LINUX, run_with_address };
+TABLE_ENTRY(image_launchers, linux_launcher);

@@ -1,0 +1,7 @@
+#include <ipxe/shutdown.h>
+
+void shutdown_prepare(enum shutdown_kind kind)
+{
+	table_for_each(shutdown_hooks, hook)
+		hook->prepare(kind);
+}
