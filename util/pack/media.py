@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-import notices
+from pack import notices
 
 SECTOR = 512
 MIB = 1 << 20

@@ -14,6 +14,7 @@ PACKAGE_DATE ?= $(or $(SOURCE_DATE_EPOCH),$(shell git log -1 --format=%ct 2>/dev
 package-contents: firmware lab $(PACKAGE_MANUALS)
 
 $(BUILD)/ibboot.usb $(BUILD)/ibboot.iso: util/pack/notices.py LICENSE
+$(BUILD)/ibboot.usb $(BUILD)/ibboot.iso: export PYTHONPATH := util
 
 $(BUILD)/man/%.1.gz: util/package/%.1 util/% util/package/manual.py $(PACKAGE_LAB_FILES:%=util/%)
 	@mkdir -p $(@D)
