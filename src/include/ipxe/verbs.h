@@ -39,7 +39,7 @@ static inline unsigned int ib_mtu_bytes(enum ib_mtu mtu)
 	return 128U << mtu;
 }
 
-/* Static rates, in Gb/s. Later codes exist, and all are above 10 Gb/s. */
+/* The rates of paths and groups, in Gb/s. The codes are not in the order of their speeds. */
 enum ib_rate {
 	IB_RATE_FULL = 0,
 	IB_RATE_2_5 = 2,
@@ -51,7 +51,24 @@ enum ib_rate {
 	IB_RATE_60,
 	IB_RATE_80,
 	IB_RATE_120,
+	IB_RATE_14,
+	IB_RATE_56,
+	IB_RATE_112,
+	IB_RATE_168,
+	IB_RATE_25,
+	IB_RATE_100,
+	IB_RATE_200,
+	IB_RATE_300,
+	IB_RATE_28,
+	IB_RATE_50,
+	IB_RATE_400,
+	IB_RATE_600,
+	IB_RATE_800,
+	IB_RATE_1200,
 };
+
+/* The nominal rate; 0 for IB_RATE_FULL and for a code that we do not know. */
+unsigned int ib_rate_mbps(enum ib_rate rate);
 
 /* An address vector. The source GID is always the port's first. */
 struct ib_address {
@@ -89,9 +106,20 @@ struct ib_port_attr {
 	uint8_t lmc, sm_sl, subnet_timeout, init_type_reply;
 	uint8_t max_mtu, active_mtu, max_vls;
 	uint8_t width, speed, extended_speed; /* PortInfo's codes; meaningless while down */
+	bool is_fdr10; /* Mellanox's own speed, which PortInfo shows as QDR */
 	uint32_t capabilities;
 	uint16_t bad_pkeys, bad_qkeys;
 	struct ib_gid gid;
+};
+
+/* The link's nominal rate, or 0 if it is down or its codes are unknown. */
+unsigned int ib_port_mbps(const struct ib_port_attr *attr);
+
+enum ib_port_type {
+	IB_PORT_TYPE_UNKNOWN,
+	IB_PORT_TYPE_INFINIBAND,
+	IB_PORT_TYPE_ETHERNET,
+	IB_PORT_TYPES
 };
 
 /* Management datagrams. `resent` and `unanswered` count our own requests. */
@@ -110,6 +138,8 @@ struct ib_port {
 	struct ib_port_attr attr;
 	uint16_t pkey_count;
 	uint16_t pkeys[IB_PKEYS_MAX];
+	uint8_t lanes[16]; /* the VL of each SL, if IB_NEEDS_QP1_LANE */
+	char loss[192];	   /* what `unusable` points to if the port could not be started */
 	struct ib_mad_counters mads;
 	struct ib_manager *manager;
 	struct ipoib *ipoib;
@@ -184,6 +214,7 @@ struct ib_qp {
 	struct ib_cq *cq;
 	struct ib_work_queue send, receive;
 	struct ib_qp_attr attr; /* all that was set so far */
+	uint16_t pkey;		/* what stood at attr.pkey_index when that was set */
 	uint32_t qpn;		/* as on the wire, so 0 and 1 for the special ones */
 	void *driver_data;
 };
@@ -229,8 +260,10 @@ struct ib_completion {
 enum ib_device_flags {
 	IB_CAN_QP0 = 1 << 0, /* if not, the card's firmware answers the subnet manager */
 	IB_CAN_RC = 1 << 1,
-	IB_CAN_CHECKSUM = 1 << 2,   /* on UD queue pairs, both ways */
-	IB_CAN_VENDOR_SMP = 1 << 3, /* its firmware takes subnet attributes from 0xff00 up */
+	IB_CAN_CHECKSUM = 1 << 2,    /* on UD queue pairs, both ways */
+	IB_CAN_VENDOR_SMP = 1 << 3,  /* its firmware takes subnet attributes from 0xff00 up */
+	IB_CAN_REPORT_SETS = 1 << 4, /* events tell all that the subnet manager sets */
+	IB_NEEDS_QP1_LANE = 1 << 5,  /* the headers of QP1 must name the VL of their SL */
 };
 
 /* What the driver can give, after the card's reserved objects and its own tables are allowed for.
@@ -245,8 +278,13 @@ struct ib_limits {
 	uint8_t ack_delay;  /* 4.096 us << this */
 };
 
-/* Only `restart` may wait. All others run from pollers too, so they must never yield. */
+/* Only `restart` and `apply_port_type` may wait. All others run from pollers too, so they must
+ * never yield. */
 struct ib_device_ops {
+	/* Optional. The port-type setting has changed: see ib_chosen_port_type. */
+	int (*apply_port_type)(struct ib_port *port);
+	/* Optional. Configures a port, before it has any QP. Needs no undoing. */
+	int (*prepare_port)(struct ib_port *port);
 	/* Starts link training. QP1, and QP0 if there is one, are in RTS by then. */
 	int (*open_port)(struct ib_port *port);
 	void (*close_port)(struct ib_port *port);
@@ -302,6 +340,7 @@ struct ib_device {
 	struct device *parent;
 	const char *model; /* "ConnectX-3" */
 	char firmware_version[20];
+	char board_id[17];  /* the PSID, or empty */
 	uint64_t node_guid; /* if 0, it is read from NodeInfo through `process_mad` */
 	struct ib_limits limits;
 	struct ib_port ports[IB_PORTS_MAX];
@@ -310,6 +349,8 @@ struct ib_device {
 	/* Kept by the verbs layer. */
 	const char *failure; /* while set, undoing things must free memory but send no command */
 	unsigned int restarts;
+	char failed_command[80]; /* the latest, with its status, or empty; outlasts a reset */
+	bool quiet;		 /* it is answering a routine query, which ib_debug leaves out */
 	struct list link;
 	struct poller poller;
 	deadline_t next_events;
@@ -321,7 +362,10 @@ struct ib_device {
 
 /* For drivers. */
 
-/* Creates the special QPs, opens every usable port and offers it to IPoIB. Does not wait. */
+/*
+ * Creates the special QPs, opens every usable port and offers it to IPoIB. Does not wait. A port
+ * that fails becomes unusable, and fails the card only if no other port has started.
+ */
 int ib_register(struct ib_device *device);
 /* Leaves the fabric, which may wait briefly, then destroys every queue and closes the ports. */
 void ib_unregister(struct ib_device *device);
@@ -331,8 +375,19 @@ void ib_halt(struct ib_device *device);
 /* Clears port->unusable after registration, and opens the port if it never was. */
 int ib_port_became_usable(struct ib_port *port);
 
-/* Both only take note, so any operation may call them. */
+/* Makes the port unusable, giving the sentence of `rc` as the reason. */
+void ib_port_lose(struct ib_port *port, int rc);
+/* What the port-type setting says of a port that can be either. */
+enum ib_port_type ib_chosen_port_type(unsigned int number);
+
+/* A line on the console, after the card's name, if the debug setting is on. Needs only `parent`. */
+void ib_debug(struct ib_device *device, const char *pattern, ...) PRINTF_LIKE(2, 3);
+/* The same, and it is kept in device->failed_command. */
+void ib_command_failed(struct ib_device *device, const char *pattern, ...) PRINTF_LIKE(2, 3);
+
+/* These only take note, so any operation may call them. */
 void ib_port_changed(struct ib_port *port);
+void ib_port_must_reregister(struct ib_port *port); /* the subnet manager asks for it */
 /* The driver has stopped the card's DMA. `what` is kept, and completes "the card ...". */
 void ib_device_failed(struct ib_device *device, const char *what);
 
@@ -342,7 +397,7 @@ int ib_query_pkeys_by_smp(struct ib_port *port, uint16_t *pkeys, unsigned int co
 /*
  * For cards on which software writes the headers of QP0 and QP1. Builds those of request
  * qp->send.posted, and returns their length. The LRH's length counts the payload and the ICRC. Its
- * SLID is permissive if the DLID is. QP0 goes on VL 15, QP1 on VL 0.
+ * SLID is permissive if the DLID is. QP0 goes on VL 15, and QP1 as port->lanes says.
  */
 size_t ib_build_ud_header(const struct ib_qp *qp, const struct ib_send *send,
 			  uint8_t header[IB_UD_HEADER_MAX]);
@@ -360,6 +415,12 @@ int ib_modify_qp(struct ib_qp *qp, const struct ib_qp_attr *attr, unsigned int m
 int ib_start_qp(struct ib_qp *qp, struct ib_qp_attr *attr);
 int ib_start_datagram_qp(struct ib_qp *qp, uint16_t pkey_index, uint32_t qkey);
 void ib_destroy_qp(struct ib_qp *qp); /* NULL is fine */
+
+/* A card may keep the P_Key that it found at first. Like Linux, users then make a new QP. */
+static inline bool ib_qp_has_old_pkey(const struct ib_qp *qp)
+{
+	return qp->pkey != qp->port->pkeys[qp->attr.pkey_index];
+}
 
 static inline unsigned int ib_queue_room(const struct ib_work_queue *queue)
 {

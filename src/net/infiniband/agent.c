@@ -35,10 +35,11 @@ static void note_set(struct ib_port *port, uint16_t attribute, bool reregister)
 {
 	struct ib_device *device = port->device;
 
-	if (attribute == SMP_PKEY_TABLE)
-		port->manager->pkeys_are_stale = true;
-	if (attribute == SMP_PORT_INFO && reregister)
-		port->manager->changes |= IB_CHANGE_MANAGER;
+	if (attribute == SMP_PKEY_TABLE || attribute == SMP_SL_TO_VL_TABLE)
+		port->manager->tables_are_stale = true;
+	if (attribute == SMP_PORT_INFO && reregister &&
+	    !(device->limits.flags & IB_CAN_REPORT_SETS))
+		ib_port_must_reregister(port);
 	/* PortInfo may name a port other than the one that it came through. */
 	for (unsigned int i = 0; i < device->limits.ports; i++)
 		if (device->ports[i].manager)

@@ -2,6 +2,7 @@
 #include <ipxe/console.h>
 #include <ipxe/memory.h>
 #include <ipxe/random.h>
+#include <ipxe/string.h>
 
 #include "manager.h"
 
@@ -13,22 +14,45 @@
 
 struct list ib_devices = LIST_INIT(ib_devices);
 
-#define for_each_port(device)                        \
-	for (struct ib_port *port = (device)->ports; \
-	     port < (device)->ports + (device)->limits.ports; port++)
+static void stop_port(struct ib_port *port)
+{
+	mad_close(port);
+	if (port->manager->port_is_open)
+		port->device->ops->close_port(port);
+	port->manager->port_is_open = false;
+	port->attr.state = IB_PORT_DOWN;
+}
 
 static void stop_ports(struct ib_device *device)
 {
-	for_each_port(device) {
-		if (!port->manager)
-			continue;
-		mad_close(port);
-		if (port->manager->port_is_open)
-			device->ops->close_port(port);
-		port->manager->port_is_open = false;
-		port->attr.state = IB_PORT_DOWN;
-	}
+	for_each_port(device)
+		if (port->manager)
+			stop_port(port);
 	device->running = false;
+}
+
+void ib_port_lose(struct ib_port *port, int rc)
+{
+	format(port->loss, sizeof(port->loss), "could not be started: %s", error_text(rc));
+
+	/* Whoever prints it ends the sentence. */
+	char *last = port->loss + strlen(port->loss) - 1;
+
+	if (*last == '.')
+		*last = 0;
+	port->unusable = port->loss;
+}
+
+static bool is_lost(const struct ib_port *port)
+{
+	return port->unusable == port->loss;
+}
+
+static int prepare_port(struct ib_port *port)
+{
+	const struct ib_device_ops *ops = port->device->ops;
+
+	return ops->prepare_port ? ops->prepare_port(port) : 0;
 }
 
 static int start_port(struct ib_port *port)
@@ -43,22 +67,49 @@ static int start_port(struct ib_port *port)
 	if (rc)
 		return rc;
 	port->manager->port_is_open = true;
-	port->manager->pkeys_are_stale = true;
+	port->manager->tables_are_stale = true;
 	rc = port_refresh(port);
 	port->manager->next_query = 0; /* for the clients to hear of it */
 	return rc;
 }
 
+/* Takes a step of a port's start. A failure loses the port, and the first is kept in `cause`. */
+static void try_step(int (*step)(struct ib_port *port), struct ib_port *port, struct error *cause)
+{
+	int rc = port->manager && !is_lost(port) ? step(port) : 0;
+
+	if (!rc)
+		return;
+	if (!cause->rc)
+		error_save(cause, rc);
+	ib_port_lose(port, rc);
+	stop_port(port);
+}
+
 /* Every link starts to train now, whichever port is wanted later. */
 static int start_ports(struct ib_device *device)
 {
+	struct error cause = { 0 };
+	bool any_is_open = false;
+
 	for_each_port(device) {
-		int rc = port->manager ? start_port(port) : 0;
-		if (rc) {
-			stop_ports(device);
-			return rc;
-		}
+		if (port->manager && is_lost(port)) /* a reset gives it another chance */
+			port->unusable = NULL;
+		try_step(prepare_port, port, &cause);
 	}
+	for_each_port(device) {
+		try_step(start_port, port, &cause);
+		any_is_open |= port->manager && port->manager->port_is_open;
+	}
+	/* A lack of memory is no fault of one port. */
+	if (cause.rc && (!any_is_open || cause.rc == -ENOMEM)) {
+		stop_ports(device);
+		return error_restore(&cause);
+	}
+	for_each_port(device)
+		if (is_lost(port))
+			console_printf("%s: port %u %s.\n", device->parent->name, port->number,
+				       port->loss);
 	device->running = true;
 	return 0;
 }
@@ -115,7 +166,7 @@ static bool poll_device(struct poller *poller)
 	for_each_port(device) {
 		if (port->manager)
 			busy |= mad_poll(port);
-		if (port->manager && !device->failure)
+		if (port->manager && port->manager->port_is_open && !device->failure)
 			port_watch(port);
 	}
 	if (device->failure)
@@ -151,18 +202,21 @@ static int add_manager(struct ib_port *port)
 
 int ib_port_became_usable(struct ib_port *port)
 {
-	port->unusable = NULL;
-	if (port->manager)
-		return 0;
+	struct error cause = { 0 };
+	int rc = port->manager ? 0 : add_manager(port);
 
-	int rc = add_manager(port);
 	if (rc) {
-		port->unusable = "could not be started";
+		ib_port_lose(port, rc);
 		return rc;
 	}
+	port->unusable = NULL;
+	if (port->manager->port_is_open)
+		return 0;
 	/* A card that is being reset starts all of its ports afterwards. */
-	if (port->device->running && start_port(port))
-		ib_device_failed(port->device, "could not open a port");
+	if (port->device->running) {
+		try_step(prepare_port, port, &cause);
+		try_step(start_port, port, &cause);
+	}
 	port_announce(port, IB_CHANGE_ADDRESS);
 	return 0;
 }

@@ -7,6 +7,10 @@
 #define IB_LID_MULTICAST_FIRST 0xc000
 #define IB_PSN_MASK 0xffffff
 
+#define for_each_port(device)                        \
+	for (struct ib_port *port = (device)->ports; \
+	     port < (device)->ports + (device)->limits.ports; port++)
+
 /* Offsets in a subnet management packet. */
 enum {
 	SMP_HOP_POINTER = 6,
@@ -25,8 +29,10 @@ enum smp_attribute {
 	SMP_GUID_INFO = 0x14,
 	SMP_PORT_INFO = 0x15,
 	SMP_PKEY_TABLE = 0x16,
+	SMP_SL_TO_VL_TABLE = 0x17,
 	SMP_SM_INFO = 0x20,
 	SMP_VENDOR_FIRST = 0xff00,
+	SMP_MELLANOX_PORT_INFO = 0xff90,
 };
 
 #define PORT_INFO_REREGISTER_AT 51
@@ -38,8 +44,8 @@ struct ib_manager {
 	struct list requests;
 	bool port_is_open;
 	deadline_t next_query;
-	bool pkeys_are_stale;
-	unsigned int changes; /* that the clients have yet to hear of */
+	bool tables_are_stale; /* of P_Keys and of lanes */
+	unsigned int changes;  /* that the clients have yet to hear of */
 };
 
 static inline bool ib_lid_is_unicast(uint16_t lid)

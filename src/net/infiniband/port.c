@@ -13,6 +13,13 @@
 
 #define PKEYS_PER_BLOCK 32
 #define CAPABILITY_EXTENDED_SPEEDS (1 << 14)
+#define CAPABILITY_SECOND_MASK (1 << 15)
+#define CAPABILITY2_HDR (1 << 5)
+#define CAPABILITY2_NDR (1 << 10)
+#define SPEED_QDR 4
+#define MELLANOX_ACTIVE_SPEED_AT 15
+#define MELLANOX_FDR10 1
+#define DISCARD_LANE 15
 #define NODE_INFO_GUID_AT 12
 
 static int query(struct ib_port *port, uint8_t *smp, uint16_t attribute, uint32_t modifier)
@@ -36,6 +43,16 @@ int port_read_node_guid(struct ib_port *port)
 	if (!rc)
 		port->device->node_guid = load_be64(smp + SMP_DATA + NODE_INFO_GUID_AT);
 	return rc;
+}
+
+/* LinkSpeedExtActive, whose bits are FDR, EDR, HDR and NDR. Each counts only if it is offered. */
+static uint8_t extended_speed(const uint8_t *info, uint32_t capabilities)
+{
+	uint16_t second = capabilities & CAPABILITY_SECOND_MASK ? load_be16(info + 60) : 0;
+	uint8_t offered =
+		3 | (second & CAPABILITY2_HDR ? 4 : 0) | (second & CAPABILITY2_NDR ? 8 : 0);
+
+	return capabilities & CAPABILITY_EXTENDED_SPEEDS ? info[62] >> 4 & offered : 0;
 }
 
 int ib_query_port_by_smp(struct ib_port *port, struct ib_port_attr *attr)
@@ -73,8 +90,12 @@ int ib_query_port_by_smp(struct ib_port *port, struct ib_port_attr *attr)
 		.bad_qkeys = load_be16(info + 48),
 		.subnet_timeout = info[51] & 0x1f,
 	};
-	if (attr->capabilities & CAPABILITY_EXTENDED_SPEEDS)
-		attr->extended_speed = info[62] >> 4;
+	attr->extended_speed = extended_speed(info, attr->capabilities);
+	/* Firmware that does not know the attribute has no FDR10 either. */
+	attr->is_fdr10 = attr->state != IB_PORT_DOWN && attr->speed == SPEED_QDR &&
+			 !attr->extended_speed && port->device->limits.flags & IB_CAN_VENDOR_SMP &&
+			 !query(port, smp, SMP_MELLANOX_PORT_INFO, port->number) &&
+			 info[MELLANOX_ACTIVE_SPEED_AT] & MELLANOX_FDR10;
 	return 0;
 }
 
@@ -108,7 +129,22 @@ int ib_find_pkey(const struct ib_port *port, uint16_t pkey)
 	return found;
 }
 
-static int refresh_pkeys(struct ib_port *port)
+/* Where the table cannot be read, or would have us discard, lane 0 is the best guess. */
+static void refresh_lanes(struct ib_port *port)
+{
+	uint8_t smp[IB_MAD_BYTES];
+
+	if (!(port->device->limits.flags & IB_NEEDS_QP1_LANE) || port->attr.state == IB_PORT_DOWN ||
+	    query(port, smp, SMP_SL_TO_VL_TABLE, 0))
+		return;
+	for (unsigned int sl = 0; sl < ARRAY_SIZE(port->lanes); sl++) {
+		uint8_t lane = smp[SMP_DATA + sl / 2] >> (sl % 2 ? 0 : 4) & 0xf;
+
+		port->lanes[sl] = lane == DISCARD_LANE ? 0 : lane;
+	}
+}
+
+static int refresh_tables(struct ib_port *port)
 {
 	unsigned int count = MIN(port->device->limits.pkeys, IB_PKEYS_MAX);
 	uint16_t pkeys[IB_PKEYS_MAX] = { 0 };
@@ -120,7 +156,8 @@ static int refresh_pkeys(struct ib_port *port)
 		port->manager->changes |= IB_CHANGE_PKEYS;
 	memcpy(port->pkeys, pkeys, sizeof(pkeys));
 	port->pkey_count = count;
-	port->manager->pkeys_are_stale = false;
+	refresh_lanes(port);
+	port->manager->tables_are_stale = false;
 	return 0;
 }
 
@@ -129,24 +166,32 @@ int port_refresh(struct ib_port *port)
 	struct ib_manager *manager = port->manager;
 	struct ib_port_attr *old = &port->attr, now;
 
+	/* Queries that only the clock asked for would fill the debug log. */
+	port->device->quiet = manager->next_query;
 	manager->next_query = deadline_in_ms(QUERY_INACTIVE_MS);
 
 	int rc = port->device->ops->query_port(port, &now);
+	port->device->quiet = false;
 	if (rc)
 		return rc;
 	/* The state after ACTIVE is "active, deferred": a brief error that the link rides out. */
 	now.state = MIN(now.state, IB_PORT_ACTIVE);
 	if ((now.state == IB_PORT_ACTIVE) != (old->state == IB_PORT_ACTIVE)) {
 		manager->changes |= IB_CHANGE_STATE;
-		manager->pkeys_are_stale = true;
+		manager->tables_are_stale = true;
 	}
 	if (now.lid != old->lid || memcmp(&now.gid, &old->gid, sizeof(now.gid)) != 0)
 		manager->changes |= IB_CHANGE_ADDRESS;
 	if (now.sm_lid != old->sm_lid || now.sm_sl != old->sm_sl)
 		manager->changes |= IB_CHANGE_MANAGER;
+	if (now.state != old->state || now.physical_state != old->physical_state ||
+	    now.lid != old->lid)
+		ib_debug(port->device, "port %u: %s, %s, rate %s, LID %u", port->number,
+			 ib_state_name(&now), ib_physical_state_name(&now), ib_rate_text(&now).text,
+			 now.lid);
 	*old = now;
-	if (manager->pkeys_are_stale)
-		rc = refresh_pkeys(port);
+	if (manager->tables_are_stale)
+		rc = refresh_tables(port);
 	if (!rc && now.state == IB_PORT_ACTIVE)
 		manager->next_query = deadline_in_ms(QUERY_ACTIVE_MS);
 	return rc;
@@ -175,5 +220,13 @@ void ib_port_changed(struct ib_port *port)
 	if (!port->manager)
 		return;
 	port->manager->next_query = 0;
-	port->manager->pkeys_are_stale = true;
+	port->manager->tables_are_stale = true;
+}
+
+void ib_port_must_reregister(struct ib_port *port)
+{
+	if (!port->manager)
+		return;
+	port->manager->next_query = 0;
+	port->manager->changes |= IB_CHANGE_MANAGER;
 }

@@ -141,7 +141,8 @@ int ib_sa_parse_path(struct span reply, const struct ib_gid *dgid, struct ib_pat
 		.address = { .dlid = load_be16(record + PATH_DLID),
 			     .sl = record[PATH_SL] & 0xf,
 			     .rate = record[PATH_RATE] & WITHOUT_SELECTOR,
-			     .has_grh = (uint8_t)route > 1, /* it leaves the subnet */
+			     .has_grh = (uint8_t)route >
+					0, /* a port may need one within the subnet too */
 			     .traffic_class = record[PATH_TRAFFIC_CLASS],
 			     .hop_limit = route,
 			     .flow_label = route >> 8 & FLOW_LABEL_MASK,

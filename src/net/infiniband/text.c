@@ -17,32 +17,6 @@ const char *ib_physical_state_name(const struct ib_port_attr *attr)
 	return names[attr->physical_state < ARRAY_SIZE(names) ? attr->physical_state : 0];
 }
 
-struct short_text ib_rate_text(const struct ib_port_attr *attr)
-{
-	static const uint8_t lanes[] = { 1, 4, 8, 12, 2 };
-	static const struct {
-		char name[4];
-		uint16_t tenths; /* of a Gb/s, on one lane */
-	} speeds[] = { { "SDR", 25 },  { "DDR", 50 },  { "QDR", 100 },
-		       { "FDR", 140 }, { "EDR", 250 }, { "HDR", 500 } };
-	struct short_text rate = { "none" };
-
-	if (attr->state == IB_PORT_DOWN || !attr->width || !(attr->speed | attr->extended_speed))
-		return rate;
-
-	/* Each code is one bit. */
-	unsigned int width = log2_floor(attr->width);
-	unsigned int speed = attr->extended_speed ? 3 + log2_floor(attr->extended_speed)
-						  : log2_floor(attr->speed);
-	if (width >= ARRAY_SIZE(lanes) || speed >= ARRAY_SIZE(speeds))
-		return (struct short_text){ "unknown" };
-
-	unsigned int tenths = lanes[width] * speeds[speed].tenths;
-	format(rate.text, sizeof(rate.text), "%u%s Gb/s (%uX %s)", tenths / 10,
-	       tenths % 10 ? ".5" : "", lanes[width], speeds[speed].name);
-	return rate;
-}
-
 struct short_text ib_gid_text(const struct ib_gid *gid)
 {
 	struct short_text gid_text;

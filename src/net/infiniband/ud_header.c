@@ -30,7 +30,7 @@ size_t ib_build_ud_header(const struct ib_qp *qp, const struct ib_send *send,
 	size_t routing_len = LRH_BYTES + (to->has_grh ? IB_GRH_BYTES : 0);
 	uint8_t *grh = header + LRH_BYTES, *bth = header + routing_len;
 
-	header[0] = is_smp ? MANAGEMENT_VL << 4 : 0;
+	header[0] = (is_smp ? MANAGEMENT_VL : port->lanes[to->sl & 0xf]) << 4;
 	header[1] = to->sl << 4 | (to->has_grh ? LRH_NEXT_IS_GRH : LRH_NEXT_IS_BTH);
 	store_be16(header + 2, to->dlid);
 	store_be16(header + 4, (routing_len + after_grh) / 4);

@@ -1,6 +1,5 @@
 /* Queue pairs: their state machine, and the counting of their work requests. */
 #include <ipxe/memory.h>
-#include <ipxe/string.h>
 
 #include "manager.h"
 
@@ -35,24 +34,27 @@ static const struct transition {
 	{ IB_QP_SQE, IB_QP_RTS, { 0, IB_QP_QKEY }, { 0, 0 } },
 };
 
-#define FIELD(name)                                                                       \
-	{                                                                                 \
-		offsetof(struct ib_qp_attr, name), sizeof(((struct ib_qp_attr *)0)->name) \
-	}
-
-/* In the order of the bits of enum ib_qp_mask. */
-static const struct {
-	uint8_t offset, size;
-} fields[] = {
-	FIELD(state),	      { 0, 0 }, /* the port is fixed at creation */
-	FIELD(pkey_index),    FIELD(qkey),
-	FIELD(access),	      FIELD(address),
-	FIELD(path_mtu),      FIELD(remote_qpn),
-	FIELD(receive_psn),   FIELD(responder_depth),
-	FIELD(min_rnr_timer), FIELD(send_psn),
-	FIELD(ack_timeout),   FIELD(retries),
-	FIELD(rnr_retries),   FIELD(requester_depth),
-};
+/* IB_QP_PORT has no field: the port is fixed at creation. */
+static void take_attributes(struct ib_qp_attr *to, const struct ib_qp_attr *from, unsigned int mask)
+{
+#define TAKE(bit, field) (to->field = (mask & (bit) ? from : to)->field)
+	TAKE(IB_QP_STATE, state);
+	TAKE(IB_QP_PKEY_INDEX, pkey_index);
+	TAKE(IB_QP_QKEY, qkey);
+	TAKE(IB_QP_ACCESS, access);
+	TAKE(IB_QP_ADDRESS, address);
+	TAKE(IB_QP_PATH_MTU, path_mtu);
+	TAKE(IB_QP_REMOTE_QPN, remote_qpn);
+	TAKE(IB_QP_RECEIVE_PSN, receive_psn);
+	TAKE(IB_QP_RESPONDER_DEPTH, responder_depth);
+	TAKE(IB_QP_MIN_RNR_TIMER, min_rnr_timer);
+	TAKE(IB_QP_SEND_PSN, send_psn);
+	TAKE(IB_QP_ACK_TIMEOUT, ack_timeout);
+	TAKE(IB_QP_RETRIES, retries);
+	TAKE(IB_QP_RNR_RETRIES, rnr_retries);
+	TAKE(IB_QP_REQUESTER_DEPTH, requester_depth);
+#undef TAKE
+}
 
 static const struct attribute_rule *rule_of(const struct transition *step, const struct ib_qp *qp)
 {
@@ -79,12 +81,9 @@ int ib_modify_qp(struct ib_qp *qp, const struct ib_qp_attr *attr, unsigned int m
 	struct ib_device *device = qp->port->device;
 	struct ib_qp_attr next = qp->attr;
 
-	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
-		if (mask >> i & 1)
-			memcpy((char *)&next + fields[i].offset,
-			       (const char *)attr + fields[i].offset, fields[i].size);
+	take_attributes(&next, attr, mask);
 	if (!transition_is_legal(qp, next.state, mask) || next.access ||
-	    next.pkey_index >= device->limits.pkeys ||
+	    next.pkey_index >= MIN(device->limits.pkeys, IB_PKEYS_MAX) ||
 	    (mask & IB_QP_PATH_MTU && !ib_mtu_is_valid(next.path_mtu)))
 		return error_set(-EINVAL,
 				 "A queue pair cannot go from state %u to %u with these "
@@ -94,9 +93,12 @@ int ib_modify_qp(struct ib_qp *qp, const struct ib_qp_attr *attr, unsigned int m
 		return -ENETDOWN;
 
 	int rc = device->ops->modify_qp(qp, &next, mask);
-	if (!rc)
-		qp->attr = next;
-	return rc;
+	if (rc)
+		return rc;
+	qp->attr = next;
+	if (mask & IB_QP_PKEY_INDEX)
+		qp->pkey = qp->port->pkeys[next.pkey_index];
+	return 0;
 }
 
 int ib_start_qp(struct ib_qp *qp, struct ib_qp_attr *attr)

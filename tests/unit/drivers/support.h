@@ -4,14 +4,22 @@
 #include "rig/rig.h"
 
 enum opcode {
+	OP_QUERY_ADAPTER = 0x006,
 	OP_INIT_HCA = 0x007,
 	OP_INIT_PORT = 0x009,
 	OP_SET_PORT = 0x00c,
 	OP_SW2HW_MPT = 0x00d,
+	OP_SW2HW_EQ = 0x013,
+	OP_SW2HW_CQ = 0x016,
+	OP_RST2INIT = 0x019,
 	OP_INIT2RTR = 0x01a,
 	OP_RTR2RTS = 0x01b,
 	OP_MAD_IFC = 0x024,
 	OP_MGID_HASH = 0x027,
+	OP_QUERY_PORT = 0x043,
+	OP_SENSE_PORT = 0x04d,
+	OP_UNMAP_ICM = 0xff9,
+	OP_MAP_ICM = 0xffa,
 	OP_MAP_FA = 0xfff,
 };
 
@@ -25,6 +33,7 @@ enum opcode {
 	}
 #define ON_EACH_FAMILY(test) ON_CHIP(test, HERMON), ON_CHIP(test, ARBEL), ON_CHIP(test, TAVOR)
 #define ON_EACH_CHIP(test) ON_EACH_FAMILY(test), ON_CHIP(test, CONNECTX3), ON_CHIP(test, SINAI)
+#define ON_EACH_CONNECTX(test) ON_CHIP(test, HERMON), ON_CHIP(test, CONNECTX3)
 
 static inline enum lab_hca_kind chip(void **state)
 {

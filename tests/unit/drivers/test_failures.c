@@ -21,6 +21,24 @@ static struct rig_card *lone_card(void **state)
 	return rig_add_card(chip(state), chip(state) == LAB_HCA_TAVOR ? "" : SMALL);
 }
 
+/* The card must be registered, and the port that the command was for, if any, must say why not. */
+static void assert_survived(struct rig_card *card, const struct lab_hca_command *failed)
+{
+	struct ib_device *device = rig_device(card);
+	unsigned int lost = 0;
+
+	assert_contains(device->failed_command, "internal error (status 0x01");
+	for (unsigned int number = 1; number <= device->limits.ports; number++) {
+		if (rig_port(card, number)->unusable) {
+			assert_contains(rig_port(card, number)->unusable,
+					"internal error (status 0x01)");
+			lost++;
+		}
+	}
+	assert_int_equal(lost,
+			 failed->opcode != OP_QUERY_ADAPTER && failed->opcode != OP_SENSE_PORT);
+}
+
 static void a_failure_at_each_command_of_the_start(void **state)
 {
 	struct rig_card *card = lone_card(state);
@@ -29,16 +47,30 @@ static void a_failure_at_each_command_of_the_start(void **state)
 	rig_start(card);
 
 	uint64_t commands = stats(card)->commands;
+	unsigned int ports = rig_device(card)->limits.ports;
+	bool reached_the_ports = false;
 
 	device_remove(&card->pci->dev);
 	assert_true(commands > 20);
 	for (unsigned int n = 0; n < commands; n++) {
+		uint64_t index = stats(card)->commands + n;
+
 		lab_hca_fail_command(card->model, n, STATUS_INTERNAL_ERROR);
-		if (device_start(&card->pci->dev) != -EIO)
-			fail_msg("the failure of command %u went unnoticed", n);
-		assert_contains(error_text(-EIO), "internal error (status 0x01)");
-		assert_contains(error_text(-EIO), card->pci->dev.name);
-		assert_null(strstr(error_text(-EIO), "a command")); /* each has its name */
+
+		int rc = device_start(&card->pci->dev);
+		const struct lab_hca_command *failed = lab_hca_command_log(card->model, index);
+
+		reached_the_ports |=
+			failed->opcode == OP_MAD_IFC || failed->opcode == OP_QUERY_PORT;
+		if (failed->opcode == OP_QUERY_ADAPTER || (reached_the_ports && ports > 1)) {
+			assert_int_equal(rc, 0);
+			assert_survived(card, failed);
+			device_remove(&card->pci->dev);
+		} else {
+			assert_fails(rc, -EIO, "internal error (status 0x01)");
+			assert_contains(error_text(rc), card->pci->dev.name);
+			assert_null(strstr(error_text(rc), "a command")); /* each has its name */
+		}
 		assert_nothing_left(card, heap);
 	}
 	rig_start(card);

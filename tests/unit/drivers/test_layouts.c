@@ -5,7 +5,7 @@
 #include "drivers/support.h"
 #include "drivers/infiniband/arbel/layouts.h"
 #include "drivers/infiniband/hermon/layouts.h"
-#include "drivers/infiniband/hcr/mlx.h"
+#include "drivers/infiniband/hcr/queues.h"
 
 #define AT(offset) [(offset) / 4]
 #define assert_dwords(bytes, ...)                               \
@@ -96,18 +96,18 @@ static void arbel_init_hca(void **state)
 	assert_dwords(mailbox(pinned_card(LAB_HCA_ARBEL), OP_INIT_HCA),
 		      AT(0x14) = 0x39,	     /* port check and checksums */
 		      AT(0x34) = 0x0000000b, /* 2^11 QPs */
-		      AT(0x44) = 0x000dc002, /* EE contexts */
-		      AT(0x4c) = 0x000d8006, /* SRQs */
+		      AT(0x44) = 0x000d8002, /* EE contexts */
+		      AT(0x4c) = 0x000d4006, /* SRQs */
 		      AT(0x54) = 0x000d0008, /* CQs */
 		      AT(0x64) = 0x000a0000, /* extended QP contexts */
-		      AT(0x74) = 0x000dd000, /* extended EE contexts */
-		      AT(0x84) = 0x000d9005, /* EQs */
+		      AT(0x74) = 0x000d9000, /* extended EE contexts */
+		      AT(0x84) = 0x000d5005, /* EQs */
 		      AT(0x94) = 0x00080000, /* RDB */
 		      AT(0xc4) = 0x000c0000, AT(0xd0) = 8, AT(0xd4) = 128,
 		      AT(0xd8) = 8,			   /* multicast */
-		      AT(0xf4) = 0x000da000, AT(0xf8) = 5, /* MPTs */
-		      AT(0x104) = 0x000db000,		   /* MTTs */
-		      AT(0x128) = 0x200, AT(0x134) = 0x000de000, AT(0x13c) = 0x000d4000, /* UARs */
+		      AT(0xf4) = 0x000d6000, AT(0xf8) = 5, /* MPTs */
+		      AT(0x104) = 0x000d7000,		   /* MTTs */
+		      AT(0x128) = 0x200, AT(0x134) = 0x000da000, AT(0x13c) = 0x000dc000, /* UARs */
 		      AT(0x1fc) = 0);
 }
 

@@ -1,6 +1,7 @@
 /* The drivers on the bus: what a reset does to configuration space, and cards that are only named.
  */
 #include <ipxe/endian.h>
+#include <ipxe/feature.h>
 #include "drivers/support.h"
 
 #define RESET_REGISTER 0xf0010
@@ -73,17 +74,35 @@ static void other_mellanox_cards_are_named_and_left_alone(void **state)
 	assert_null(strstr(host_console_text(), "5a46"));
 }
 
+static const struct absent_feature absent_driver = { "a driver", "card:15b3:1233 card:15b3:1234",
+						     "ibboot.efi" };
+TABLE_ENTRY(absent_features, absent_driver);
+
+static void a_card_whose_driver_is_in_another_image_says_which(void **state)
+{
+	static struct plain_function function;
+
+	(void)state;
+	assert_fails(device_start(&plug_plain(&function, 0x1234, 0x020700)->dev), -EOPNOTSUPP,
+		     "(15b3:1234): This image was built without a driver. It is in ibboot.efi.");
+	assert_int_equal(function.writes, 0);
+}
+
 /* What the tests below put between the driver and the model. */
 static struct host_device model_side;
 static void (*on_reset)(void);
 static uint64_t reset_at_us, first_look_us;
 static uint64_t reset_delay_us, delayed_address, delayed_value;
-static uint64_t semaphore_free_at_us;
+static uint64_t semaphore_free_at_us, released_at_us;
 static bool id_is_emulated, is_gone;
 
 static void watch_bar_write(struct host_device *device, uint64_t address, unsigned int width,
 			    uint64_t value)
 {
+	if (is_gone)
+		return;
+	if (address % MIB == FLASH_SEMAPHORE && !value)
+		released_at_us = host_clock_peek();
 	if (address % MIB == RESET_REGISTER) {
 		reset_at_us = host_clock_peek();
 		first_look_us = 0;
@@ -204,9 +223,14 @@ static void a_flash_tool_is_waited_for_but_not_for_ever(void **state)
 	semaphore_free_at_us = host_clock_peek() + 3000000;
 	rig_start(card);
 	assert_in_range(reset_at_us - semaphore_free_at_us, 0, 10000);
+	assert_contains(host_console_text(), "waiting for the card to release its flash semaphore");
+	/* Linux refuses a card on which it is held. */
+	assert_in_range(released_at_us, semaphore_free_at_us, reset_at_us);
 	device_remove(&card->pci->dev);
 	semaphore_free_at_us = UINT64_MAX;
+	released_at_us = 0;
 	rig_start(card);
+	assert_in_range(released_at_us, 1, reset_at_us);
 }
 
 static void a_card_that_drops_off_the_bus_and_returns(void **state)
@@ -278,6 +302,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		RIG_TEST(other_mellanox_cards_are_named_and_left_alone),
+		RIG_TEST(a_card_whose_driver_is_in_another_image_says_which),
 		ON_EXPRESS_FAMILIES(the_configuration_survives_the_reset),
 		ON_EXPRESS_FAMILIES(a_quick_reset_is_not_slept_out),
 		RIG_TEST(tavor_is_left_alone_for_a_second),

@@ -98,7 +98,7 @@ static void a_change_of_the_setting_spares_the_other_port(void **state)
 	assert_port(card, 2, "by the port-type setting");
 	assert_int_equal(settings_set("port-type", "ib"), 0);
 	assert_int_equal(first->attr.state, IB_PORT_ACTIVE);
-	assert_int_equal(load_be64(ipoib_netdev(second)->guid),
+	assert_int_equal(load_be64(ipoib_netdev(second)->hwaddr),
 			 lab_hca_get_config(card->model)->guid + 1);
 	assert_port(card, 2, NULL);
 	check_datagram(first, second);
@@ -131,7 +131,85 @@ static void opening_a_port_keeps_its_capabilities(void **state)
 	assert_int_equal(lab_hca_port_status(card->model, 1).capability_mask, before);
 }
 
-#define ON_EACH_CONNECTX(test) ON_CHIP(test, HERMON), ON_CHIP(test, CONNECTX3)
+static void a_port_that_cannot_be_sensed_is_taken_for_infiniband(void **state)
+{
+	struct rig_card *card = started_card(state, "port1=vpi port2=vpi fail_sense_port=1");
+
+	assert_port(card, 1, NULL);
+	assert_port(card, 2, NULL);
+	assert_contains(rig_device(card)->failed_command, "SENSE_PORT 0x1: internal error");
+}
+
+static void a_port_that_fails_is_lost_alone(void **state)
+{
+	struct rig_card *first = started_card(state, "fail_mad_ifc=1");
+	struct rig_card *second = started_card(state, "fail_init_port=2");
+
+	assert_port(first, 1, "could not be started: the card refused MAD_IFC: internal error");
+	assert_port(second, 2, "could not be started: the card refused INIT_PORT");
+	assert_contains(host_console_text(),
+			"port 2 could not be started: the card refused INIT_PORT");
+	assert_port(first, 2, NULL);
+	assert_port(second, 1, NULL);
+	check_datagram(rig_port(first, 2), rig_port(second, 1));
+
+	/* Nor does it keep the card from coming back after a reset. */
+	lab_hca_fatal_error(first->model);
+	RIG_UNTIL(rig_device(first)->restarts, 20000);
+	assert_port(first, 2, NULL);
+	assert_port(first, 1, "MAD_IFC");
+	assert_int_equal(rig_device(first)->restarts, 1);
+}
+
+static void a_port_offers_all_its_lanes(void **state)
+{
+	bool is_connectx = chip(state) == LAB_HCA_HERMON || chip(state) == LAB_HCA_CONNECTX3;
+	struct rig_card *card = started_card(state, is_connectx ? "max_vls_4k=2" : "max_vls=2");
+
+	assert_int_equal(lab_hca_port_status(card->model, 1).data_vls, 2);
+	assert_int_equal(lab_hca_port_status(card->model, 1).mtu_cap,
+			 is_connectx ? IB_MTU_4096 : IB_MTU_2048);
+	assert_string_equal(rig_device(card)->failed_command, ""); /* asking for more is no fault */
+}
+
+static unsigned int changes_heard;
+
+static int add_nothing(struct ib_port *port)
+{
+	(void)port;
+	return 0;
+}
+
+static void remove_nothing(struct ib_port *port)
+{
+	(void)port;
+}
+
+static void hear(struct ib_port *port, unsigned int changes)
+{
+	(void)port;
+	changes_heard |= changes;
+}
+
+static const struct ib_client listener = { add_nothing, remove_nothing, hear };
+TABLE_ENTRY(ib_clients, listener);
+
+/* We see none of the manager's packets here, so only the port management event can tell. */
+static void firmware_that_answers_the_manager_itself_is_heard(void **state)
+{
+	struct rig_card *card = active_card(chip(state), "firmware_sma=1");
+	struct ib_port *port = rig_port(card, 1);
+	uint16_t lid = port->attr.lid;
+
+	rig_run_ms(100);
+	changes_heard = 0;
+	rig_fault("reregister");
+	RIG_UNTIL(changes_heard & IB_CHANGE_MANAGER, 1000);
+	rig_fault("lid-change");
+	RIG_UNTIL(lab_hca_port_status(card->model, 1).lid != lid, 1000);
+	RIG_UNTIL(port->attr.lid != lid, EVENT_MS);
+	assert_int_equal(port->mads.received, 0);
+}
 
 int main(void)
 {
@@ -144,6 +222,10 @@ int main(void)
 		ON_EACH_CONNECTX(a_change_of_the_setting_spares_the_other_port),
 		ON_EACH_CONNECTX(the_setting_cannot_override_the_firmware),
 		ON_EACH_CONNECTX(opening_a_port_keeps_its_capabilities),
+		ON_EACH_CONNECTX(a_port_that_cannot_be_sensed_is_taken_for_infiniband),
+		ON_EACH_FAMILY(a_port_that_fails_is_lost_alone),
+		ON_EACH_CHIP(a_port_offers_all_its_lanes),
+		ON_CHIP(firmware_that_answers_the_manager_itself_is_heard, CONNECTX3),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

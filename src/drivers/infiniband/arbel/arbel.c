@@ -26,7 +26,7 @@ static int enable_attached_memory(struct mlx *hca)
 	int rc = mlx_command(hca, MLX_ENABLE_LAM, 0);
 
 	/* No driver is known to send DISABLE_LAM: iPXE skips it, and Linux mistakes its opcode. */
-	hca->needs_reset = !rc;
+	hca->needs_reset |= !rc;
 	if (hca->status != MLX_STATUS_NO_ATTACHED_MEMORY)
 		return rc;
 	error_clear();
@@ -46,20 +46,26 @@ static int query_limits(struct mlx *hca)
 
 static int map_tables(struct mlx *hca)
 {
-	uint8_t *icm;
+	struct mlx_table *contexts = &hca->tables[MLX_TABLE_UAR_CONTEXT];
 
+	*contexts = (struct mlx_table){ 0 };
 	mlx_size_table(hca, MLX_TABLE_UAR_SCRATCH, hca->uar_page + 1, hca->limits.scratch_bytes);
-	/* Each UAR has a page of doorbell records. */
-	mlx_size_table(hca, MLX_TABLE_UAR_CONTEXT, hca->uar_page + 1, PAGE_BYTES);
 
 	uint64_t bytes = mlx_place_tables(hca, 0);
-	int rc = mlx_set_icm_size(hca, bytes);
+
+	/* Each UAR has a page of doorbell records. Like Linux and iPXE, we back only our own. */
+	mlx_size_table(hca, MLX_TABLE_UAR_CONTEXT, hca->uar_page + 1, PAGE_BYTES);
+	contexts->base = align_up(bytes, 1UL << contexts->log_bytes);
+
+	int rc = mlx_set_icm_size(hca, contexts->base + (1UL << contexts->log_bytes));
 
 	if (!rc)
-		rc = mlx_map_icm(hca, 0, bytes, &icm);
+		rc = mlx_map_icm(hca, 0, bytes, NULL);
+	if (!rc)
+		rc = mlx_map_icm(hca, contexts->base + hca->uar_page * PAGE_BYTES, PAGE_BYTES,
+				 &hca->records);
 	if (rc)
 		return rc;
-	hca->records = icm + hca->tables[MLX_TABLE_UAR_CONTEXT].base + hca->uar_page * PAGE_BYTES;
 	arbel_claim_record(hca, MLX_RECORD_SEPARATOR, ARBEL_RECORD_SEPARATOR, 0);
 	return 0;
 }

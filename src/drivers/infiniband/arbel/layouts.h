@@ -1,4 +1,4 @@
-/* Arbel's own layouts. Those that it shares are in mlx/layouts.h and mlx/infinihost_layouts.h. */
+/* Arbel's own layouts. Those that it shares are in hcr/layouts.h and infinihost/layouts.h. */
 #pragma once
 
 #include "../prm/prm.h"

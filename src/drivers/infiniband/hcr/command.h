@@ -1,4 +1,7 @@
-/* Commands to the card's firmware. A wait for one never yields, so one mailbox serves them all. */
+/*
+ * Commands to the card's firmware. One mailbox serves them all, because a wait for one yields only
+ * while the card starts, when nobody else has a use for it.
+ */
 #pragma once
 
 #include <ipxe/base.h>
@@ -18,6 +21,7 @@ enum mlx_command {
 	MLX_QUERY_DEV_LIM = 0x003 | MLX_OUT_MAILBOX,
 	MLX_QUERY_FW = 0x004 | MLX_OUT_MAILBOX,
 	MLX_QUERY_DDR = 0x005 | MLX_OUT_MAILBOX,
+	MLX_QUERY_ADAPTER = 0x006 | MLX_OUT_MAILBOX,
 	MLX_INIT_HCA = 0x007 | MLX_IN_MAILBOX | MLX_SLOW,
 	MLX_CLOSE_HCA = 0x008,
 	MLX_INIT_PORT = 0x009,
@@ -60,9 +64,18 @@ enum mlx_command {
 };
 
 enum mlx_status {
+	MLX_STATUS_LIMIT_EXCEEDED = 0x08,
 	MLX_STATUS_NO_ATTACHED_MEMORY = 0x22,
 	MLX_STATUS_MAD_DISCARDED = 0x30,
+	MLX_STATUS_BAD_SIZE = 0x40,
 };
+
+static inline bool mlx_status_is_no_room(uint8_t status)
+{
+	return status == MLX_STATUS_LIMIT_EXCEEDED || status == MLX_STATUS_BAD_SIZE;
+}
+
+#define MLX_ICM_BLOCK_BYTES (256 * KIB) /* the most that Linux maps or unmaps in one piece */
 
 /* Zeroes the input mailbox and returns it. The output is at hca->reply until the next command. */
 void *mlx_mailbox(struct mlx *hca);

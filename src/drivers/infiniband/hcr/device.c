@@ -1,7 +1,7 @@
 /* A card's life: start, failure, restart, removal, and the halt before a kernel takes over. */
 #include <ipxe/memory.h>
 #include <ipxe/string.h>
-#include "mlx.h"
+#include "queues.h"
 
 #define BAR_REGISTERS 0
 #define BAR_UARS 2
@@ -40,6 +40,8 @@ static int run_card(struct mlx *hca)
 		rc = hca->family->start_firmware(hca);
 	hca->initialised = !rc;
 	if (!rc)
+		rc = mlx_query_board(hca);
+	if (!rc)
 		rc = register_memory(hca);
 	if (!rc)
 		rc = mlx_start_events(hca);
@@ -66,7 +68,7 @@ static void stop_card(struct mlx *hca, bool may_yield)
 	mlx_undo_all(hca);
 	if (!hca->in_reset)
 		pci_disable_dma(hca->pci);
-	if (hca->failed || hca->needs_reset)
+	if (hca->needs_reset || hca->in_reset)
 		mlx_reset(hca, may_yield);
 	hca->failed = true; /* so that nothing more is sent to it */
 }
@@ -85,7 +87,7 @@ static int abandon(struct mlx *hca, int rc)
 	struct error cause;
 
 	error_save(&cause, rc);
-	hca->failed = true;
+	hca->failed = hca->needs_reset = true;
 	stop_card(hca, true);
 	free_memory(hca);
 	return error_restore(&cause);
@@ -95,14 +97,18 @@ static int reset_and_run(struct mlx *hca)
 {
 	int rc = mlx_reset(hca, true);
 
-	if (hca->halted)
+	if (hca->device.leaving)
 		return -ECANCELED;
 	if (!rc)
 		rc = pci_enable(hca->pci);
 	if (rc)
 		return rc;
 	hca->failed = false;
+	hca->starting = true;
 	rc = run_card(hca);
+	hca->starting = false;
+	if (hca->halted)
+		return -ECANCELED;
 	return rc ? abandon(hca, rc) : 0;
 }
 
@@ -155,7 +161,9 @@ int mlx_start(struct pci_device *pci, const struct mlx_family *family)
 	if (!rc) {
 		rc = start_and_register(hca);
 		if (rc)
-			error_prefix(rc, "%s (%s)", pci->dev.name, pci->id->name);
+			error_prefix(rc, "%s (%s%s%s)", pci->dev.name, pci->id->name,
+				     *hca->device.firmware_version ? ", firmware " : "",
+				     hca->device.firmware_version);
 	}
 	if (rc)
 		mem_free(hca);
@@ -183,17 +191,9 @@ void mlx_halt(struct pci_device *pci)
 	ib_halt(&hca->device);
 	hca->registered = false;
 	hca->halted = true;
+	if (hca->starting) /* a command is under way */
+		mlx_fail(hca, NULL);
 	stop_card(hca, false);
-}
-
-void mlx_fail(struct mlx *hca, const char *what)
-{
-	if (hca->failed)
-		return;
-	hca->failed = true;
-	pci_disable_dma(hca->pci);
-	if (hca->registered)
-		ib_device_failed(&hca->device, what);
 }
 
 int mlx_restart(struct ib_device *device)
@@ -205,7 +205,6 @@ int mlx_restart(struct ib_device *device)
 	free_memory(hca);
 	hca->undo_count = 0;
 	hca->open_ports = 0;
-	hca->needs_reset = false;
 	hca->initialised = false;
 	memset(hca->groups, 0, sizeof(hca->groups));
 

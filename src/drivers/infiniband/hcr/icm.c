@@ -2,15 +2,14 @@
  * Arbel and Hermon keep their firmware's data and their tables in host memory. The tables lie in a
  * virtual space, the ICM, and its page tables in an auxiliary area.
  */
-#include "mlx.h"
+#include "card.h"
 
-#define BLOCK_BYTES (256 * KIB) /* the largest mapping that Linux gives a card */
 #define MAPPINGS_PER_COMMAND (PAGE_BYTES / sizeof(struct mlxprm_virtual_physical_mapping_st))
 
 /* Each block is a power of two, aligned to its size on the bus and in ICM. */
 static uint64_t block_bytes(uint64_t bus, uint64_t icm, uint64_t left)
 {
-	uint64_t limits = bus | icm | BLOCK_BYTES | 1UL << log2_floor(left);
+	uint64_t limits = bus | icm | MLX_ICM_BLOCK_BYTES | 1UL << log2_floor(left);
 
 	return limits & -limits;
 }
@@ -18,7 +17,7 @@ static uint64_t block_bytes(uint64_t bus, uint64_t icm, uint64_t left)
 /* Only MAP_ICM takes addresses in ICM. Firmware wants the memory zeroed, as dma_alloc leaves it. */
 static int give_memory(struct mlx *hca, enum mlx_command command, uint64_t icm, uint64_t bytes)
 {
-	struct mlxprm_virtual_physical_mapping_st *mappings = hca->mailboxes.cpu;
+	struct mlxprm_virtual_physical_mapping_st *mappings = mlx_mailbox(hca);
 	struct dma *area = &hca->areas[hca->area_count];
 	unsigned int count = 0;
 
@@ -40,6 +39,7 @@ static int give_memory(struct mlx *hca, enum mlx_command command, uint64_t icm, 
 		done += block;
 		if (count == MAPPINGS_PER_COMMAND || done == bytes) {
 			rc = mlx_command(hca, command, count);
+			mappings = mlx_mailbox(hca);
 			count = 0;
 		}
 	}

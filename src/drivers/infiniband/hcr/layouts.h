@@ -62,6 +62,12 @@ PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_MTT_ENTRY_SZ, 0x90, 31, 16);
 PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_MPT_ENTRY_SZ, 0x90, 15, 0);
 PRM_FIELD64(struct mlxprm_query_dev_lim_st, MLX_LIM_MAX_ICM_SIZE, 0xa0);
 
+PRM_LAYOUT(mlxprm_query_adapter_st, 0x100);
+PRM_FIELD(struct mlxprm_query_adapter_st, MLX_ADAPTER_FIRST_SIGNATURE, 0x20, 31, 16);
+PRM_PART(struct mlxprm_query_adapter_st, MLX_ADAPTER_TOPSPIN_ID, 0x40, 32);
+PRM_PART(struct mlxprm_query_adapter_st, MLX_ADAPTER_PSID, 0xf0, 16);
+PRM_FIELD(struct mlxprm_query_adapter_st, MLX_ADAPTER_LAST_SIGNATURE, 0xfc, 15, 0);
+
 PRM_LAYOUT(mlxprm_virtual_physical_mapping_st, 0x10);
 PRM_FIELD64(struct mlxprm_virtual_physical_mapping_st, MLX_MAPPING_VA, 0x00);
 PRM_FIELD64(struct mlxprm_virtual_physical_mapping_st, MLX_MAPPING_PA, 0x08);
@@ -106,6 +112,10 @@ PRM_FIELD64(struct mlxprm_mpt_st, MLX_MPT_REG_WND_LEN, 0x18);
 
 PRM_LAYOUT(mlxprm_event_queue_entry_st, 0x20);
 PRM_FIELD(struct mlxprm_event_queue_entry_st, MLX_EQE_EVENT_TYPE, 0x00, 23, 16);
+PRM_FIELD(struct mlxprm_event_queue_entry_st, MLX_EQE_EVENT_SUB_TYPE, 0x00, 7, 0);
+/* These two are of ConnectX-3's port management event. */
+PRM_FIELD(struct mlxprm_event_queue_entry_st, MLX_EQE_MANAGED_PORT, 0x04, 7, 0);
+PRM_FIELD(struct mlxprm_event_queue_entry_st, MLX_EQE_REREGISTER, 0x0c, 3, 3);
 PRM_FIELD(struct mlxprm_event_queue_entry_st, MLX_EQE_PORT, 0x0c, 29, 28); /* of a port event */
 PRM_FIELD(struct mlxprm_event_queue_entry_st, MLX_EQE_OWNER, 0x1c, 7, 7);
 

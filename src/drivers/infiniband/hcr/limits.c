@@ -1,6 +1,6 @@
 /* What the card says of itself. Every count, size and reserved number that we use starts here. */
 #include <ipxe/format.h>
-#include "mlx.h"
+#include "card.h"
 
 #define LOG_PAGE_BYTES 12
 #define LOG_MULTICAST_ENTRIES 8 /* a ConnectX-2 wants 128 at least */

@@ -4,7 +4,7 @@
  * at the hash, and each other one at a place of its own in the table's upper half.
  */
 #include <ipxe/string.h>
-#include "mlx.h"
+#include "queues.h"
 
 static int write_group(struct mlx *hca, const struct mlx_group *group, uint32_t index,
 		       uint32_t next)

@@ -1,6 +1,6 @@
 /* Ports, and the subnet management agent in the card's firmware, which holds their state. */
 #include <ipxe/string.h>
-#include "mlx.h"
+#include "card.h"
 
 #define MAD_SKIP_KEY_CHECKS MLX_OP_MODIFIER(3)
 #define MAD_HAS_SOURCE MLX_OP_MODIFIER(4) /* so that firmware can raise a trap for a bad key */

@@ -1,6 +1,6 @@
 /* Queue pairs: their numbers, their memory and their transitions. */
 #include <ipxe/random.h>
-#include "mlx.h"
+#include "queues.h"
 
 #define QPN_USABLE_BITS 0x7fffff /* on Hermon the top bit marks an XRC queue pair */
 #define PATH_MIGRATED 3

@@ -8,10 +8,10 @@
  * polled a Tavor, whose PCI-X bridge is reset along with it, so there we sleep first.
  */
 #include <ipxe/task.h>
-#include "mlx.h"
+#include "card.h"
 
 #define RESET_REGISTER 0xf0010
-#define FLASH_SEMAPHORE 0xf03fc /* reading 0 takes it; the reset releases it */
+#define FLASH_SEMAPHORE 0xf03fc /* reading 0 takes it, and writing 0 releases it */
 #define SEMAPHORE_TIMEOUT_MS 10000
 #define NOMINAL_RESET_MS 1000
 #define RESET_TIMEOUT_MS 11000
@@ -61,24 +61,25 @@ static void restore_config(struct pci_device *pci, const struct mlx_pci_config *
 	pci_config_write(pci, PCI_COMMAND, 2, (uint16_t)saved->header[PCI_COMMAND / 4]);
 }
 
-void mlx_pause(bool may_yield)
+/*
+ * Waits for a flash tool to finish. One that never lets go has died, so the reset goes ahead.
+ * Linux's reset frees the semaphore, but nobody knows that of our value, and Linux refuses a card
+ * on which it is held. So we give it back first.
+ */
+static void await_flash_tools(struct mlx *hca, bool may_yield)
 {
-	if (!may_yield || task_sleep_ms(1))
-		delay_us(1000);
-}
-
-/* A holder that never lets go is a tool that died, so the reset goes ahead without it. */
-static void take_flash_semaphore(struct mlx *hca, bool may_yield)
-{
-	deadline_t deadline = deadline_in_ms(SEMAPHORE_TIMEOUT_MS);
+	struct mlx_wait wait = { time_now_us(), "release", "its flash semaphore", false };
+	mmio_t semaphore = hca->registers.regs + FLASH_SEMAPHORE;
 
 	for (;;) {
-		uint32_t holder = mlx_read(hca->registers.regs + FLASH_SEMAPHORE);
+		uint32_t holder = mlx_read(semaphore);
 
-		if (!holder || holder == UINT32_MAX || deadline_passed(deadline))
-			return;
+		if (!holder || holder == UINT32_MAX ||
+		    mlx_waited_ms(hca, &wait) > SEMAPHORE_TIMEOUT_MS)
+			break;
 		mlx_pause(may_yield);
 	}
+	mlx_write(semaphore, 0);
 }
 
 static bool is_back(struct pci_device *pci, bool needs_proof)
@@ -95,10 +96,12 @@ static bool is_back(struct pci_device *pci, bool needs_proof)
 static int restore_on_return(struct mlx *hca, struct pci_device *pci,
 			     const struct mlx_pci_config *saved, bool may_yield)
 {
+	struct mlx_wait wait = { hca->reset_began_us, "come back", "from a reset", false };
+
 	for (;;) {
 		mlx_pause(may_yield);
 
-		uint64_t waited_ms = (time_now_us() - hca->reset_began_us) / 1000;
+		uint64_t waited_ms = mlx_waited_ms(hca, &wait);
 		bool early = waited_ms < NOMINAL_RESET_MS;
 
 		if (!(early && hca->family->sleeps_after_reset) && is_back(pci, early)) {
@@ -135,7 +138,8 @@ static int begin_reset(struct mlx *hca, struct pci_device *bridge, bool may_yiel
 		save_config(bridge, true, &hca->bridge_config);
 	save_config(pci, false, &hca->card_config);
 	if (hca->family->has_reset_semaphore)
-		take_flash_semaphore(hca, may_yield);
+		await_flash_tools(hca, may_yield);
+	ib_debug(&hca->device, "reset");
 	mlx_write(hca->registers.regs + RESET_REGISTER, hca->family->reset_value);
 	hca->reset_began_us = time_now_us();
 	hca->in_reset = true;
@@ -154,6 +158,6 @@ int mlx_reset(struct mlx *hca, bool may_yield)
 	if (!rc)
 		rc = restore_on_return(hca, hca->pci, &hca->card_config, may_yield);
 	if (!rc)
-		hca->in_reset = false;
+		hca->in_reset = hca->needs_reset = false;
 	return rc;
 }

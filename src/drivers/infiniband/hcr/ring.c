@@ -1,5 +1,5 @@
 /* The rings that the card writes: completion queues, and the memory of the event queue. */
-#include "mlx.h"
+#include "queues.h"
 
 enum syndrome {
 	SYNDROME_LENGTH = 0x01,

@@ -1,5 +1,5 @@
 #include <ipxe/string.h>
-#include "mlx.h"
+#include "queues.h"
 
 #define ICRC_BYTES 4
 

@@ -1,5 +1,5 @@
 /* The card's context tables. Each has 2^n entries, fills whole pages and is aligned to its size. */
-#include "mlx.h"
+#include "queues.h"
 
 #define LOG_LARGEST_TABLE 48
 /* The smallest EQ table that Linux uses. */

@@ -62,7 +62,9 @@ static int query_limits(struct mlx *hca)
 		prm_get(cap, HERMON_CAP_DPDP) && (hca->pci->id->driver_data & ALWAYS_SENSES ||
 						  prm_get(cap, HERMON_CAP_SENSE_SUPPORT));
 	rc = mlx_apply_limits(hca, FIRST_QUEUE_UAR);
-	hca->device.limits.flags |= IB_CAN_VENDOR_SMP;
+	hca->device.limits.flags |= IB_CAN_VENDOR_SMP | IB_NEEDS_QP1_LANE;
+	if (prm_get(cap, HERMON_CAP_PORT_MANAGEMENT_EVENT))
+		hca->device.limits.flags |= IB_CAN_REPORT_SETS;
 	hca->eq_doorbell = hca->uars.regs + hca->eq.number / EQS_PER_UAR * PAGE_BYTES + 0x800 +
 			   hca->eq.number % EQS_PER_UAR * 8;
 	return rc;
@@ -135,6 +137,8 @@ static int start_firmware(struct mlx *hca)
 static const struct mlx_family hermon = {
 	.verbs = {
 		MLX_COMMON_VERBS,
+		.apply_port_type = hermon_apply_port_type,
+		.prepare_port = hermon_prepare_port,
 		.open_port = hermon_open_port,
 		.post_send = hermon_post_send,
 		.post_receive = hermon_post_receive,

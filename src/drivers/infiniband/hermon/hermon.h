@@ -1,7 +1,7 @@
 /* Hermon: ConnectX, ConnectX-2, ConnectX-3 and ConnectX-3 Pro. */
 #pragma once
 
-#include "../hcr/mlx.h"
+#include "../hcr/queues.h"
 #include "layouts.h"
 
 /* The card reads 2 KiB ahead in a send queue, and that much plus one request must stay idle. */
@@ -40,5 +40,7 @@ void hermon_ring_receive(struct ib_qp *verbs);
 
 /* port.c */
 int hermon_probe_ports(struct mlx *hca);
+int hermon_apply_port_type(struct ib_port *port);
+int hermon_prepare_port(struct ib_port *port);
 int hermon_open_port(struct ib_port *port);
 uint8_t hermon_static_rate(const struct ib_port *port, enum ib_rate rate);

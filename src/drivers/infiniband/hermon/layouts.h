@@ -1,4 +1,4 @@
-/* Hermon's own layouts. Those that it shares are in mlx/layouts.h. */
+/* Hermon's own layouts. Those that it shares are in hcr/layouts.h. */
 #pragma once
 
 #include "../prm/prm.h"
@@ -12,6 +12,7 @@ PRM_FIELD(struct hermonprm_query_dev_cap_st, HERMON_CAP_NUM_RSVD_EQS, 0x18, 31, 
 PRM_FIELD(struct hermonprm_query_dev_cap_st, HERMON_CAP_LOG2_RSVD_EQS, 0x1c, 11, 8);
 PRM_FIELD(struct hermonprm_query_dev_cap_st, HERMON_CAP_LOG_MAX_EQ, 0x1c, 3, 0);
 PRM_FIELD(struct hermonprm_query_dev_cap_st, HERMON_CAP_LOG_MAX_MSG, 0x38, 28, 24);
+PRM_FIELD(struct hermonprm_query_dev_cap_st, HERMON_CAP_PORT_MANAGEMENT_EVENT, 0x40, 27, 27);
 PRM_FIELD(struct hermonprm_query_dev_cap_st, HERMON_CAP_SENSE_SUPPORT, 0x40, 23,
 	  23); /* ConnectX-3 */
 PRM_FIELD(struct hermonprm_query_dev_cap_st, HERMON_CAP_DPDP, 0x44, 12,

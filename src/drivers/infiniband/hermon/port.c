@@ -1,100 +1,52 @@
 /* Hermon's ports, which may speak InfiniBand, Ethernet or either. */
-#include <ipxe/settings.h>
 #include <ipxe/string.h>
 #include "hermon.h"
 
 #define SENSE_TIMEOUT_MS 500
 #define SENSE_RESULT_MASK 3
 #define RATE_CODE_OFFSET 5
-#define ONE_DATA_LANE 1
-
-/* Also SENSE_PORT's answers. */
-enum port_type {
-	PORT_UNKNOWN,
-	PORT_INFINIBAND,
-	PORT_ETHERNET,
-	PORT_TYPES
-};
-
-static int port_type_changed(struct setting_scope *scope);
-
-/* The position of a choice has a digit of base PORT_TYPES for each port, the first port lowest. */
-SETTING(port_type_setting, "port-type", SETTING_STRING, "protocol of dual-protocol ports",
-	.choices = "auto|ib,auto|eth,auto|auto,ib|ib|eth,ib|auto,eth|ib,eth|eth",
-	.changed = port_type_changed);
-
-static enum port_type chosen_type(unsigned int number)
-{
-	unsigned int choice = setting_choice(NULL, &port_type_setting);
-
-	return (number == 1 ? choice : choice / PORT_TYPES) % PORT_TYPES;
-}
+#define MOST_DATA_LANES 8
 
 /*
- * Gives a port_type or an error. A port that has sensed nothing is taken for InfiniBand, as its
- * switch may come up later. So only one that firmware expects to be Ethernet is worth waiting for.
+ * A port that has sensed nothing is taken for InfiniBand, as its switch may come up later. So only
+ * one that firmware expects to be Ethernet is worth waiting for. SENSE_PORT answers with an
+ * ib_port_type; like Linux, we take its failure for no answer.
  */
-static int sense(struct mlx *hca, unsigned int number, bool expect_ethernet)
+static bool senses_ethernet(struct mlx *hca, unsigned int number, bool expect_ethernet)
 {
 	deadline_t deadline = deadline_in_ms(expect_ethernet ? SENSE_TIMEOUT_MS : 0);
 
-	for (;;) {
-		int rc = mlx_command(hca, MLX_SENSE_PORT, number);
-
-		if (rc)
-			return rc;
+	while (!mlx_command(hca, MLX_SENSE_PORT, number)) {
 		if (hca->result & SENSE_RESULT_MASK || deadline_passed(deadline))
-			return hca->result & SENSE_RESULT_MASK;
+			return (hca->result & SENSE_RESULT_MASK) == IB_PORT_TYPE_ETHERNET;
 		for (deadline_t next = deadline_in_ms(20); !deadline_passed(next);)
 			mlx_pause(true);
 	}
+	return false;
 }
 
-/* Sets port->unusable if the port is to be Ethernet. */
-static int choose_type(struct mlx *hca, unsigned int number, bool expect_ethernet)
+/* Why the port is to be Ethernet, or NULL. */
+static const char *why_ethernet(struct mlx *hca, unsigned int number, bool expect_ethernet)
 {
-	struct ib_port *port = &hca->device.ports[number - 1];
-	enum port_type chosen = chosen_type(number);
-	int sensed = chosen == PORT_UNKNOWN && hca->limits.port_sensing
-			     ? sense(hca, number, expect_ethernet)
-			     : PORT_UNKNOWN;
+	enum ib_port_type chosen = ib_chosen_port_type(number);
 
-	if (sensed < 0)
-		return sensed;
-	port->unusable = NULL;
-	if (chosen == PORT_ETHERNET)
-		port->unusable = "is set to Ethernet by the port-type setting";
-	if (sensed == PORT_ETHERNET)
-		port->unusable = "is cabled to an Ethernet network";
-	return 0;
+	if (chosen == IB_PORT_TYPE_ETHERNET)
+		return "is set to Ethernet by the port-type setting";
+	if (chosen == IB_PORT_TYPE_UNKNOWN && hca->limits.port_sensing && !hca->starting &&
+	    senses_ethernet(hca, number, expect_ethernet))
+		return "is cabled to an Ethernet network";
+	return NULL;
 }
 
-static int apply_setting(struct mlx *hca, unsigned int number)
+int hermon_apply_port_type(struct ib_port *port)
 {
-	struct ib_port *port = &hca->device.ports[number - 1];
+	struct mlx *hca = mlx_of(port->device);
 
-	if (!(hca->dual_ports & 1 << number) ||
-	    (!port->unusable && chosen_type(number) != PORT_ETHERNET))
+	if (!(hca->dual_ports & 1 << port->number) ||
+	    (!port->unusable && ib_chosen_port_type(port->number) != IB_PORT_TYPE_ETHERNET))
 		return 0;
-
-	int rc = choose_type(hca, number, false);
-
-	return rc || port->unusable ? rc : ib_port_became_usable(port);
-}
-
-/* No card restarts: the script that says this may have come through its other port. */
-static int port_type_changed(struct setting_scope *scope)
-{
-	int rc = 0;
-
-	if (scope)
-		return error_set(-EINVAL,
-				 "port-type holds for every card: set it without a scope.");
-	list_for_each(struct pci_device, pci, &pci_devices, link)
-		if (pci->dev.started && pci->driver->remove == mlx_remove)
-			for (unsigned int number = 1; number <= IB_PORTS_MAX && !rc; number++)
-				rc = apply_setting(pci->driver_data, number);
-	return rc;
+	port->unusable = why_ethernet(hca, port->number, false);
+	return port->unusable ? 0 : ib_port_became_usable(port);
 }
 
 static int probe_port(struct mlx *hca, unsigned int number)
@@ -116,23 +68,28 @@ static int probe_port(struct mlx *hca, unsigned int number)
 	if (!prm_get(cap, HERMON_PORT_ETH))
 		return 0;
 	hca->dual_ports |= 1 << number;
-	return choose_type(hca, number, prm_get(cap, HERMON_PORT_ETH_SUGGESTED));
+	port->unusable = why_ethernet(hca, number, prm_get(cap, HERMON_PORT_ETH_SUGGESTED));
+	return hca->failed ? -ETIMEDOUT : 0;
 }
 
 int hermon_probe_ports(struct mlx *hca)
 {
-	int rc = 0;
+	for (unsigned int number = 1; number <= hca->limits.ports; number++) {
+		int rc = probe_port(hca, number);
 
-	for (unsigned int number = 1; number <= hca->limits.ports && !rc; number++)
-		rc = probe_port(hca, number);
-	return rc;
+		if (hca->failed)
+			return rc;
+		if (rc)
+			ib_port_lose(&hca->device.ports[number - 1], rc);
+	}
+	return 0;
 }
 
 /*
  * This form of SET_PORT makes the port InfiniBand. Its speeds are left alone: a link held to SDR
  * trains sooner, but cannot join a broadcast group that was made for a faster one.
  */
-int hermon_open_port(struct ib_port *port)
+int hermon_prepare_port(struct ib_port *port)
 {
 	struct mlx *hca = mlx_of(port->device);
 	struct ib_port_attr attr;
@@ -142,16 +99,29 @@ int hermon_open_port(struct ib_port *port)
 	if (rc)
 		return rc;
 
-	struct hermonprm_set_port_ib_st *set = mlx_mailbox(hca);
+	/*
+	 * Some routing engines use only as many lanes as the poorest link has, so offer all. How
+	 * many the buffers allow at this MTU shows only by trying.
+	 */
+	for (unsigned int lanes = MOST_DATA_LANES; lanes; lanes /= 2) {
+		struct hermonprm_set_port_ib_st *set = mlx_mailbox(hca);
 
-	prm_set(set, HERMON_SET_PORT_MMC, 1);
-	prm_set(set, HERMON_SET_PORT_MTU_CAP, hca->port_mtu[port->number - 1]);
-	/* One lane always has the buffers for that MTU, and makes VL 0 right for QP1's headers. */
-	prm_set(set, HERMON_SET_PORT_MVC, 1);
-	prm_set(set, HERMON_SET_PORT_VL_CAP, ONE_DATA_LANE);
-	prm_set(set, HERMON_SET_PORT_CAPABILITY_MASK, attr.capabilities);
-	rc = mlx_command(hca, MLX_SET_PORT, port->number);
-	return rc ? rc : mlx_open_port_with(port, MLX_INIT_PORT);
+		prm_set(set, HERMON_SET_PORT_MMC, 1);
+		prm_set(set, HERMON_SET_PORT_MTU_CAP, hca->port_mtu[port->number - 1]);
+		prm_set(set, HERMON_SET_PORT_MVC, 1);
+		prm_set(set, HERMON_SET_PORT_VL_CAP, lanes);
+		prm_set(set, HERMON_SET_PORT_CAPABILITY_MASK, attr.capabilities);
+		error_clear();
+		rc = mlx_command(hca, MLX_SET_PORT, port->number);
+		if (!mlx_status_is_no_room(hca->status))
+			break;
+	}
+	return rc;
+}
+
+int hermon_open_port(struct ib_port *port)
+{
+	return mlx_open_port_with(port, MLX_INIT_PORT);
 }
 
 uint8_t hermon_static_rate(const struct ib_port *port, enum ib_rate rate)

@@ -1,8 +1,8 @@
-/* What the two InfiniHost families, Tavor and Arbel, share beyond mlx.h. */
+/* What the two InfiniHost families, Tavor and Arbel, share beyond hcr/. */
 #pragma once
 
 #include "layouts.h"
-#include "../hcr/mlx.h"
+#include "../hcr/queues.h"
 
 #define INFINIHOST_LOG_RQ_STRIDE 6 /* every WQE is aligned to 64 bytes */
 #define INFINIHOST_MEMBER_VALID (1U << 31)
@@ -56,7 +56,7 @@ static inline void infinihost_ring(const struct mlx *hca, unsigned int offset, u
 	mmio_write_raw64(hca->uar + offset, cpu_to_be64((uint64_t)first << 32 | second));
 }
 
-/* infinihost_setup.c. The first leaves the answer at hca->reply. */
+/* setup.c. The first leaves the answer at hca->reply. */
 int infinihost_query_limits(struct mlx *hca);
 /* Also sizes the tables that both families have, but for the UARs'. */
 int infinihost_apply_limits(struct mlx *hca);
@@ -69,7 +69,7 @@ unsigned int infinihost_slowdown(const struct ib_port *port, enum ib_rate rate);
 /* The family's rate code if firmware knows it, else the one that all firmware knows. */
 uint8_t infinihost_usable_rate(const struct ib_port *port, uint8_t code);
 
-/* infinihost_io.c */
+/* io.c */
 unsigned int infinihost_send_size(const struct mlx_qp *qp); /* in units of 16 bytes */
 /* Writes all of the request but the address vector of a datagram. */
 struct infinihost_send_wqe *infinihost_write_send(struct mlx_qp *qp, const struct ib_send *send);

@@ -9,6 +9,7 @@ PRM_FIELD(struct infinihostprm_query_dev_lim_st, INFINIHOST_LIM_NUM_RSVD_EQS, 0x
 PRM_FIELD(struct infinihostprm_query_dev_lim_st, INFINIHOST_LIM_LOG_MAX_EQ, 0x1c, 2, 0);
 PRM_FIELD(struct infinihostprm_query_dev_lim_st, INFINIHOST_LIM_MAX_MTU, 0x34, 15, 12);
 PRM_FIELD(struct infinihostprm_query_dev_lim_st, INFINIHOST_LIM_MAX_PORT_WIDTH, 0x34, 11, 8);
+PRM_FIELD(struct infinihostprm_query_dev_lim_st, INFINIHOST_LIM_MAX_VL, 0x34, 7, 4);
 PRM_FIELD(struct infinihostprm_query_dev_lim_st, INFINIHOST_LIM_LOG_MAX_GID, 0x38, 3, 0);
 PRM_FIELD(struct infinihostprm_query_dev_lim_st, INFINIHOST_LIM_EEC_ENTRY_SZ, 0x80, 31, 16);
 PRM_FIELD(struct infinihostprm_query_dev_lim_st, INFINIHOST_LIM_EEEC_ENTRY_SZ, 0x84, 31, 16);

@@ -6,7 +6,6 @@
 #define MOST_GIDS 32		  /* an address vector numbers those of both ports in six bits */
 #define RATES_OF_OLD_FIRMWARE 0x3 /* which reports none */
 #define RATE_ALWAYS_KNOWN 1
-#define ONE_DATA_LANE 1
 /* Linux's values, both logarithms: packets between requests for an ACK, and packets in flight. */
 #define ACK_REQUEST_FREQUENCY 10
 #define FLIGHT_LIMIT 9
@@ -37,6 +36,7 @@ int infinihost_query_limits(struct mlx *hca)
 	/* An address vector cannot ask for a longer datagram. */
 	limits->mtu = MIN(prm_get(lim, INFINIHOST_LIM_MAX_MTU), IB_MTU_2048);
 	limits->port_widths = prm_get(lim, INFINIHOST_LIM_MAX_PORT_WIDTH);
+	limits->data_lanes = prm_get(lim, INFINIHOST_LIM_MAX_VL);
 	limits->gids = MIN(1U << prm_get(lim, INFINIHOST_LIM_LOG_MAX_GID), MOST_GIDS);
 	if (!limits->rates)
 		limits->rates = RATES_OF_OLD_FIRMWARE;
@@ -107,8 +107,7 @@ int infinihost_open_port(struct ib_port *port)
 
 	prm_set(init, INFINIHOST_INIT_IB_MTU_CAP, hca->limits.mtu);
 	prm_set(init, INFINIHOST_INIT_IB_PORT_WIDTH_CAP, hca->limits.port_widths);
-	/* With a single lane, the VL 0 in the headers that we write for QP1 is always right. */
-	prm_set(init, INFINIHOST_INIT_IB_VL_CAP, ONE_DATA_LANE);
+	prm_set(init, INFINIHOST_INIT_IB_VL_CAP, hca->limits.data_lanes);
 	prm_set(init, INFINIHOST_INIT_IB_MAX_GID, hca->limits.gids);
 	prm_set(init, INFINIHOST_INIT_IB_MAX_PKEY, hca->limits.pkeys);
 	return mlx_open_port_with(port, MLX_INIT_IB);
@@ -116,13 +115,7 @@ int infinihost_open_port(struct ib_port *port)
 
 unsigned int infinihost_slowdown(const struct ib_port *port, enum ib_rate rate)
 {
-	/* In multiples of 2.5 Gb/s. These cards reach 20 Gb/s, so no other rate slows them. */
-	unsigned int wanted = rate == IB_RATE_2_5  ? 1
-			      : rate == IB_RATE_5  ? 2
-			      : rate == IB_RATE_10 ? 4
-						   : 0;
-	/* PortInfo's width is 1 for one lane and 2 for four, and its speed 1 or 2 as it stands. */
-	unsigned int own = (port->attr.width == 1 ? 1 : 4) * port->attr.speed;
+	unsigned int wanted = ib_rate_mbps(rate), own = ib_port_mbps(&port->attr);
 
 	return wanted && own ? DIV_ROUND_UP(own, wanted) : 1;
 }

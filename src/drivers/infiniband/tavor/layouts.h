@@ -1,4 +1,4 @@
-/* Tavor's own layouts. Those that it shares are in mlx/layouts.h and mlx/infinihost_layouts.h. */
+/* Tavor's own layouts. Those that it shares are in hcr/layouts.h and infinihost/layouts.h. */
 #pragma once
 
 #include "../prm/prm.h"

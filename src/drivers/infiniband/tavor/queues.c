@@ -14,13 +14,13 @@
 #define RECEIVE_LINK_FLAG 1
 #define MOST_RECEIVES_PER_DOORBELL 256
 
+/* The EQ and the CQs lie at physical addresses, with TR clear, as in Mellanox's Etherboot driver.
+ */
 void tavor_describe_eq(struct mlx *hca, void *context)
 {
 	struct tavorprm_eqc_st *eqc = context;
 
 	prm_set(eqc, TAVOR_EQC_OWNER, INFINIHOST_EQ_HARDWARE_OWNS);
-	/* The address goes through the region, which says that it is not in the card's memory. */
-	prm_set(eqc, TAVOR_EQC_TR, 1);
 	prm_set(eqc, TAVOR_EQC_ST, EQ_FIRED);
 	prm_set64(eqc, TAVOR_EQC_START_ADDRESS, hca->eq.memory.bus);
 	prm_set(eqc, TAVOR_EQC_LOG_EQ_SIZE, hca->eq.log_entries);
@@ -41,7 +41,6 @@ void tavor_describe_cq(struct mlx *hca, struct mlx_ring *cq, void *context)
 {
 	struct tavorprm_completion_queue_context_st *cqc = context;
 
-	prm_set(cqc, TAVOR_CQC_TR, 1);
 	prm_set64(cqc, TAVOR_CQC_START_ADDRESS, cq->memory.bus);
 	prm_set(cqc, TAVOR_CQC_LOG_CQ_SIZE, cq->log_entries);
 	prm_set(cqc, TAVOR_CQC_USR_PAGE, hca->uar_page);

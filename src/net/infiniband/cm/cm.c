@@ -106,7 +106,7 @@ bool ib_cm_parse_offer(struct span mad, struct ib_cm_offer *offer)
 		/* The LID that it will send to; the caller keeps the bits that LMC allows. */
 		.source_path_bits = body[REQUEST_RECEIVER_LID + 1],
 		.rate = body[REQUEST_FLOW_RATE + 3] & 0x3f,
-		.has_grh = body[REQUEST_HOP_LIMIT] > 1,
+		.has_grh = body[REQUEST_HOP_LIMIT] > 0,
 		.traffic_class = body[REQUEST_TRAFFIC_CLASS],
 		.hop_limit = body[REQUEST_HOP_LIMIT],
 		.flow_label = load_be32(body + REQUEST_FLOW_RATE) >> 12,
@@ -214,7 +214,7 @@ void ib_cm_connect(struct ib_connection *connection, const struct ib_path *path,
 	store_be32(body + REQUEST_FLOW_RATE, to->flow_label << 12 | to->rate);
 	body[REQUEST_TRAFFIC_CLASS] = to->traffic_class;
 	body[REQUEST_HOP_LIMIT] = to->hop_limit;
-	body[REQUEST_SL_LOCAL] = to->sl << 4 | (to->has_grh ? 0 : SUBNET_LOCAL);
+	body[REQUEST_SL_LOCAL] = to->sl << 4 | (to->hop_limit > 1 ? 0 : SUBNET_LOCAL);
 	body[REQUEST_ACK_TIMEOUT] = ack_timeout << 3;
 	memcpy(body + REQUEST_PRIVATE, connection->private_data, IB_CM_PRIVATE_BYTES);
 	connection->request.done = request_unanswered;
