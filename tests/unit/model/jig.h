@@ -4,11 +4,12 @@
  */
 #pragma once
 
-#include "hca/bits.h"
+#include "engine/bits.h"
 #include "hca/hca.h"
 #include "unit.h"
 #include "wire/packet.h"
 
+#define JIG_KINDS (LAB_HCA_TAVOR + 1) /* those with a command register come first */
 #define JIG_RAM UINT64_C(0x100000000)
 #define JIG_BAR0 UINT64_C(0xc0000000)
 #define JIG_BAR2 UINT64_C(0xc8000000)

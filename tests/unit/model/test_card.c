@@ -26,8 +26,8 @@ static void settings_are_applied_or_refused_with_a_reason(void **state)
 		assert_contains(error, refusals[i][1]);
 	}
 	assert_int_equal(config.ports, 2);
-	assert_true(lab_hca_config_set(&config, "fw_pages=010", error, sizeof(error)));
-	assert_int_equal(config.fw_pages, 10);
+	assert_true(lab_hca_config_set(&config, "fw_minor=010", error, sizeof(error)));
+	assert_int_equal(config.fw_minor, 10);
 	assert_true(lab_hca_config_set(&config, "port2=eth", error, sizeof(error)));
 	assert_false(lab_hca_config_check(&config, error, sizeof(error)));
 	assert_contains(error, "Ethernet");
@@ -87,7 +87,7 @@ static void card_memory_starts_as_rubbish_and_keeps_what_is_written(void **state
 static void a_slow_reset_cures_a_card_left_running(void **state)
 {
 	(void)state;
-	for (enum lab_hca_kind kind = 0; kind < LAB_HCA_KIND_COUNT; kind++) {
+	for (enum lab_hca_kind kind = 0; kind < JIG_KINDS; kind++) {
 		struct jig *jig = jig_create(kind, "slow=1 left_running=1");
 
 		assert_true(lab_hca_firmware_running(jig->hca));
@@ -189,7 +189,7 @@ static void nop_by_event(struct jig *jig)
 static void an_eq_interrupts_once_for_each_arming(void **state)
 {
 	(void)state;
-	for (enum lab_hca_kind kind = 0; kind < LAB_HCA_KIND_COUNT; kind++) {
+	for (enum lab_hca_kind kind = 0; kind < JIG_KINDS; kind++) {
 		struct jig *jig = jig_open(kind, "");
 		const uint8_t *event;
 
@@ -225,7 +225,7 @@ static void arm_cq(struct jig_qp *qp, uint32_t sequence)
 static void an_armed_cq_gives_one_event(void **state)
 {
 	(void)state;
-	for (enum lab_hca_kind kind = 0; kind < LAB_HCA_KIND_COUNT; kind++) {
+	for (enum lab_hca_kind kind = 0; kind < JIG_KINDS; kind++) {
 		struct jig *jig = jig_active(kind, "");
 		struct jig_qp qp = jig_ready_qp(jig, JIG_UD);
 

@@ -23,7 +23,7 @@ static struct pair connect_with(enum lab_hca_kind kind, enum jig_transport trans
 	struct pair pair = { .near = jig_active(kind, "") };
 	uint64_t seed = kind;
 
-	pair.far = jig_add_peer(pair.near, (kind + 1) % LAB_HCA_KIND_COUNT);
+	pair.far = jig_add_peer(pair.near, (kind + 1) % JIG_KINDS);
 	pair.far->patch = far_patch;
 	pair.ours = jig_ready_qp(pair.near, transport);
 	pair.theirs = jig_ready_qp(pair.far, transport);
@@ -59,7 +59,7 @@ static void a_message_is_cut_to_the_mtu_and_acknowledged_once(void **state)
 	static const uint8_t opcodes[] = { 0x00, 0x01, 0x01, 0x01, 0x02 };
 
 	(void)state;
-	for (enum lab_hca_kind kind = 0; kind < LAB_HCA_KIND_COUNT; kind++) {
+	for (enum lab_hca_kind kind = 0; kind < JIG_KINDS; kind++) {
 		struct pair pair = connect(kind);
 		uint8_t *buffer = jig_post_receive(&pair.theirs, MESSAGE);
 
@@ -79,7 +79,7 @@ static void a_message_is_cut_to_the_mtu_and_acknowledged_once(void **state)
 static void any_lost_packet_is_made_good_exactly_once(void **state)
 {
 	for (unsigned int lost = 1; lost <= 6; lost++) {
-		struct pair pair = connect(lost % LAB_HCA_KIND_COUNT);
+		struct pair pair = connect(lost % JIG_KINDS);
 		uint8_t *buffer = jig_post_receive(&pair.theirs, MESSAGE);
 
 		jig_post_receive(&pair.theirs, MESSAGE);
@@ -114,7 +114,7 @@ static void a_silent_peer_uses_up_the_retries(void **state)
 static void a_receiver_that_is_not_ready_is_waited_for_but_not_for_ever(void **state)
 {
 	(void)state;
-	for (enum lab_hca_kind kind = 0; kind < LAB_HCA_KIND_COUNT; kind++) {
+	for (enum lab_hca_kind kind = 0; kind < JIG_KINDS; kind++) {
 		struct pair pair = connect(kind);
 
 		send_message(&pair);
@@ -147,7 +147,7 @@ static void a_message_that_does_not_fit_fails_at_both_ends(void **state)
 static void rdma_writes_and_reads_back_despite_loss(void **state)
 {
 	(void)state;
-	for (enum lab_hca_kind kind = 0; kind < LAB_HCA_KIND_COUNT; kind++) {
+	for (enum lab_hca_kind kind = 0; kind < JIG_KINDS; kind++) {
 		struct pair pair = connect(kind);
 		uint8_t *copy = jig_alloc(pair.near, MESSAGE, true);
 		struct jig_completion seen;

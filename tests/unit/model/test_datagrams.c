@@ -11,8 +11,8 @@ static uint64_t drops(const struct jig *jig, enum lab_drop reason)
 
 static void every_kind_hears_every_other(void **state)
 {
-	for (enum lab_hca_kind from = 0; from < LAB_HCA_KIND_COUNT; from++) {
-		for (enum lab_hca_kind to = 0; to < LAB_HCA_KIND_COUNT; to++) {
+	for (enum lab_hca_kind from = 0; from < JIG_KINDS; from++) {
+		for (enum lab_hca_kind to = 0; to < JIG_KINDS; to++) {
 			struct jig *jig = jig_active(from, ""), *peer = jig_add_peer(jig, to);
 			struct jig_qp sender = jig_ready_qp(jig, JIG_UD),
 				      receiver = jig_ready_qp(peer, JIG_UD);
@@ -46,7 +46,7 @@ static void every_kind_hears_every_other(void **state)
 static void rings_wrap_and_batches_keep_their_order(void **state)
 {
 	(void)state;
-	for (enum lab_hca_kind kind = 0; kind < LAB_HCA_KIND_COUNT; kind++) {
+	for (enum lab_hca_kind kind = 0; kind < JIG_KINDS; kind++) {
 		struct jig *jig = jig_active(kind, "");
 		struct jig_qp qp = jig_ready_qp(jig, JIG_UD);
 
@@ -75,7 +75,7 @@ static void rings_wrap_and_batches_keep_their_order(void **state)
 static void a_packet_with_anything_wrong_is_dropped_by_reason(void **state)
 {
 	(void)state;
-	for (enum lab_hca_kind kind = 0; kind < LAB_HCA_KIND_COUNT; kind++) {
+	for (enum lab_hca_kind kind = 0; kind < JIG_KINDS; kind++) {
 		struct jig *jig = jig_active(kind, "");
 		struct jig_qp qp = jig_ready_qp(jig, JIG_UD);
 		struct lab_packet good = jig_datagram(&qp, 16), wrong[LAB_DROP_COUNT];
@@ -111,7 +111,7 @@ static void a_packet_with_anything_wrong_is_dropped_by_reason(void **state)
 static void a_lossless_card_holds_datagrams_in_order(void **state)
 {
 	(void)state;
-	for (enum lab_hca_kind kind = 0; kind < LAB_HCA_KIND_COUNT; kind++) {
+	for (enum lab_hca_kind kind = 0; kind < JIG_KINDS; kind++) {
 		struct jig *jig = jig_active(kind, "lossless=1");
 		struct jig_qp qp = jig_ready_qp(jig, JIG_UD);
 
@@ -134,7 +134,7 @@ static void a_lossless_card_holds_datagrams_in_order(void **state)
 static void multicast_follows_the_chain_and_loops_back(void **state)
 {
 	(void)state;
-	for (enum lab_hca_kind kind = 0; kind < LAB_HCA_KIND_COUNT; kind++) {
+	for (enum lab_hca_kind kind = 0; kind < JIG_KINDS; kind++) {
 		struct jig *jig = jig_active(kind, "");
 		struct jig_qp qp = jig_ready_qp(jig, JIG_UD);
 		struct jig_send send = { .data = jig->ram,
@@ -169,7 +169,7 @@ static void multicast_follows_the_chain_and_loops_back(void **state)
 static void error_flushes_receives_and_tavor_counts_them(void **state)
 {
 	(void)state;
-	for (enum lab_hca_kind kind = 0; kind < LAB_HCA_KIND_COUNT; kind++) {
+	for (enum lab_hca_kind kind = 0; kind < JIG_KINDS; kind++) {
 		struct jig *jig = jig_active(kind, "");
 		struct jig_qp qp = jig_ready_qp(jig, JIG_UD);
 		struct jig_completion seen;

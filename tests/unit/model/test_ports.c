@@ -83,7 +83,7 @@ static bool ask_from_the_wire(struct jig *jig, uint8_t method, uint16_t attribut
 static void firmware_answers_the_wire_until_the_driver_takes_qp0(void **state)
 {
 	(void)state;
-	for (enum lab_hca_kind kind = 0; kind < LAB_HCA_KIND_COUNT; kind++) {
+	for (enum lab_hca_kind kind = 0; kind < JIG_KINDS; kind++) {
 		struct jig *jig = jig_open(kind, "guid=0x1001");
 		struct jig_qp qp0;
 
@@ -131,7 +131,7 @@ static void the_mkey_guards_until_its_lease_runs_out(void **state)
 static void only_connectx3_announces_management_changes(void **state)
 {
 	(void)state;
-	for (enum lab_hca_kind kind = 0; kind < LAB_HCA_KIND_COUNT; kind++) {
+	for (enum lab_hca_kind kind = 0; kind < JIG_KINDS; kind++) {
 		struct jig *jig = jig_active(kind, "");
 		const uint8_t *event;
 

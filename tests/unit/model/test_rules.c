@@ -522,7 +522,7 @@ static void is_caught_unless_waived(void **state)
 static void a_good_life_breaks_no_rule(void **state)
 {
 	(void)state;
-	for (enum lab_hca_kind kind = 0; kind < LAB_HCA_KIND_COUNT; kind++) {
+	for (enum lab_hca_kind kind = 0; kind < JIG_KINDS; kind++) {
 		struct jig *jig = jig_create(kind, "");
 
 		live_a_life(jig);
@@ -535,14 +535,16 @@ static void a_good_life_breaks_no_rule(void **state)
 
 static void every_rule_has_a_misdeed(void **state)
 {
+	const struct lab_hca_model *model = lab_hca_kind_model(LAB_HCA_HERMON);
+
 	(void)state;
-	for (enum lab_rule rule = 0; rule < LAB_RULE_COUNT; rule++) {
+	for (unsigned int rule = 0; lab_rule_name(model, rule); rule++) {
 		bool found = false;
 
 		for (size_t i = 0; i < LAB_COUNT(misdeeds); i++)
-			found |= !strcmp(misdeeds[i].rule, lab_rule_name(rule));
+			found |= !strcmp(misdeeds[i].rule, lab_rule_name(model, rule));
 		if (!found)
-			fail_msg("no test breaks %s", lab_rule_name(rule));
+			fail_msg("no test breaks %s", lab_rule_name(model, rule));
 	}
 }
 
@@ -555,7 +557,7 @@ static void no_wrong_field_is_refused_without_a_named_rule(void **state)
 	uint64_t seed = 1;
 
 	for (int round = 0; round < 1000; round++) {
-		struct jig *jig = jig_create(round % LAB_HCA_KIND_COUNT, "");
+		struct jig *jig = jig_create(round % JIG_KINDS, "");
 		enum jig_opcode opcode = opcodes[test_random(&seed, LAB_COUNT(opcodes))];
 		uint32_t dwords = opcode == INIT_HCA			    ? 0x50
 				  : opcode >= RST2INIT && opcode <= RTR2RTS ? 0x38

@@ -69,7 +69,7 @@ static uint8_t *create_srq(struct jig *jig, uint8_t *buffers)
 static void two_qps_draw_on_one_list(void **state)
 {
 	(void)state;
-	for (enum lab_hca_kind kind = 0; kind < LAB_HCA_KIND_COUNT; kind++) {
+	for (enum lab_hca_kind kind = 0; kind < JIG_KINDS; kind++) {
 		struct jig *jig = jig_active(kind, "");
 		uint8_t *buffers = jig_alloc(jig, (size_t)3 * LAB_PAGE, true),
 			*wqes = create_srq(jig, buffers);
@@ -97,7 +97,7 @@ static void two_qps_draw_on_one_list(void **state)
 static void the_limit_and_a_failed_qp_are_announced(void **state)
 {
 	(void)state;
-	for (enum lab_hca_kind kind = 0; kind < LAB_HCA_KIND_COUNT; kind++) {
+	for (enum lab_hca_kind kind = 0; kind < JIG_KINDS; kind++) {
 		struct jig *jig = jig_active(kind, "");
 		struct lab_packet packet;
 		struct jig_qp qp;

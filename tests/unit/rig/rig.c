@@ -203,8 +203,10 @@ struct rig_card *rig_add_card(enum lab_hca_kind kind, const char *settings)
 	assert_non_null(card->model);
 	rig.card_count++;
 	cable(card, config.ports);
-	card->pci = pci_add(host_plug(&card->device), NULL);
-	assert_non_null(card->pci);
+	if (lab_hca_is_pci(card->model)) {
+		card->pci = pci_add(host_plug(&card->device), NULL);
+		assert_non_null(card->pci);
+	}
 	return card;
 }
 

@@ -6,16 +6,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum lab_hca_kind {
-	LAB_HCA_HERMON,	   /* ConnectX and ConnectX-2 */
-	LAB_HCA_CONNECTX3, /* and the Pro, with device_id 0x1007 */
-	LAB_HCA_ARBEL,
-	LAB_HCA_SINAI,
-	LAB_HCA_TAVOR,
-	LAB_HCA_KIND_COUNT
-};
+#include "hca/kinds.h"
 
-/* What a Hermon port can speak. */
+/* What a port can speak. */
 enum lab_port_type {
 	LAB_PORT_IB,	      /* "ib" */
 	LAB_PORT_ETHERNET,    /* "eth" */
@@ -27,9 +20,22 @@ enum {
 	LAB_HCA_MAX_PORTS = 2
 };
 
-/* Each member can also be set by its name, with lab_hca_config_set(). */
+/* How kinds differ in what the engine does for them. These are no settings. */
+struct lab_hca_traits {
+	uint8_t speeds;		 /* a mask: 1 SDR, 2 DDR, 4 QDR */
+	uint8_t extended_speeds; /* a mask: 1 FDR, 2 EDR, 4 HDR, 8 NDR */
+	uint8_t speed_when_down; /* what PortInfo calls active then */
+	uint32_t capabilities;	 /* PortInfo's mask, until the driver changes it */
+	bool wide_counters;	 /* the performance agent has PortCountersExtended */
+	bool vendor_port_info;	 /* the management agent has Mellanox's attribute 0xff90 */
+	bool silent_receives;	 /* posting a receive rings no doorbell, so the card has to look */
+};
+
+/* From vendor_id on, each member can also be set by its name, with lab_hca_config_set(). */
 struct lab_hca_config {
-	enum lab_hca_kind kind;
+	const struct lab_hca_model *model;
+	struct lab_hca_traits traits;
+
 	uint32_t vendor_id, device_id, revision;
 	uint32_t fw_major, fw_minor, fw_patch;
 	uint32_t rom_bytes; /* size of the ROM BAR: a power of two, or 0 for none */
@@ -41,44 +47,26 @@ struct lab_hca_config {
 	uint32_t max_vls, max_vls_4k; /* data lanes with an MTU up to 2048, and of 4096 */
 	uint32_t log_pkeys, log_gids; /* table lengths of each port */
 
-	/* Objects that firmware keeps, at the bottom of each table. */
-	uint32_t log_reserved_qps, log_reserved_srqs, log_reserved_cqs;
-	uint32_t log_reserved_mpts, log_reserved_mtts, log_reserved_ees;
-	uint32_t reserved_eqs, reserved_uars, reserved_pds;
-
-	/* Bytes in one entry of each context table. */
-	uint32_t qpc_bytes, eqpc_bytes, eec_bytes, eeec_bytes, srqc_bytes, cqc_bytes, eqc_bytes;
-	uint32_t mpt_bytes, cmpt_bytes, mtt_bytes, altc_bytes, auxc_bytes, rdmarc_bytes;
-	uint32_t uar_scratch_bytes;
-
-	uint32_t log_max_qps, log_max_srqs, log_max_cqs, log_max_eqs, log_max_mpts, log_max_mtts;
-	uint32_t log_max_pds, log_max_mcgs, log_max_qps_per_mcg;
-	uint32_t log_max_wqes, log_max_cqes;
-	uint32_t max_send_sge, max_recv_sge, max_send_wqe_bytes, max_recv_wqe_bytes;
-	uint32_t log_uar_bytes; /* BAR2 */
-	uint32_t rate_mask;	/* static rate codes that work; old firmware reports 0 */
-
-	uint32_t fw_pages;	/* of 4 KiB: the firmware area */
-	uint32_t log_ddr_bytes; /* memory on the card (Tavor; optional on Arbel), or 0 */
-	bool ddr_hidden;	/* no BAR4 */
 	bool checksum_offload;
+	bool fdr10;	   /* the link runs at Mellanox's own speed between QDR and FDR */
 	bool firmware_sma; /* firmware answers the subnet manager even while the driver has QP0 */
-	/* The port on which that command always fails, or 0. */
-	uint32_t fail_sense_port, fail_mad_ifc, fail_init_port;
 
 	/* "slow=1" makes a reset take 1 s, the commands that start the card 3 s, others 5 ms. */
 	uint32_t reset_us, command_us, start_command_us, link_train_us;
 	bool left_running; /* earlier firmware did not stop the card: only a reset helps */
 	bool lossless;	   /* hold a datagram until a receive buffer is posted */
-	/* Bit n waives enum lab_rule n. "waive=NAME" adds a rule, or the list "ipxe" or "linux". */
+	/* Bit n waives rule n. "waive=NAME" adds a rule, or the list "ipxe" or "linux". */
 	uint64_t waivers;
 	uint64_t seed; /* of the rubbish in undefined fields */
+
+	uint64_t own[32]; /* room for the front end's own settings */
 };
 
 /* The values that real cards of this kind report. */
 void lab_hca_config_init(struct lab_hca_config *config, enum lab_hca_kind kind);
+void lab_hca_config_for(struct lab_hca_config *config, const struct lab_hca_model *model);
 
-/* "hermon", "connectx3", "arbel", "sinai", "tavor". */
+/* "hermon", "connectx3" and so on. */
 const char *lab_hca_kind_name(enum lab_hca_kind kind);
 bool lab_hca_kind_parse(const char *name, enum lab_hca_kind *kind);
 

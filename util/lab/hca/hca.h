@@ -1,5 +1,5 @@
 /*
- * Strict software models of Mellanox HCAs. A card does no I/O, keeps no global state and has no
+ * Strict software models of HCAs. A card does no I/O, keeps no global state and has no
  * clock: its owner passes on register accesses, plugs in its ports and calls lab_hca_run().
  *
  * Register accesses only take note of work. Commands run, packets leave and timers expire inside
@@ -53,7 +53,9 @@ uint64_t lab_hca_run(struct lab_hca *hca, uint64_t now_ns);
 /* Ports count from 1. Returns NULL for a port that the card lacks. */
 struct lab_link *lab_hca_link(struct lab_hca *hca, unsigned int port);
 
-/* PCI. Values are as a little-endian CPU loads and stores them; len is 1, 2, 4 or (BARs) 8. */
+/* The rest of this group is only for a card that is. */
+bool lab_hca_is_pci(const struct lab_hca *hca);
+/* Values are as a little-endian CPU loads and stores them; len is 1, 2, 4 or (BARs) 8. */
 uint32_t lab_hca_config_read(struct lab_hca *hca, unsigned int offset, unsigned int len);
 void lab_hca_config_write(struct lab_hca *hca, unsigned int offset, unsigned int len,
 			  uint32_t value);
@@ -63,7 +65,8 @@ void lab_hca_bar_write(struct lab_hca *hca, uint64_t address, unsigned int len, 
 bool lab_hca_decodes(const struct lab_hca *hca, uint64_t address);
 /* Size of BAR 0, 2 or 4 (all 64-bit), or 0 if the card lacks it. */
 uint64_t lab_hca_bar_size(const struct lab_hca *hca, unsigned int bar);
-/* The bus's reset line: back to the power-on state, with the BARs unassigned. */
+
+/* The machine's reset line: back to the power-on state, with any BARs unassigned. */
 void lab_hca_pci_reset(struct lab_hca *hca);
 
 /* Faults. n counts the commands from now on: 0 is the next. Each fault strikes once. */
@@ -128,11 +131,11 @@ enum {
 	LAB_COMMAND_LOG = 512
 };
 const struct lab_hca_command *lab_hca_command_log(const struct lab_hca *hca, uint64_t index);
-const char *lab_hca_command_name(uint16_t opcode);
+const char *lab_hca_command_name(uint16_t opcode); /* of the cards with a command register */
 struct lab_hca_port_status lab_hca_port_status(const struct lab_hca *hca, unsigned int port);
-/* 4 KiB pages of host memory that the card holds: firmware area, auxiliary area and ICM. */
+/* 4 KiB pages of host memory that the card holds for its firmware and its contexts. */
 size_t lab_hca_mapped_pages(const struct lab_hca *hca);
-/* Between RUN_FW and UNMAP_FA, or SYS_EN and SYS_DIS. */
+/* Whether a driver has started the card, and not stopped it. */
 bool lab_hca_firmware_running(const struct lab_hca *hca);
 
 /*

@@ -5,57 +5,40 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "hca/kinds.h"
+
+/* Those that can hold for any card. A front end numbers its own from the last name, up to 63. */
 enum lab_rule {
 	LAB_RULE_RESET_WAIT,
 	LAB_RULE_RESET_FIRST,
-	LAB_RULE_RESET_VALUE,
 	LAB_RULE_BUS_ENABLE,
 	LAB_RULE_REGISTER_ADDRESS,
 	LAB_RULE_REGISTER_WIDTH,
-	LAB_RULE_HCR_BUSY,
-	LAB_RULE_HCR_TOGGLE,
 	LAB_RULE_MAILBOX,
 	LAB_RULE_COMMAND_ORDER,
 	LAB_RULE_COMMAND_PARAMETER,
 	LAB_RULE_DMA_ADDRESS,
-	LAB_RULE_OWNERSHIP,
 	LAB_RULE_HANDOVER,
-	LAB_RULE_ICM_ZEROED,
-	LAB_RULE_ICM_ALIGNMENT,
-	LAB_RULE_ICM_BACKING,
-	LAB_RULE_ICM_LAYOUT,
 	LAB_RULE_FIRMWARE_MEMORY,
-	LAB_RULE_RESERVED_OBJECT,
-	LAB_RULE_MTT_CACHE_LINE,
 	LAB_RULE_OBJECT_STATE,
-	LAB_RULE_CQ_OUT_MAILBOX,
-	LAB_RULE_AV_GID,
-	LAB_RULE_PORT_POLLING,
 	LAB_RULE_DOORBELL_RECORD,
 	LAB_RULE_UAR_PAGE,
 	LAB_RULE_SEND_DOORBELL,
 	LAB_RULE_EQ_OVERFLOW,
 	LAB_RULE_CQ_OVERRUN,
 	LAB_RULE_QUEUE_OWNER,
-	LAB_RULE_SQ_HEADROOM,
-	LAB_RULE_SQ_STAMP,
-	LAB_RULE_INLINE_BOUNDARY,
 	LAB_RULE_WQE_FORMAT,
 	LAB_RULE_MEMORY_KEY,
 	LAB_RULE_UD_RECEIVE_SIZE,
 	LAB_RULE_STATIC_RATE,
-	LAB_RULE_PORT_PARAMETERS,
-	LAB_RULE_NODE_IDENTITY,
-	LAB_RULE_RDB_ADDRESS,
 	LAB_RULE_PORT_NUMBER,
-	LAB_RULE_FIRMWARE_ADDRESS,
-	LAB_RULE_COUNT
+	LAB_RULE_FIRST_OWN
 };
 
-/* "hcr-busy" for LAB_RULE_HCR_BUSY, and so on. */
-const char *lab_rule_name(enum lab_rule rule);
+/* "bus-enable" for LAB_RULE_BUS_ENABLE, and so on. NULL beyond the model's last rule. */
+const char *lab_rule_name(const struct lab_hca_model *model, unsigned int rule);
 
 /* Adds one rule, or the list "ipxe" or "linux", to a mask. Returns false for any other name. */
-bool lab_waivers_add(uint64_t *waivers, const char *name);
+bool lab_waivers_add(const struct lab_hca_model *model, uint64_t *waivers, const char *name);
 
 #endif

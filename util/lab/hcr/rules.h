@@ -1,0 +1,41 @@
+/* The rules that only these cards have. docs/model.md explains each. */
+#ifndef LAB_HCR_RULES_H
+#define LAB_HCR_RULES_H
+
+#include "hca/rules.h"
+
+enum lab_hcr_rule {
+	LAB_RULE_RESET_VALUE = LAB_RULE_FIRST_OWN,
+	LAB_RULE_HCR_BUSY,
+	LAB_RULE_HCR_TOGGLE,
+	LAB_RULE_OWNERSHIP,
+	LAB_RULE_ICM_ZEROED,
+	LAB_RULE_ICM_ALIGNMENT,
+	LAB_RULE_ICM_BACKING,
+	LAB_RULE_ICM_LAYOUT,
+	LAB_RULE_RESERVED_OBJECT,
+	LAB_RULE_MTT_CACHE_LINE,
+	LAB_RULE_CQ_OUT_MAILBOX,
+	LAB_RULE_AV_GID,
+	LAB_RULE_PORT_POLLING,
+	LAB_RULE_SQ_HEADROOM,
+	LAB_RULE_SQ_STAMP,
+	LAB_RULE_INLINE_BOUNDARY,
+	LAB_RULE_PORT_PARAMETERS,
+	LAB_RULE_NODE_IDENTITY,
+	LAB_RULE_RDB_ADDRESS,
+	LAB_RULE_FIRMWARE_ADDRESS,
+	LAB_HCR_RULE_COUNT
+};
+
+extern const char *const lab_hcr_rule_names[LAB_HCR_RULE_COUNT];
+
+#define LAB_WAIVE(name) (UINT64_C(1) << LAB_RULE_##name)
+
+/* docs/model.md says how iPXE breaks each of these. Linux's drivers need no waiver. */
+#define LAB_HCR_IPXE_WAIVERS                                                       \
+	(LAB_WAIVE(ICM_ZEROED) | LAB_WAIVE(AV_GID) | LAB_WAIVE(PORT_POLLING) |     \
+	 LAB_WAIVE(SQ_STAMP) | LAB_WAIVE(STATIC_RATE) | LAB_WAIVE(NODE_IDENTITY) | \
+	 LAB_WAIVE(RDB_ADDRESS) | LAB_WAIVE(PORT_NUMBER) | LAB_WAIVE(FIRMWARE_ADDRESS))
+
+#endif
