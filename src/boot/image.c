@@ -1,9 +1,7 @@
 /* The list of images, and running one. */
-#include <ipxe/bzimage.h>
-#include <ipxe/fetch.h>
 #include <ipxe/memory.h>
+#include <ipxe/shutdown.h>
 #include <ipxe/string.h>
-#include "content.h"
 #include "storage.h"
 
 struct list images = LIST_INIT(images);
@@ -95,49 +93,6 @@ void images_remove_all(void)
 		image_remove(image);
 }
 
-static const struct image_format *format_for(enum image_type type)
-{
-	table_for_each(image_formats, format)
-		if (format->type == type)
-			return format;
-	return NULL;
-}
-
-static int identify(struct span file, const struct image_format **format)
-{
-	const char *description = content_description(file);
-	struct bzimage kernel;
-
-	*format = NULL;
-	if (content_is_script(file)) {
-		*format = format_for(IMAGE_SCRIPT);
-	} else if (bzimage_has_signature(file)) {
-		int rc = bzimage_parse(file, &kernel);
-
-		if (rc)
-			return rc;
-		*format = format_for(IMAGE_LINUX);
-	} else if (content_is_efi(file)) {
-		*format = format_for(IMAGE_EFI);
-		description = "a UEFI program, and this machine was started by a BIOS";
-	} else if (content_may_be_pxe_program(file)) {
-		*format = format_for(IMAGE_PXE_PROGRAM);
-		description = "probably a PXE program, which needs a BIOS";
-	}
-	if (*format)
-		return 0;
-	return error_set(-ENOEXEC, "this is not a bootable image. It is %s.",
-			 description ? description
-				     : "neither a script, a kernel nor a boot loader");
-}
-
-int image_identify(const struct image *image, const struct image_format **format)
-{
-	int rc = identify(image_bytes(image), format);
-
-	return rc ? error_prefix(rc, "%s", image->name) : 0;
-}
-
 int image_select(struct image *image)
 {
 	const struct image_format *format;
@@ -158,18 +113,39 @@ struct image *image_running(void)
 	return innermost;
 }
 
+static int consult_judges(const struct image *image, const struct image_format *format)
+{
+	table_for_each(image_judges, judge) {
+		int rc = judge->judge(image, format);
+
+		if (rc)
+			return rc;
+	}
+	return 0;
+}
+
+static int prepare_hand_over(const struct image *image)
+{
+	list_for_each(struct image, other, &images, link) {
+		int rc = other == image || other->running ? 0 : consult_judges(other, NULL);
+
+		if (rc)
+			return rc;
+	}
+	shutdown_prepare(SHUTDOWN_HAND_OVER);
+	return initrd_check(image);
+}
+
 int image_run(struct image *image, bool remove)
 {
 	const struct image_format *format;
 	struct image *caller = innermost;
 	bool was_running = image->running;
-	int rc = image_identify(image, &format);
+	int rc = image_identify(image, &format) ?: consult_judges(image, format);
 
 	image_hold(image);
-	if (!rc && format->type != IMAGE_SCRIPT) {
-		fetch_hang_up();
-		rc = initrd_check(image);
-	}
+	if (!rc && !format->is_script)
+		rc = prepare_hand_over(image);
 	if (!rc) {
 		innermost = image;
 		image->running = true;

@@ -2,8 +2,8 @@
 #include <ipxe/format.h>
 #include <ipxe/platform.h>
 #include <ipxe/string.h>
-#include "content.h"
 #include "cpio.h"
+#include "identify.h"
 #include "storage.h"
 
 /* "PATH [mode=OCTAL] [mkdir=LEVELS]", as iPXE reads an initrd's arguments. */
@@ -77,7 +77,7 @@ bool initrd_includes(const struct image *kernel, const struct image *image)
 	bool has_path = image->arguments && image->arguments[0] == '/';
 
 	return image != kernel && !image->running &&
-	       (has_path || !content_is_program(image_bytes(image))) && footprint_of(image);
+	       (has_path || !image_stays_out_of_initrd(image)) && footprint_of(image);
 }
 
 static struct image *part_beside(const struct image *kernel, const struct list *link, bool after)

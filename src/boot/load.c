@@ -1,22 +1,23 @@
 /* The ways in which an image comes to be: downloaded, copied or extracted. */
+#include <ipxe/decompress.h>
 #include <ipxe/fetch.h>
-#include <ipxe/inflate.h>
 #include <ipxe/memory.h>
 #include <ipxe/net_settings.h>
 #include <ipxe/string.h>
 #include <ipxe/task.h>
 #include <ipxe/url.h>
-#include "content.h"
 #include "meter.h"
 #include "storage.h"
+#include "truncation.h"
 
 #define EXTRACT_SLICE_BYTES (128 * KIB) /* between two chances for the pollers */
 
 struct download {
 	struct fetch fetch;
 	struct image_writer writer;
-	struct sink *inflater; /* NULL unless extracting */
+	struct sink *decompressor; /* NULL unless extracting */
 	struct meter meter;
+	const char *sha256;
 };
 
 static int absolute_url(const char *reference, char **absolute)
@@ -30,6 +31,8 @@ static int absolute_url(const char *reference, char **absolute)
 		*absolute = mem_strdup(reference);
 		return *absolute ? 0 : -ENOMEM;
 	}
+	if (url_is_mistyped(reference))
+		return error_set(-EINVAL, "A URL with a password must start like http://.");
 	if (script && script->url) {
 		rc = url_parse(script->url, &base);
 	} else {
@@ -79,15 +82,6 @@ static int create_named(const struct image_request *request, const char *absolut
 	return rc;
 }
 
-static int check_whole(struct fetch *fetch)
-{
-	struct download *download = container_of(fetch, struct download, fetch);
-
-	if (download->inflater)
-		return inflater_check_end(download->inflater);
-	return content_check_whole(image_bytes(download->writer.image));
-}
-
 static bool is_digest(const char *text)
 {
 	size_t len = 0;
@@ -111,17 +105,34 @@ static int check_digest(struct sha256 *hash, const char *wanted)
 			 found.text, wanted);
 }
 
+static int check_whole(struct fetch *fetch)
+{
+	struct download *download = container_of(fetch, struct download, fetch);
+
+	/* The right digest is proof enough. A wrong one is worth a retry only if the file was cut.
+	 */
+	if (download->sha256 && !check_digest(&download->meter.hash, download->sha256))
+		return 0;
+	if (download->decompressor)
+		return decompressor_check_end(download->decompressor);
+	return truncation_check(image_bytes(download->writer.image));
+}
+
 static int transfer(const struct image_request *request, const char *url, const char *shown,
 		    struct image *image)
 {
 	struct download download = {
-		.fetch = { url, &download.meter.sink, request->stall_ms, check_whole, NULL },
+		.fetch = { .url = url,
+			   .sink = &download.meter.sink,
+			   .stall_ms = request->stall_ms,
+			   .check_whole = check_whole },
+		.sha256 = request->sha256,
 		.writer = image_writer_for(image),
 	};
 	struct sink *target = &download.writer.sink;
 
 	if (request->extract) {
-		target = download.inflater = inflater_create(target);
+		target = download.decompressor = decompressor_create(target);
 		if (!target)
 			return -ENOMEM;
 	}
@@ -131,9 +142,9 @@ static int transfer(const struct image_request *request, const char *url, const 
 
 	meter_stop(&download.meter);
 	image->url = download.fetch.final_url;
-	if (!rc && download.inflater)
-		rc = inflater_check_end(download.inflater);
-	inflater_destroy(download.inflater);
+	if (!rc && download.decompressor)
+		rc = decompressor_check_end(download.decompressor);
+	decompressor_destroy(download.decompressor);
 	if (!rc && request->sha256)
 		rc = check_digest(&download.meter.hash, request->sha256);
 	if (rc)
@@ -153,16 +164,12 @@ int image_download(const struct image_request *request, struct image **image)
 	if (!request->url[0])
 		return error_set(-EINVAL, "The URL is empty. Is a setting in it not set?");
 
-	int rc = absolute_url(request->url, &url);
-
-	/* A whole URL fails only for lack of memory, and may hold a password. */
-	if (rc)
-		return rc == -ENOMEM ? rc : error_prefix(rc, "%s", request->url);
-
-	char *shown = url_without_password(url);
 	struct image *created = NULL;
+	int rc = absolute_url(request->url, &url);
+	char *shown = url_without_password(url ?: request->url);
 
-	rc = shown ? create_named(request, url, &created) : -ENOMEM;
+	if (!rc)
+		rc = shown ? create_named(request, url, &created) : -ENOMEM;
 	if (!rc)
 		rc = transfer(request, url, shown, created);
 	if (!rc)
@@ -214,19 +221,20 @@ int image_extract(struct image *packed, const char *name, struct image **image)
 		return rc;
 	if (!name)
 		drop_suffix(created->name);
+	created->trusted = packed->trusted;
 
 	struct image_writer writer = image_writer_for(created);
-	struct sink *inflater = inflater_create(&writer.sink);
+	struct sink *decompressor = decompressor_create(&writer.sink);
 
-	if (!inflater || (packed->url && !(created->url = mem_strdup(packed->url))))
+	if (!decompressor || (packed->url && !(created->url = mem_strdup(packed->url))))
 		rc = -ENOMEM;
 	while (!rc && rest.len && span_take(&rest, MIN(rest.len, EXTRACT_SLICE_BYTES), &slice)) {
-		rc = sink_write(inflater, slice);
+		rc = sink_write(decompressor, slice);
 		if (!rc)
 			rc = task_yield();
 	}
 	if (!rc)
-		rc = inflater_check_end(inflater);
-	inflater_destroy(inflater);
+		rc = decompressor_check_end(decompressor);
+	decompressor_destroy(decompressor);
 	return finish_or_remove(&writer, rc, image);
 }

@@ -1,7 +1,7 @@
 #include <ipxe/format.h>
 #include <ipxe/platform.h>
 #include <ipxe/string.h>
-#include "content.h"
+#include "identify.h"
 #include "storage.h"
 
 #define GROWTH_BYTES (8 * MIB)
@@ -28,7 +28,7 @@ static uint8_t *end_of_last_initrd(void)
 	uint8_t *end = NULL;
 
 	list_for_each(struct image, image, &images, link)
-		if (image->capacity && !content_is_program(image_bytes(image)))
+		if (image->capacity && !image_stays_out_of_initrd(image))
 			end = image->data + image->capacity;
 	return end;
 }
@@ -115,7 +115,7 @@ void image_writer_finish(struct image_writer *writer)
 	image->capacity = needed;
 
 	/* Programs are small. Left here, they would stand between the initrds. */
-	uint8_t *aside = content_is_program(image_bytes(image))
+	uint8_t *aside = image_stays_out_of_initrd(image)
 				 ? platform_pages_alloc(needed, PAGE_BYTES, UINT64_MAX)
 				 : NULL;
 

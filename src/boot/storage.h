@@ -23,8 +23,3 @@ struct image_writer image_writer_for(struct image *image);
 /* Gives back spare pages, and puts the image on the list. */
 void image_writer_finish(struct image_writer *writer);
 void image_free_pages(struct image *image);
-
-static inline struct span image_bytes(const struct image *image)
-{
-	return span_of(image->data, image->len);
-}

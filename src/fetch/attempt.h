@@ -2,7 +2,9 @@
 #pragma once
 
 #include <ipxe/fetch.h>
+#include <ipxe/table.h>
 #include <ipxe/task.h>
+#include <ipxe/url.h>
 
 #define LENGTH_UNKNOWN UINT64_MAX
 #define VALIDATOR_BYTES 200
@@ -19,6 +21,9 @@ struct attempt {
 	uint64_t most_received;		 /* rises only in steps that count as progress */
 	uint64_t progress_at;		 /* when most_received last rose */
 	bool server_answered;
+	struct sink *decompressor; /* between us and the fetch's sink, if the bytes come coded */
+	ipv4_t address;		   /* that was tried last */
+	bool stuck;		   /* the last try got no further than those before it */
 
 	/* Results of this try. */
 	uint32_t retry_after_s;
@@ -29,4 +34,26 @@ struct attempt {
 	deadline_t pace_deadline;
 };
 
-bool fetch_has_link(void); /* on a port that has an address */
+struct url_scheme {
+	const char *name;
+	/* One try, resuming if it can. A redirect frees and replaces attempt->fetch->final_url. */
+	int (*download)(struct attempt *attempt, const struct url *url);
+	void (*hang_up)(void); /* optional: closes what it has kept for the next download */
+};
+TABLE_DECLARE(url_schemes, const struct url_scheme);
+
+/* On failure, the sentence says which image has the scheme, or which ones this image has. */
+int scheme_find(struct span name, const struct url_scheme **scheme);
+
+/*
+ * Calls `reach` for one address of `host` after another, until one succeeds or fails in a way that
+ * another address would not mend.
+ */
+int attempt_each_address(struct attempt *attempt, const char *host,
+			 int (*reach)(void *context, ipv4_t address, uint32_t timeout_ms),
+			 void *context);
+/* The bytes to come are the file compressed. Holds until the sink is rewound. */
+int attempt_decompress(struct attempt *attempt);
+
+bool fetch_may_pass(int rc); /* the failure is of a kind that a later try may be spared */
+bool fetch_has_link(void);   /* on a port that has an address */

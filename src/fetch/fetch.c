@@ -1,15 +1,12 @@
-/* Picks the protocol for a URL, and decides when to try again. */
+/* Counts what a download has brought, and decides when to try again. */
 #include <ipxe/console.h>
-#include <ipxe/dns.h>
+#include <ipxe/decompress.h>
 #include <ipxe/memory.h>
 #include <ipxe/netdev.h>
 #include <ipxe/random.h>
 #include <ipxe/settings.h>
 #include <ipxe/string.h>
 #include <ipxe/task.h>
-#include <ipxe/tftp.h>
-#include <ipxe/url.h>
-#include "http/client.h"
 #include "attempt.h"
 
 #define FIRST_STALL_MS 12000
@@ -36,7 +33,7 @@ static struct attempt *attempt_of(struct sink *sink)
 
 static struct sink *target_of(struct sink *sink)
 {
-	return attempt_of(sink)->fetch->sink;
+	return attempt_of(sink)->decompressor ?: attempt_of(sink)->fetch->sink;
 }
 
 static int count_expect(struct sink *sink, uint64_t total)
@@ -84,27 +81,29 @@ static void count_rewind(struct sink *sink)
 	attempt->received = 0;
 	attempt->total = LENGTH_UNKNOWN;
 	attempt->validator[0] = '\0';
+	decompressor_destroy(attempt->decompressor);
+	attempt->decompressor = NULL;
 	target_of(sink)->rewind(target_of(sink));
 }
 
-static int try_tftp(struct attempt *attempt, const struct url *url)
+int attempt_decompress(struct attempt *attempt)
 {
-	struct tftp_request request = { .port = url->port, .stall_ms = attempt->stall_ms };
-	struct span path = url->path;
-	int rc = dns_resolve(url->host, &request.server, deadline_in_ms(attempt->stall_ms));
+	attempt->decompressor = decompressor_create(attempt->fetch->sink);
+	return attempt->decompressor ? 0 : -ENOMEM;
+}
 
-	if (rc)
-		return rc;
-	span_take_prefix(&path, "/");
+static int check_end(struct attempt *attempt)
+{
+	struct fetch *fetch = attempt->fetch;
+	int rc = 0;
 
-	char *name = url_unescape(path);
-
-	if (!name)
-		return -ENOMEM;
-	request.path = name;
-	count_rewind(&attempt->sink);
-	rc = tftp_download(&request, &attempt->sink);
-	mem_free(name);
+	if (attempt->decompressor)
+		rc = decompressor_check_end(attempt->decompressor);
+	else if (attempt->ended_by_close && fetch->check_whole)
+		rc = fetch->check_whole(fetch);
+	/* All that the server promised has come, so there is nothing to resume. */
+	if (rc && !attempt->ended_by_close)
+		attempt->validator[0] = '\0';
 	return rc;
 }
 
@@ -112,8 +111,9 @@ static int try_once(struct attempt *attempt)
 {
 	struct fetch *fetch = attempt->fetch;
 	char origin[sizeof(proven_origin)];
+	const struct url_scheme *scheme;
 	struct url url;
-	int rc = url_parse(fetch->url, &url);
+	int rc = url_parse(fetch->url, &url) ?: scheme_find(url.scheme, &scheme);
 
 	if (rc)
 		return rc;
@@ -127,16 +127,7 @@ static int try_once(struct attempt *attempt)
 	if (!fetch->final_url)
 		return -ENOMEM;
 
-	if (span_equals_nocase(url.scheme, "tftp"))
-		rc = try_tftp(attempt, &url);
-	else if (http_handles(&url))
-		rc = http_download(attempt, &fetch->final_url);
-	else
-		rc = error_set(-EOPNOTSUPP, "%.*s is not supported. Use http, https or tftp.",
-			       (int)url.scheme.len, url.scheme.data);
-
-	if (!rc && attempt->ended_by_close && fetch->check_whole)
-		rc = fetch->check_whole(fetch);
+	rc = scheme->download(attempt, &url) ?: check_end(attempt);
 	if (rc) {
 		mem_free(fetch->final_url);
 		fetch->final_url = NULL;
@@ -146,7 +137,7 @@ static int try_once(struct attempt *attempt)
 	return rc;
 }
 
-static bool may_pass(int rc, bool server_answered)
+bool fetch_may_pass(int rc)
 {
 	switch (-rc) {
 	case EAGAIN:
@@ -159,8 +150,6 @@ static bool may_pass(int rc, bool server_answered)
 	case EPIPE:
 	case ETIMEDOUT:
 		return true;
-	case ENETUNREACH:
-		return server_answered;
 	default:
 		return false;
 	}
@@ -241,13 +230,15 @@ int fetch_run(struct fetch *fetch)
 		uint64_t most_before = attempt.most_received;
 
 		rc = try_once(&attempt);
-		if (!may_pass(rc, attempt.server_answered))
+		if (!fetch_may_pass(rc) && !(rc == -ENETUNREACH && attempt.server_answered))
 			break;
+		attempt.stuck = attempt.most_received == most_before;
 		/* Only a download that can resume has gained from getting further than before. */
-		if (attempt.most_received > most_before && attempt.validator[0])
+		if (!attempt.stuck && attempt.validator[0])
 			retry = 0;
 		rc = pause_before_retry(&attempt, rc, ++retry);
 	} while (!rc);
+	decompressor_destroy(attempt.decompressor);
 	return rc;
 }
 
@@ -275,6 +266,7 @@ int fetch_probe(const char *url, uint32_t timeout_ms)
 	struct attempt attempt = attempt_for(&fetch);
 	int rc = try_once(&attempt);
 
+	decompressor_destroy(attempt.decompressor);
 	mem_free(fetch.final_url);
 	return rc == -EEXIST ? 0 : rc;
 }

@@ -64,6 +64,30 @@ static int parse_authority(struct span authority, struct url *url)
 	return 0;
 }
 
+/*
+ * A password with an unescaped "/", "?" or "#" ends the authority too soon. `rest` is what follows
+ * the authority. Returns the "@" that would then end the credentials, or NULL if any "@" is
+ * likelier to be part of a file's name or of a parameter.
+ */
+static const uint8_t *late_end_of_credentials(struct span rest, bool authority_is_valid)
+{
+	const uint8_t *at = NULL, *before_slash = NULL;
+	bool in_query = false;
+
+	for (size_t i = 0; i < rest.len; i++) {
+		uint8_t c = rest.data[i];
+
+		in_query |= c == '?';
+		if (authority_is_valid && in_query && c == '=')
+			break;
+		if (c == '@')
+			at = rest.data + i;
+		if (c == '/')
+			before_slash = at;
+	}
+	return authority_is_valid ? before_slash : at;
+}
+
 int url_parse(const char *text, struct url *url)
 {
 	struct span rest = span_of_string(text);
@@ -75,11 +99,22 @@ int url_parse(const char *text, struct url *url)
 		return error_set(-EINVAL, "The URL does not start with a scheme such as http://.");
 	url->authority = take_before(&rest, "/?#");
 	url->credentials = take_credentials(&url->authority);
+
+	struct span after_authority = rest;
+
 	url->target = url->path = take_before(&rest, "?#");
 	/* In a query, "#" is far likelier to be part of an asset tag than to start a fragment. */
 	if (rest.len && rest.data[0] == '?')
 		url->target.len += rest.len;
-	return parse_authority(url->authority, url);
+
+	int rc = parse_authority(url->authority, url);
+
+	/* Going on would print a piece of the password as the server's name. */
+	if ((rc || url->credentials.len) && late_end_of_credentials(after_authority, !rc))
+		return error_set(-EINVAL,
+				 "Cannot tell where the password ends. In a password, write / "
+				 "as %%2F, ? as %%3F and # as %%23. In a path, write @ as %%40.");
+	return rc;
 }
 
 /* RFC 3986 section 5.2.4, in place. The path starts with a slash. */
@@ -191,17 +226,44 @@ char *url_unescape(struct span text)
 	return result;
 }
 
+static bool has_valid_port(struct span authority)
+{
+	uint64_t port;
+
+	return !span_take_until(&authority, ':', NULL) ||
+	       (span_take_number(&authority, 10, &port) && !authority.len && port <= UINT16_MAX);
+}
+
 char *url_without_password(const char *text)
 {
-	struct span rest = span_of_string(text), scheme;
+	struct span rest = span_of_string(text), scheme = take_before(&rest, ":/?#@");
 
-	if (!take_scheme(&rest, &scheme))
+	/* A mistyped URL is printed too, as is one without a scheme. */
+	if (!span_take_prefix(&rest, ":/") && (scheme.len || !span_take_prefix(&rest, "//")))
+		rest = span_of_string(text);
+	while (rest.data != (const uint8_t *)text && span_take_prefix(&rest, "/"))
+		;
+
+	const char *start = (const char *)rest.data;
+	struct span authority = take_before(&rest, "/?#"),
+		    credentials = take_credentials(&authority);
+	const char *end = (const char *)late_end_of_credentials(rest, has_valid_port(authority));
+	const char *colon = memchr(start, ':', (const char *)rest.data - start);
+
+	if (!colon || !end)
+		end = credentials.len ? start + credentials.len : NULL;
+	if (!end || (start == text && !colon))
 		return mem_strdup(text);
+	/* A name without a password is a token. */
+	return mem_format("%.*s***%s", (int)((colon && colon < end ? colon + 1 : start) - text),
+			  text, end);
+}
 
-	struct span authority = take_before(&rest, "/?#"), password = take_credentials(&authority);
+bool url_is_mistyped(const char *text)
+{
+	char *shown = url_without_password(text);
+	bool has_password = shown && strcmp(shown, text) != 0;
 
-	if (!span_take_until(&password, ':', NULL))
-		return mem_strdup(text);
-	return mem_format("%.*s***@%s", (int)((const char *)password.data - text), text,
-			  authority.data);
+	mem_free(shown);
+	return has_password && !strstr(text, "//");
 }

@@ -3,7 +3,8 @@
 #include <string.h>
 #include <ipxe/bzimage.h>
 #include "platform/host/host.h"
-#include "boot/content.h"
+#include "boot/identify.h"
+#include "boot/truncation.h"
 
 #define KERNEL_HEADER_AT 0x1f1
 
@@ -11,10 +12,8 @@ static void examine(struct span file)
 {
 	struct bzimage header;
 
-	content_is_script(file);
-	content_is_efi(file);
-	content_may_be_pxe_program(file);
-	content_check_whole(file);
+	format_of(file);
+	truncation_check(file);
 	if (!bzimage_parse(file, &header) && (header.setup.len + header.kernel.len != file.len ||
 					      header.init_size < header.kernel.len))
 		abort();

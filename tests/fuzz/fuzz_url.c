@@ -15,7 +15,7 @@ static void check_request(const struct url *url)
 		abort();
 	while (span_take_until(&rest, '\n', NULL))
 		lines++;
-	if (lines != (url->credentials.len ? 5 : 4))
+	if (lines != (url->credentials.len ? 6 : 5))
 		abort();
 	mem_free(request);
 }

@@ -19,11 +19,6 @@ struct exchange {
 	struct span unread;
 };
 
-bool http_handles(const struct url *url)
-{
-	return span_equals_nocase(url->scheme, "http") || http_is_secure(url);
-}
-
 static int receive(struct exchange *exchange, void *buffer, size_t size, size_t *len,
 		   deadline_t deadline)
 {
@@ -111,7 +106,7 @@ static int ask(struct exchange *exchange, const char *request)
 	int rc;
 
 	do {
-		rc = http_connect(&exchange->connection, &exchange->url, attempt->stall_ms);
+		rc = http_connect(&exchange->connection, &exchange->url, attempt);
 		if (rc)
 			return rc;
 		attempt->server_answered = true;
@@ -142,15 +137,49 @@ static const char *validator_of(const struct http_head *head)
 	return head->modified_at && head->modified_at < head->date ? head->last_modified : "";
 }
 
-static int accept_whole(struct attempt *attempt, const struct http_head *head)
+/*
+ * Apache, Flask and others label a file NAME.gz as coded, and send it as it is. Then the packed
+ * bytes are the file, and are what a digest or a signature covers.
+ */
+static bool needs_decoding(const struct exchange *exchange)
 {
+	struct span name = exchange->url.path;
+
+	while (span_take_until(&name, '.', NULL))
+		;
+	if (exchange->response.head.coding != HTTP_CODING_COMPRESSED)
+		return exchange->response.head.coding == HTTP_CODING_OTHER;
+	return !span_equals(name, "gz") && !span_equals(name, "tgz") && !span_equals(name, "zst") &&
+	       !span_equals(name, "xz");
+}
+
+static int accept_whole(const struct exchange *exchange)
+{
+	const struct http_head *head = &exchange->response.head;
+	struct attempt *attempt = exchange->attempt;
+
 	attempt->sink.rewind(&attempt->sink);
+	if (head->has_range && (head->range_first || head->range_last + 1 < head->range_total))
+		return error_set(-EAGAIN, "The server sent a part of the file as if it were all.");
+	if (needs_decoding(exchange)) {
+		int rc =
+			head->coding == HTTP_CODING_COMPRESSED
+				? attempt_decompress(attempt)
+				: error_set(-EPROTO,
+					    "The server used a Content-Encoding that was not asked "
+					    "for, and that ibboot cannot undo.");
+
+		if (rc)
+			return rc;
+	}
 	format(attempt->validator, sizeof(attempt->validator), "%s", validator_of(head));
 	return head->has_length ? attempt->sink.expect(&attempt->sink, head->length) : 0;
 }
 
-static int accept_rest(struct attempt *attempt, const struct http_head *head)
+static int accept_rest(const struct exchange *exchange)
 {
+	const struct http_head *head = &exchange->response.head;
+	struct attempt *attempt = exchange->attempt;
 	const char *validator = attempt->validator[0] == '"' ? head->etag : head->last_modified;
 	uint64_t total = head->range_total == LENGTH_UNKNOWN ? attempt->total : head->range_total;
 
@@ -158,6 +187,7 @@ static int accept_rest(struct attempt *attempt, const struct http_head *head)
 	if (head->status == 206 && head->has_range && head->range_first == attempt->received &&
 	    total != LENGTH_UNKNOWN && total > attempt->received &&
 	    (attempt->total == LENGTH_UNKNOWN || attempt->total == total) &&
+	    needs_decoding(exchange) == !!attempt->decompressor &&
 	    (!validator[0] || !strcmp(validator, attempt->validator)))
 		return attempt->sink.expect(&attempt->sink, total);
 	attempt->sink.rewind(&attempt->sink);
@@ -166,7 +196,8 @@ static int accept_rest(struct attempt *attempt, const struct http_head *head)
 
 static int refusal(struct attempt *attempt, const struct http_head *head)
 {
-	const char *meaning = "";
+	const char *meaning =
+		head->status / 100 == 2 ? " That answer does not carry the file." : "";
 	int rc = -EIO;
 
 	switch (head->status) {
@@ -180,6 +211,7 @@ static int refusal(struct attempt *attempt, const struct http_head *head)
 		rc = -EACCES;
 		meaning = " Check the file's permissions and the server's access rules.";
 		break;
+	case 202: /* it is still making the file */
 	case 408:
 	case 429:
 	case 502:
@@ -202,9 +234,9 @@ static int take_file(struct exchange *exchange, bool resuming)
 	int rc;
 
 	if (resuming && (head->status == 206 || head->status == 416))
-		rc = accept_rest(attempt, head);
-	else if (head->status / 100 == 2 && head->status != 206)
-		rc = accept_whole(attempt, head);
+		rc = accept_rest(exchange);
+	else if (head->status == 200)
+		rc = accept_whole(exchange);
 	else
 		rc = refusal(attempt, head);
 	if (rc)
@@ -232,6 +264,7 @@ static bool is_redirect(const struct http_head *head)
 static int follow(const struct exchange *exchange, char **next)
 {
 	const struct http_head *head = &exchange->response.head;
+	const struct url_scheme *scheme;
 	struct url url;
 
 	if (!head->location[0])
@@ -245,11 +278,11 @@ static int follow(const struct exchange *exchange, char **next)
 
 	if (rc)
 		return rc;
-	if (!http_handles(&url))
+	if (!span_equals_nocase(url.scheme, "http") && !http_is_secure(&url))
 		return error_set(-EOPNOTSUPP, "Only redirects to http and https are followed.");
 	if (http_is_secure(&exchange->url) && !http_is_secure(&url))
 		return error_set(-EPERM, "Refused a redirect from HTTPS down to plain HTTP.");
-	return 0;
+	return scheme_find(url.scheme, &scheme);
 }
 
 /* Sets *next, even on failure, if the server redirects. */
@@ -274,8 +307,11 @@ static int get(struct exchange *exchange, const char *location, char **next)
 	return rc;
 }
 
-int http_download(struct attempt *attempt, char **location)
+int http_download(struct attempt *attempt, const struct url *url)
 {
+	char **location = &attempt->fetch->final_url;
+
+	(void)url; /* each redirect brings another, so all are parsed alike */
 	for (unsigned int redirects = 0; redirects <= HTTP_MOST_REDIRECTS; redirects++) {
 		struct exchange *exchange = mem_alloc(sizeof(*exchange));
 		char *next = NULL;
@@ -304,3 +340,6 @@ int http_download(struct attempt *attempt, char **location)
 	return error_set(-ELOOP, "Too many redirects: after %d, the server is probably in a loop.",
 			 HTTP_MOST_REDIRECTS);
 }
+
+static const struct url_scheme http_scheme = { "http", http_download, http_hang_up };
+TABLE_ENTRY(url_schemes, http_scheme);

@@ -1,6 +1,4 @@
-#include <ipxe/dns.h>
 #include <ipxe/error.h>
-#include <ipxe/fetch.h>
 #include <ipxe/memory.h>
 #include <ipxe/string.h>
 #include "connection.h"
@@ -23,11 +21,6 @@ static int plain_receive(struct stream *stream, void *buffer, size_t size, size_
 	return tcp_receive(tcp_of(stream), buffer, size, len, deadline);
 }
 
-static bool is_encrypted(const struct http_connection *connection)
-{
-	return connection->stream != &connection->plain;
-}
-
 bool http_is_secure(const struct url *url)
 {
 	return span_equals_nocase(url->scheme, "https");
@@ -37,13 +30,13 @@ static void destroy(struct http_connection *connection)
 {
 	if (!connection)
 		return;
-	if (is_encrypted(connection))
+	if (connection->stream != &connection->plain)
 		mem_free(connection->stream);
 	tcp_close(connection->tcp);
 	mem_free(connection);
 }
 
-void fetch_hang_up(void)
+void http_hang_up(void)
 {
 	destroy(kept);
 	kept = NULL;
@@ -55,46 +48,42 @@ void http_disconnect(struct http_connection *connection, bool keep)
 		destroy(connection);
 		return;
 	}
-	fetch_hang_up();
+	http_hang_up();
 	connection->reused = true;
 	kept = connection;
 }
 
-static int dial(struct http_connection *connection, bool secure, uint32_t timeout_ms)
+/* A secure connection is only asked for if the image has the https scheme, and so a cipher. */
+static int dial(void *context, ipv4_t address, uint32_t timeout_ms)
 {
-	const struct stream_cipher *cipher = NULL;
-	ipv4_t address;
+	struct http_connection *connection = context;
 
-	table_for_each(stream_ciphers, offered)
-		cipher = offered;
-	if (secure && !cipher)
-		return error_set(-EOPNOTSUPP,
-				 "HTTPS is not supported by this image, which has no room "
-				 "for it. Use HTTP, or chain to ibboot.lkrn.");
+	tcp_close(connection->tcp);
+	connection->tcp = NULL;
 
-	int rc = dns_resolve(connection->host, &address, deadline_in_ms(timeout_ms));
+	int rc = tcp_connect(&connection->tcp, address, connection->port,
+			     deadline_in_ms(timeout_ms));
 
-	if (!rc)
-		rc = tcp_connect(&connection->tcp, address, connection->port,
-				 deadline_in_ms(timeout_ms));
-	if (!rc && secure)
-		rc = cipher->open(&connection->stream, connection->tcp, connection->host,
-				  deadline_in_ms(timeout_ms));
+	table_for_each(stream_ciphers, cipher)
+		if (!rc && connection->secure)
+			return cipher->open(&connection->stream, connection->tcp, connection->host,
+					    deadline_in_ms(timeout_ms));
 	return rc;
 }
 
-int http_connect(struct http_connection **connection, const struct url *url, uint32_t timeout_ms)
+int http_connect(struct http_connection **connection, const struct url *url,
+		 struct attempt *attempt)
 {
 	bool secure = http_is_secure(url);
 	uint16_t port = url->port ? url->port : secure ? 443 : 80;
 
-	if (kept && kept->port == port && is_encrypted(kept) == secure &&
+	if (kept && kept->port == port && kept->secure == secure &&
 	    !strcmp(kept->host, url->host) && tcp_is_idle(kept->tcp)) {
 		*connection = kept;
 		kept = NULL;
 		return 0;
 	}
-	fetch_hang_up();
+	http_hang_up();
 
 	struct http_connection *fresh = mem_alloc(sizeof(*fresh));
 
@@ -103,9 +92,10 @@ int http_connect(struct http_connection **connection, const struct url *url, uin
 	fresh->plain = (struct stream){ plain_send, plain_receive };
 	fresh->stream = &fresh->plain;
 	fresh->port = port;
+	fresh->secure = secure;
 	memcpy(fresh->host, url->host, sizeof(fresh->host));
 
-	int rc = dial(fresh, secure, timeout_ms);
+	int rc = attempt_each_address(attempt, url->host, dial, fresh);
 
 	if (rc)
 		destroy(fresh);

@@ -1,7 +1,7 @@
 /* Connections to web servers. The last one is kept for the next request. */
 #pragma once
 
-#include <ipxe/url.h>
+#include "../attempt.h"
 #include "stream.h"
 
 struct http_connection {
@@ -12,8 +12,11 @@ struct http_connection {
 	struct tcp *tcp;
 	char host[256];
 	uint16_t port;
+	bool secure;
 };
 
 bool http_is_secure(const struct url *url);
-int http_connect(struct http_connection **connection, const struct url *url, uint32_t timeout_ms);
+int http_connect(struct http_connection **connection, const struct url *url,
+		 struct attempt *attempt);
 void http_disconnect(struct http_connection *connection, bool keep);
+void http_hang_up(void); /* on the one that is kept */

@@ -43,6 +43,7 @@ char *http_request_text(const struct url *url, uint64_t offset, const char *vali
 				  "Host: %.*s\r\n"
 				  "User-Agent: " USER_AGENT "\r\n"
 				  "Connection: keep-alive\r\n"
+				  "Accept-Encoding: identity\r\n"
 				  "%s%s\r\n",
 				  url->path.len ? "" : "/", target, (int)url->authority.len,
 				  url->authority.data, authorization, range);

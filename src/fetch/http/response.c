@@ -98,6 +98,23 @@ static int parse_codings(struct http_head *head, struct span values)
 	return 0;
 }
 
+static void parse_content_codings(struct http_head *head, struct span values)
+{
+	static const char known[][8] = { "gzip", "x-gzip", "deflate", "zstd", "xz" };
+
+	while (values.len) {
+		struct span coding = span_trim(span_take_field(&values, ','));
+		bool is_first = head->coding == HTTP_CODING_NONE;
+
+		if (!coding.len || span_equals_nocase(coding, "identity"))
+			continue;
+		head->coding = HTTP_CODING_OTHER;
+		for (size_t i = 0; i < ARRAY_SIZE(known); i++)
+			if (is_first && span_equals_nocase(coding, known[i]))
+				head->coding = HTTP_CODING_COMPRESSED;
+	}
+}
+
 static void parse_range(struct http_head *head, struct span value)
 {
 	head->range_total = LENGTH_UNKNOWN;
@@ -125,6 +142,8 @@ static int parse_header(struct http_head *head, struct span line)
 		while (value.len)
 			if (span_equals_nocase(span_trim(span_take_field(&value, ',')), "close"))
 				head->keep_alive = false;
+	} else if (span_equals_nocase(name, "Content-Encoding")) {
+		parse_content_codings(head, value);
 	} else if (span_equals_nocase(name, "Content-Range")) {
 		parse_range(head, value);
 	} else if (span_equals_nocase(name, "Location")) {

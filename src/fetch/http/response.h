@@ -16,6 +16,12 @@ enum http_state {
 	HTTP_DONE,
 };
 
+enum http_coding {
+	HTTP_CODING_NONE,
+	HTTP_CODING_COMPRESSED, /* once, in a format of decompress.h */
+	HTTP_CODING_OTHER,
+};
+
 /* Zeroed memory is ready for a response. */
 struct http_response {
 	enum http_state state;
@@ -26,6 +32,7 @@ struct http_response {
 		unsigned int status;
 		char reason[48];
 		bool keep_alive, chunked, ends_at_close;
+		enum http_coding coding; /* Content-Encoding */
 		bool has_length, has_range;
 		uint64_t length;
 		uint64_t range_first, range_last, range_total;

@@ -92,6 +92,10 @@ static int server_error(struct tftp *tftp, const struct tftp_message *message)
 	if (message->number == TFTP_NOT_FOUND)
 		return error_set(-ENOENT, "TFTP server %s has no such file (\"%s\").",
 				 ipv4_text(tftp->server).text, text);
+	/* It had agreed to send the file, so it is in trouble or restarting, and not refusing. */
+	if (tftp->server_port && message->number != TFTP_ACCESS_VIOLATION)
+		return error_set(-ECONNRESET, "TFTP server %s broke off with error %u (\"%s\").",
+				 ipv4_text(tftp->server).text, message->number, text);
 	return error_set(message->number == TFTP_ACCESS_VIOLATION ? -EACCES : -EPROTO,
 			 "TFTP server %s refused with error %u (\"%s\").",
 			 ipv4_text(tftp->server).text, message->number, text);

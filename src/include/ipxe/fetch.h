@@ -16,5 +16,5 @@ struct fetch {
 int fetch_run(struct fetch *fetch);
 /* Asks for the URL once, and hangs up at the first byte of content. */
 int fetch_probe(const char *url, uint32_t timeout_ms);
-/* Closes the connection that is kept for the next download. */
+/* Closes the connection that is kept for the next download, as any shutdown does. */
 void fetch_hang_up(void);

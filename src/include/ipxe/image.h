@@ -18,7 +18,13 @@ struct image {
 	uint64_t serial;       /* in the order of creation, from 1 */
 	unsigned int references;
 	bool running;
+	bool trusted; /* verified, stamped, or extracted from one that was */
 };
+
+static inline struct span image_bytes(const struct image *image)
+{
+	return span_of(image->data, image->len);
+}
 
 extern struct list images;
 
@@ -28,7 +34,7 @@ struct image_request {
 	const char *sha256; /* NULL, or 64 hexadecimal digits */
 	uint32_t stall_ms;  /* give up after so long without progress; 0: the default policy */
 	bool quiet;
-	bool extract; /* inflate gzip or zlib data as it arrives */
+	bool extract; /* decompress it as it arrives */
 };
 
 /* Each adds an image to the list, which owns it. Downloads wait, and show their progress. */
@@ -45,20 +51,65 @@ void images_remove_all(void);
 void image_hold(struct image *image);
 void image_release(struct image *image);
 
-enum image_type {
-	IMAGE_SCRIPT,
-	IMAGE_LINUX, /* a bzImage, with or without an EFI stub */
-	IMAGE_EFI,
-	IMAGE_PXE_PROGRAM, /* has no signature: small, and nothing else that we know */
+/* How well a file matches a format. The best match decides what the file is. */
+enum image_match {
+	IMAGE_MATCH_NONE,
+	IMAGE_MATCH_GUESS,     /* the format has no signature */
+	IMAGE_MATCH_CONTAINER, /* such as PE or ELF, which may hold something more particular */
+	IMAGE_MATCH_EXACT,
 };
 
-/* How this platform runs a type. `run` returns only if the image fails or gives control back. */
+/* For entries that still read { type, name, run }, and have no probe. */
+enum image_type {
+	IMAGE_SCRIPT = 1,
+	IMAGE_LINUX,
+	IMAGE_EFI,
+	IMAGE_PXE_PROGRAM
+};
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+
+/*
+ * A kind of file that can be booted. An entry without `run` only recognises it, so that the user
+ * can be told what it is. Of two entries that match equally well, one that can run it wins.
+ */
 struct image_format {
 	enum image_type type;
-	const char *name;
-	int (*run)(struct image *image);
+	const char *name;		 /* for imgstat. Without `run`, it completes "It is ..." */
+	int (*run)(struct image *image); /* returns only if it fails or gives control back */
+	/* Both must stand any bytes. */
+	enum image_match (*probe)(struct span file);
+	int (*check)(struct span file); /* optional; -EPIPE if the file is cut short */
+	bool is_script;			/* it runs within ibboot, and is given no other image */
+	bool is_linux;			/* its arguments are Linux's command line */
+	bool stays_out_of_initrd;	/* of another kernel, unless it is given a path */
+	const char *offered_as; /* without `run`: the "format:" of a feature that would run it */
 };
 TABLE_DECLARE(image_formats, const struct image_format);
+
+/* The probes of src/boot/formats, for the entries of those who can run such a file. */
+enum image_match script_probe(struct span file);
+enum image_match bzimage_probe(struct span file);
+int bzimage_check(struct span file);
+enum image_match pe_probe(struct span file);
+enum image_match pxe_program_probe(struct span file);
+
+/* Each starts an entry: { FORMAT_OF_PE, .name = "EFI", .run = run_program }. */
+#define FORMAT_OF_SCRIPT .probe = script_probe, .is_script = true, .stays_out_of_initrd = true
+#define FORMAT_OF_BZIMAGE                                                 \
+	.probe = bzimage_probe, .check = bzimage_check, .is_linux = true, \
+	.stays_out_of_initrd = true
+#define FORMAT_OF_PE .probe = pe_probe
+#define FORMAT_OF_PXE_PROGRAM .probe = pxe_program_probe
+
+/*
+ * Asked before an image runs: about that image and, unless it is a script, about every other that
+ * is listed and not running, since it may be handed any of them. An error stops the run.
+ */
+struct image_judge {
+	/* `format` is NULL for those others. The sentence names the image. */
+	int (*judge)(const struct image *image, const struct image_format *format);
+};
+TABLE_DECLARE(image_judges, const struct image_judge);
 
 /* By content. For anything that cannot run here, the sentence says what it is instead. */
 int image_identify(const struct image *image, const struct image_format **format);

@@ -17,6 +17,8 @@ struct url {
 };
 
 bool url_is_absolute(const char *text);
+/* It has "user:password@" but no "//", so taking it for a path would give the password away. */
+bool url_is_mistyped(const char *text);
 int url_parse(const char *text, struct url *url);
 
 /* Each returns a string for the caller to free, or NULL with a sentence stored. */
@@ -24,4 +26,4 @@ char *url_resolve(const struct url *base, const char *reference);
 char *url_of_tftp_path(ipv4_t server, const char *path); /* takes the path literally */
 char *url_escape(struct span target); /* leaves nothing that could break a request line */
 char *url_unescape(struct span text);
-char *url_without_password(const char *text);
+char *url_without_password(const char *text); /* for printing; any text will do */

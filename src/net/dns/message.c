@@ -87,12 +87,13 @@ static bool same_name(const char *a, const char *b)
 
 /* Servers list a chain of aliases in order (RFC 1034 section 4.3.2). */
 static enum dns_outcome read_answers(struct span reply, struct span rest, unsigned int count,
-				     char *name, ipv4_t *address)
+				     char *name, struct host_addresses *addresses)
 {
 	enum dns_outcome outcome = DNS_NO_SUCH_NAME;
 	char owner[DNS_NAME_BYTES];
 
-	while (count--) {
+	addresses->count = 0;
+	while (count-- && addresses->count < HOST_MOST_ADDRESSES) {
 		struct span data;
 		uint32_t kind;
 		uint16_t len;
@@ -100,14 +101,13 @@ static enum dns_outcome read_answers(struct span reply, struct span rest, unsign
 		if (!dns_take_name(reply, &rest, owner) || !span_take_be32(&rest, &kind) ||
 		    !span_take(&rest, sizeof(uint32_t), NULL) /* the time to live */ ||
 		    !span_take_be16(&rest, &len) || !span_take(&rest, len, &data))
-			return DNS_NOT_AN_ANSWER;
+			return addresses->count ? DNS_ADDRESS : DNS_NOT_AN_ANSWER;
 		if (!same_name(owner, name))
 			continue;
-		if (kind == ADDRESS_RECORD && len == sizeof(*address)) {
-			*address = load_be32(data.data);
-			return DNS_ADDRESS;
-		}
-		if (kind == ALIAS_RECORD) {
+		if (kind == ADDRESS_RECORD && len == sizeof(ipv4_t)) {
+			addresses->at[addresses->count++] = load_be32(data.data);
+			outcome = DNS_ADDRESS;
+		} else if (kind == ALIAS_RECORD && !addresses->count) {
 			if (!dns_take_name(reply, &data, name))
 				return DNS_NOT_AN_ANSWER;
 			outcome = DNS_ALIAS;
@@ -117,7 +117,7 @@ static enum dns_outcome read_answers(struct span reply, struct span rest, unsign
 }
 
 enum dns_outcome dns_parse_reply(struct span reply, uint16_t id, char name[DNS_NAME_BYTES],
-				 ipv4_t *address)
+				 struct host_addresses *addresses)
 {
 	char asked[DNS_NAME_BYTES];
 	struct span rest = reply;
@@ -139,7 +139,7 @@ enum dns_outcome dns_parse_reply(struct span reply, uint16_t id, char name[DNS_N
 	    !same_name(asked, name) || !span_take_be32(&rest, &kind) || kind != ADDRESS_RECORD)
 		return DNS_NOT_AN_ANSWER;
 
-	outcome = read_answers(reply, rest, be16_to_cpu(header.answers), asked, address);
+	outcome = read_answers(reply, rest, be16_to_cpu(header.answers), asked, addresses);
 	if (outcome == DNS_ALIAS)
 		memcpy(name, asked, strlen(asked) + 1);
 	else if (outcome != DNS_ADDRESS && flags & FLAG_TRUNCATED)

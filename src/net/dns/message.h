@@ -1,7 +1,7 @@
 /* DNS messages (RFC 1035), as far as looking up an address needs them. */
 #pragma once
 
-#include <ipxe/ipv4.h>
+#include <ipxe/dns.h>
 
 #define DNS_NAME_BYTES 254 /* as text, with the terminator */
 #define DNS_QUERY_BYTES (12 + 255 + 4)
@@ -18,6 +18,6 @@ enum dns_outcome {
 struct span dns_build_query(uint16_t id, const char *name, uint8_t buffer[DNS_QUERY_BYTES]);
 /* For DNS_ALIAS, replaces `name` with the one that it stands for. */
 enum dns_outcome dns_parse_reply(struct span reply, uint16_t id, char name[DNS_NAME_BYTES],
-				 ipv4_t *address);
+				 struct host_addresses *addresses);
 /* Takes a name from `rest`, which lies in `message`, following its compression pointers. */
 bool dns_take_name(struct span message, struct span *rest, char name[DNS_NAME_BYTES]);

@@ -1,7 +1,8 @@
 /* Looks up host names: the search list, the servers, and the retries. */
+#include <ipxe/dns.h>
+#include <ipxe/memory.h>
 #include <ipxe/net_settings.h>
 #include <ipxe/random.h>
-#include <ipxe/dns.h>
 #include <ipxe/string.h>
 #include <ipxe/udp.h>
 
@@ -10,14 +11,9 @@
 #define DNS_PORT 53
 #define MAX_SERVERS 4
 #define MAX_ALIASES 8
-#define SEARCH_LIST_BYTES 512
 #define QUEUE_BYTES (8 * KIB)
 #define FIRST_RETRY_MS 500
 #define GIVE_UP_MS 15000
-
-SETTING(dns_setting, "dns", SETTING_IPV4, "DNS server", .option = 6);
-SETTING(domain_setting, "domain", SETTING_STRING, "DNS domain", .option = 15);
-SETTING(dnssl_setting, "dnssl", SETTING_HEX, "DNS search list", .option = 119);
 
 struct lookup {
 	struct udp_socket socket;
@@ -25,8 +21,9 @@ struct lookup {
 	ipv4_t servers[MAX_SERVERS];
 	unsigned int server_count;
 	unsigned int current; /* the server that was asked last */
-	bool refused;	      /* a server could not or would not tell */
-	ipv4_t address;
+	const char *failure;  /* NULL, or how the last server that could not tell has failed */
+	bool doubtful;	      /* for some suffix, none could tell */
+	struct host_addresses *addresses;
 	char name[DNS_NAME_BYTES];
 };
 
@@ -42,16 +39,22 @@ static int await_reply(struct lookup *lookup, uint16_t id, deadline_t until, uns
 		*server = lookup->current;
 		if (rc == -ECANCELED)
 			return rc;
-		if (rc)
-			return rc == -ETIMEDOUT ? DNS_NOT_AN_ANSWER : DNS_SERVER_FAILED;
+		if (rc == -ETIMEDOUT)
+			return DNS_NOT_AN_ANSWER;
+		if (rc) {
+			lookup->failure = rc == -ECONNREFUSED ? "is not running" : "is unreachable";
+			return DNS_SERVER_FAILED;
+		}
 		for (*server = 0; *server < lookup->server_count; ++*server) {
 			if (reply.from == lookup->servers[*server] && reply.from_port == DNS_PORT) {
 				outcome = dns_parse_reply(reply.bytes, id, lookup->name,
-							  &lookup->address);
+							  lookup->addresses);
 				break;
 			}
 		}
 	}
+	if (outcome == DNS_SERVER_FAILED)
+		lookup->failure = "refused the query or failed";
 	return outcome;
 }
 
@@ -103,9 +106,12 @@ static int try_name(struct lookup *lookup, struct span name, const char *suffix)
 	if (format(lookup->name, sizeof(lookup->name), "%.*s%s%s", (int)name.len, name.data,
 		   *suffix ? "." : "", suffix) >= sizeof(lookup->name))
 		return -ENOENT;
-	for (unsigned int i = 0; outcome == DNS_ALIAS && i < MAX_ALIASES; i++)
+	for (unsigned int i = 0; outcome == DNS_ALIAS && i <= MAX_ALIASES; i++)
 		outcome = query(lookup);
-	lookup->refused |= outcome == DNS_SERVER_FAILED;
+	lookup->doubtful |= outcome == DNS_SERVER_FAILED;
+	if (outcome == DNS_ALIAS)
+		return error_set(-ELOOP, "Its aliases (CNAME) form a loop, or a chain of over %d.",
+				 MAX_ALIASES);
 	if (outcome < 0)
 		return outcome;
 	return outcome == DNS_ADDRESS ? 0 : -ENOENT;
@@ -113,7 +119,7 @@ static int try_name(struct lookup *lookup, struct span name, const char *suffix)
 
 static int try_suffixes(struct lookup *lookup, struct span name)
 {
-	uint8_t copy[SEARCH_LIST_BYTES];
+	char *copy = NULL; /* the lease may be renewed while we wait */
 	char suffix[DNS_NAME_BYTES];
 	struct setting_value value;
 	struct span list = {}, rest;
@@ -121,11 +127,14 @@ static int try_suffixes(struct lookup *lookup, struct span name)
 	size_t len;
 
 	if (setting_fetch(NULL, &dnssl_setting, &value)) {
-		list = span_of(copy, MIN(value.bytes.len, sizeof(copy)));
-		span_take_bytes(&value.bytes, copy, list.len);
+		copy = mem_string_of(value.bytes);
+		if (!copy)
+			return -ENOMEM;
+		list = span_of(copy, value.bytes.len);
 	}
 	for (rest = list; rc == -ENOENT && dns_take_name(list, &rest, suffix);)
 		rc = try_name(lookup, name, suffix);
+	mem_free(copy);
 	if (list.len || !setting_text(NULL, &domain_setting, suffix, sizeof(suffix), NULL))
 		return rc;
 	len = strlen(suffix);
@@ -166,16 +175,15 @@ static bool is_host_name(struct span name)
 	       dns_build_query(0, text, buffer).len;
 }
 
-int dns_resolve(const char *name, ipv4_t *address, deadline_t deadline)
+static int resolve(const char *name, struct host_addresses *addresses, deadline_t deadline)
 {
 	struct lookup lookup = { .socket.queue_bytes = QUEUE_BYTES,
-				 .deadline = MIN(deadline, deadline_in_ms(GIVE_UP_MS)) };
+				 .deadline = MIN(deadline, deadline_in_ms(GIVE_UP_MS)),
+				 .addresses = addresses };
 	struct span text = span_of_string(name);
 	struct setting_value value;
 	int rc;
 
-	if (ipv4_parse(text, address))
-		return 0;
 	if (!is_host_name(text))
 		return error_set(-EINVAL, "\"%s\" is neither a host name nor an IPv4 address.",
 				 name);
@@ -196,13 +204,12 @@ int dns_resolve(const char *name, ipv4_t *address, deadline_t deadline)
 		return rc;
 	rc = search(&lookup, text);
 	udp_close(&lookup.socket);
-	if (!rc)
-		*address = lookup.address;
-	else if (rc == -ENOENT)
-		error_store(rc, "Cannot look up %s: DNS server %s %s.", name,
-			    ipv4_text(lookup.servers[lookup.current]).text,
-			    lookup.refused ? "refused the query or failed" : "knows no such host");
-	else if (rc != -ECANCELED)
-		error_store_prefix(rc, "Cannot look up %s", name);
-	return rc;
+	if (rc == -ENOENT)
+		rc = error_set(lookup.doubtful ? -EAGAIN : rc, "DNS server %s %s.",
+			       ipv4_text(lookup.servers[lookup.current]).text,
+			       lookup.doubtful ? lookup.failure : "knows no such host");
+	return rc && rc != -ECANCELED ? error_prefix(rc, "Cannot look up %s", name) : rc;
 }
+
+static const struct name_resolver dns_resolver = { resolve };
+TABLE_ENTRY(name_resolvers, dns_resolver);

@@ -199,5 +199,6 @@ static int run_linux(struct image *image)
 	real_mode_jump(&entry, (struct far_pointer){ SETUP_HEAP_END, segment });
 }
 
-static const struct image_format linux_format = { IMAGE_LINUX, "Linux kernel", run_linux };
+static const struct image_format linux_format = { FORMAT_OF_BZIMAGE, .name = "Linux kernel",
+						  .run = run_linux };
 TABLE_ENTRY(image_formats, linux_format);

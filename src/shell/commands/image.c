@@ -1,5 +1,6 @@
 /* Commands that load, name and run images. */
 #include <ipxe/format.h>
+#include <ipxe/url.h>
 #include "../shell.h"
 
 #define DOWNLOAD_OPTIONS "name=NAME timeout=MS quiet sha256=HEX"
@@ -88,10 +89,8 @@ int shell_run_image(struct image *image, bool remove)
 {
 	const struct image_format *format;
 
-	if (!image_identify(image, &format) && format->type != IMAGE_SCRIPT)
-		shutdown_prepare(SHUTDOWN_HAND_OVER);
 	table_for_each(image_launchers, launcher)
-		if (!image_identify(image, &format) && format->type == launcher->type)
+		if (!image_identify(image, &format) && format->is_linux)
 			return launcher->run(image, remove);
 	return image_run(image, remove);
 }
@@ -134,7 +133,16 @@ static int imgextract(const struct call *call)
 	return rc;
 }
 COMMAND(imgextract, "imgextract", DOWNLOAD_OPTIONS " keep", "URL|IMAGE", 1, 1,
-	"Inflate gzip or zlib data into an image.");
+	"Decompress data into an image.");
+
+static int no_such_image(const char *name)
+{
+	char *shown = url_without_password(name);
+
+	error_store(-ENOENT, "there is no image \"%.100s\".", shown ?: "");
+	mem_free(shown);
+	return -ENOENT;
+}
 
 static int for_each_image(const struct call *call, void (*action)(struct image *image))
 {
@@ -145,8 +153,7 @@ static int for_each_image(const struct call *call, void (*action)(struct image *
 		struct image *image = image_find(call->operands[i]);
 
 		if (!image)
-			return error_set(-ENOENT, "there is no image \"%.100s\".",
-					 call->operands[i]);
+			return no_such_image(call->operands[i]);
 		action(image);
 	}
 	return 0;

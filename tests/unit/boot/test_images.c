@@ -4,7 +4,8 @@
 #include <ipxe/endian.h>
 #include <ipxe/memory.h>
 #include "platform/host/host.h"
-#include "boot/content.h"
+#include "boot/identify.h"
+#include "boot/truncation.h"
 #include "boot/cpio.h"
 #include "boot/storage.h"
 #include "unit.h"
@@ -85,8 +86,8 @@ static void noise_is_never_taken_for_a_pxe_program(void **state)
 
 	(void)state;
 	for (size_t at = 0; at < sizeof(noise) - 1024; at++)
-		assert_false(content_may_be_pxe_program(span_of(noise + at, 1024)));
-	assert_true(content_may_be_pxe_program(span_of(program, sizeof(program))));
+		assert_false(pxe_program_probe(span_of(noise + at, 1024)));
+	assert_true(pxe_program_probe(span_of(program, sizeof(program))));
 }
 
 static void a_kernel_is_held_to_its_header(void **state)
@@ -129,7 +130,7 @@ static void an_image_with_a_path_becomes_a_file(void **state)
 	(void)state;
 	load(span_of("abcd", 4), "/a/b/c/f mode=755 mkdir=2");
 	assert_int_equal(initrd_join(kernel, UINT64_MAX, &joined), 0);
-	assert_int_equal(content_check_whole(joined), 0);
+	assert_int_equal(truncation_check(joined), 0);
 	while (!joined.data[0])
 		span_take(&joined, 1, NULL);
 	assert_true(cpio_take_member(&joined, &name) && span_equals(name, "/a/b"));
@@ -248,7 +249,7 @@ static void extraction_takes_joined_streams_and_refuses_damage(void **state)
 	assert_memory_equal(plain->data + 200000, noise, 200000);
 	assert_fails(image_extract(load(span_of(packed, len - 1), NULL), NULL, &plain), -EPIPE,
 		     "ends short");
-	assert_fails(image_extract(load_kernel(), NULL, &plain), -EILSEQ, "not gzip or zlib");
+	assert_fails(image_extract(load_kernel(), NULL, &plain), -EILSEQ, "not gzip, zlib");
 	packed[len / 2] ^= 1;
 	assert_fails(image_extract(load(span_of(packed, len), NULL), NULL, &plain), -EBADMSG,
 		     "damaged");

@@ -80,6 +80,33 @@ static void passwords_stay_off_the_console(void **state)
 	(void)state;
 	assert_gives(url_without_password("http://me:p@ss@h/a@b"), "http://me:***@h/a@b");
 	assert_gives(url_without_password("http://h:80/a@b"), "http://h:80/a@b");
+	assert_gives(url_without_password("http://h:80/?to=a@b&c=/"), "http://h:80/?to=a@b&c=/");
+	assert_gives(url_without_password("getty@.service"), "getty@.service");
+	assert_gives(url_without_password("https://token@h/x"), "https://***@h/x");
+	assert_gives(url_without_password("http://me:se/cret@h"), "http://me:***@h");
+}
+
+static void a_password_with_any_character_is_hidden_and_never_taken_for_a_host(void **state)
+{
+	static const char *const starts[] = { "http://", "http:/", "http:///", "//", "" };
+	static const char *const passwords[] = { "se/cret",  "se?cret", "se#cret", "123/cret",
+						 "s@e/cret", "s@e?c#r", "s:e/c@t", "se?cr=et" };
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_SIZE(starts); i++) {
+		for (size_t j = 0; j < ARRAY_SIZE(passwords); j++) {
+			char text[80], shown[80];
+			struct url url;
+
+			format(text, sizeof(text), "%sme:%s@head/x", starts[i], passwords[j]);
+			format(shown, sizeof(shown), "%sme:***@head/x", starts[i]);
+			assert_gives(url_without_password(text), shown);
+			if (!i && !url_parse(text, &url))
+				assert_string_equal(url.host, "me");
+			else if (!i)
+				assert_contains(error_text(-EINVAL), "write / as %2F");
+		}
+	}
 }
 
 static void a_tftp_path_is_taken_literally(void **state)
@@ -101,6 +128,8 @@ int main(void)
 		cmocka_unit_test(bad_urls_name_their_fault),
 		cmocka_unit_test(no_text_can_break_a_request),
 		cmocka_unit_test(passwords_stay_off_the_console),
+		cmocka_unit_test(
+			a_password_with_any_character_is_hidden_and_never_taken_for_a_host),
 		cmocka_unit_test(a_tftp_path_is_taken_literally),
 	};
 

@@ -78,6 +78,10 @@ static void serve(struct fake_net *on, const struct wire_packet *query)
 	} else if (!strcmp(name, "loop.lab ")) {
 		len = append(reply, len, ALIAS_RECORD, sizeof(ALIAS_RECORD));
 		memcpy(reply + len - 10, "\4loop\3lab", 10);
+	} else if (name[0] > '0' && name[0] <= '9' && !strcmp(name + 1, "ago.lab ")) {
+		len = append(reply, len, ALIAS_RECORD, sizeof(ALIAS_RECORD));
+		if (name[0] > '1')
+			format((char *)reply + len - 10, 10, "\4%cago\3lab", name[0] - 1);
 	} else {
 		reply[3] = 3;
 	}
@@ -154,7 +158,9 @@ NET_TEST(aliases_are_followed_but_not_for_ever)
 	assert_string_equal(asked, "both.lab ");
 	assert_ok(resolve("alias.lab"));
 	assert_string_equal(asked, "alias.lab boot.lab ");
-	assert_int_equal(resolve("loop.lab"), -ENOENT);
+	assert_ok(resolve("8ago.lab"));
+	assert_fails(resolve("9ago.lab"), -ELOOP, "a chain of over 8");
+	assert_fails(resolve("loop.lab"), -ELOOP, "loop.lab: Its aliases (CNAME) form a loop");
 }
 
 NET_TEST(cut_and_foreign_replies_are_ignored)
@@ -172,7 +178,9 @@ NET_TEST(a_failing_server_is_named_or_passed_over)
 	assert_fails(resolve("boot.lab"), -ETIMEDOUT, "boot.lab: DNS server 192.0.2.1 does not");
 	assert_in_range(ms_since(start), 15000, 15010);
 	first_server = FIRST_REFUSES;
-	assert_fails(resolve("boot.lab"), -ENOENT, "refused the query");
+	assert_fails(resolve("boot.lab"), -EAGAIN, "refused the query");
+	first_server = FIRST_CLOSED;
+	assert_fails(resolve("boot.lab"), -EAGAIN, "192.0.2.1 is not running");
 
 	assert_ok(settings_set("net0/dns:hex", "c0:00:02:01:c0:00:02:02"));
 	for (first_server = FIRST_SILENT; first_server <= FIRST_CLOSED; first_server++) {

@@ -1,3 +1,4 @@
+#include <ipxe/fetch.h>
 #include <ipxe/tftp.h>
 
 #include "net_test.h"
@@ -12,7 +13,8 @@ static struct server {
 	const char *refused_option;
 	uint16_t error; /* for every request, unless 0 */
 	bool wraps_to_1, exceeds_request, ignores_repeats, closed, announces_no_size;
-	uint64_t dies_after; /* blocks */
+	uint64_t dies_after;		     /* blocks */
+	uint64_t first_transfer_fails_after; /* blocks, unless 0 */
 
 	unsigned int requests, acks, blocks_sent, errors;
 	uint16_t port, node_port, block_size, window;
@@ -116,6 +118,14 @@ static void take_ack(uint16_t number)
 			return;
 		server.started = true;
 		server.acked = block;
+		if (server.first_transfer_fails_after &&
+		    block >= server.first_transfer_fails_after) {
+			server.first_transfer_fails_after = 0;
+			server.started = false;
+			timer_stop(&server.timeout);
+			send_error(0);
+			return;
+		}
 		server.done = block * server.block_size > server.length;
 		if (server.done)
 			timer_stop(&server.timeout);
@@ -171,6 +181,12 @@ static int commit(struct sink *sink, size_t len)
 	return 0;
 }
 
+static void rewind_file(struct sink *sink)
+{
+	(void)sink;
+	file.position = 0;
+}
+
 static int set_up(void **state)
 {
 	net_set_up(state);
@@ -179,7 +195,7 @@ static int set_up(void **state)
 				  .max_window = 64,
 				  .dies_after = UINT64_MAX,
 				  .timeout.expired = send_window };
-	file.sink = (struct sink){ expect, reserve, commit, NULL };
+	file.sink = (struct sink){ expect, reserve, commit, rewind_file };
 	file.limit = UINT64_MAX;
 	return 0;
 }
@@ -378,6 +394,18 @@ NET_TEST(blocks_can_be_read_one_by_one_and_strangers_are_turned_away)
 	assert_int_equal(server.errors, 1);
 }
 
+NET_TEST(an_error_in_mid_transfer_is_tried_again)
+{
+	struct fetch fetch = { .url = "tftp://192.0.2.1/dir/file", .sink = &file.sink };
+
+	server.length = 2 * MIB;
+	server.first_transfer_fails_after = 40;
+	assert_ok(fetch_run(&fetch));
+	assert_int_equal(server.requests, 2);
+	assert_int_equal(file.position, 2 * MIB);
+	mem_free(fetch.final_url);
+}
+
 #define CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -391,6 +419,7 @@ int main(void)
 		CASE(every_byte_is_right_on_a_hostile_wire),
 		CASE(duplicates_do_not_multiply),
 		CASE(a_file_that_differs_from_its_announced_size_is_refused),
+		CASE(an_error_in_mid_transfer_is_tried_again),
 		CASE(each_failure_names_its_cause),
 		CASE(a_server_that_has_gone_is_noticed_at_once),
 		CASE(blocks_can_be_read_one_by_one_and_strangers_are_turned_away),

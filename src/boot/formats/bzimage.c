@@ -1,6 +1,6 @@
 #include <ipxe/bzimage.h>
 #include <ipxe/endian.h>
-#include <ipxe/error.h>
+#include <ipxe/image.h>
 #include <ipxe/string.h>
 
 #define SECTOR_BYTES 512UL
@@ -94,3 +94,22 @@ int bzimage_check_cmdline(const struct bzimage *header, const char *cmdline)
 			header->cmdline_max);
 	return 0;
 }
+
+enum image_match bzimage_probe(struct span file)
+{
+	return bzimage_has_signature(file) ? IMAGE_MATCH_EXACT : IMAGE_MATCH_NONE;
+}
+
+int bzimage_check(struct span file)
+{
+	struct bzimage header;
+
+	return bzimage_parse(file, &header);
+}
+
+static const struct image_format bzimage_format = {
+	FORMAT_OF_BZIMAGE,
+	.offered_as = "bzimage",
+	.name = "a Linux kernel for x86",
+};
+TABLE_ENTRY(image_formats, bzimage_format);

@@ -1,19 +1,15 @@
-#include <ipxe/bzimage.h>
-#include <ipxe/endian.h>
 #include <ipxe/format.h>
 #include <ipxe/string.h>
-#include "content.h"
+#include "describe.h"
 
 #define SAMPLE_BYTES 512
-#define PXE_PROGRAM_MAX_BYTES (0xa0000 - 0x7c00)
-#define PE_OFFSET_AT 0x3c
 
 static struct span sample_of(struct span file)
 {
 	return span_of(file.data, MIN(file.len, SAMPLE_BYTES));
 }
 
-static struct span text_start(struct span file)
+struct span text_start(struct span file)
 {
 	span_take_prefix(&file, "\xef\xbb\xbf");
 	while (file.len && is_space(file.data[0]))
@@ -21,27 +17,8 @@ static struct span text_start(struct span file)
 	return file;
 }
 
-bool content_is_script(struct span file)
-{
-	file = text_start(file);
-	return (span_take_prefix(&file, "#!ipxe") || span_take_prefix(&file, "#!gpxe")) &&
-	       (!file.len || is_space(file.data[0]));
-}
-
-bool content_is_efi(struct span file)
-{
-	return file.len >= PE_OFFSET_AT + 4 && !memcmp(file.data, "MZ", 2) &&
-	       span_take(&file, load_le32(file.data + PE_OFFSET_AT), NULL) && file.len >= 4 &&
-	       !memcmp(file.data, "PE\0\0", 4);
-}
-
-bool content_is_program(struct span file)
-{
-	return content_is_script(file) || bzimage_has_signature(file);
-}
-
 /* By the magic of its settings slot, spelt in two parts lest this very code look like a slot. */
-bool content_is_ibboot(struct span file)
+bool file_is_ibboot(struct span file)
 {
 	char magic[20];
 
@@ -50,7 +27,7 @@ bool content_is_ibboot(struct span file)
 }
 
 /* In any 8-bit encoding. A few control characters pass, since logs and prompts have them. */
-static bool is_text(struct span file)
+bool file_is_text(struct span file)
 {
 	struct span sample = sample_of(file);
 	size_t controls = 0;
@@ -73,7 +50,7 @@ static bool is_utf16(struct span file)
 	return marked || ascii * 2 > sample.len * 7 / 8;
 }
 
-const char *content_description(struct span file)
+const char *file_description(struct span file)
 {
 	static const struct {
 		const char *magic, *description;
@@ -98,32 +75,9 @@ const char *content_description(struct span file)
 			return known[i].description;
 	if (is_utf16(file))
 		return "text in UTF-16. If it is a script, save it as UTF-8";
-	if (!is_text(file))
+	if (!file_is_text(file))
 		return NULL;
 	if (span_take_prefix(&start, "<"))
 		return "an HTML page, probably an error message from the server";
 	return "text. A script must start with the line #!ipxe";
-}
-
-/*
- * These have no signature, and a wrong guess hangs the machine. So ask that the file opens with an
- * instruction that such programs do open with, and repeats bytes as code does and noise does not:
- * 512 random bytes take 221 different values, give or take 5.
- */
-bool content_may_be_pxe_program(struct span file)
-{
-	static const uint8_t openings[] = { 0x0e, 0x31, 0x33, 0x60, 0x66, 0x8c, 0x9c, 0xb2, 0xb4,
-					    0xb8, 0xba, 0xbe, 0xe8, 0xe9, 0xea, 0xeb, 0xfa, 0xfc };
-	struct span sample = sample_of(file);
-	bool seen[256] = { false };
-	unsigned int values = 0;
-
-	if (file.len > PXE_PROGRAM_MAX_BYTES || content_description(file) ||
-	    !memchr(openings, file.data[0], sizeof(openings)))
-		return false;
-	for (size_t i = 0; i < sample.len; i++) {
-		values += !seen[sample.data[i]];
-		seen[sample.data[i]] = true;
-	}
-	return values < 195;
 }
