@@ -80,7 +80,7 @@ static int try_winner(struct racer *winner)
 
 	struct netdev *device = netdev_by_id(id);
 	bool lost_link = device && device->is_open && !device->link_up &&
-			 device->link_losses != losses_before;
+			 (!fetched || device->link_losses != losses_before);
 
 	winner->out = winner->lost_link || !lost_link;
 	winner->lost_link = !winner->out;

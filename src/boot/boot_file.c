@@ -16,12 +16,17 @@ int boot_file_url(struct netdev *device, char **url)
 	struct setting_value value;
 	struct dhcp_boot boot;
 	char *name;
+	ipv4_t chosen_server = 0;
+
+	if (is_overridden(device, &next_server_setting, &value))
+		span_take_be32(&value.bytes, &chosen_server);
+
+	bool file_is_chosen = is_overridden(device, &filename_setting, &value);
 
 	dhcp_boot_target(device, &boot);
-	if (is_overridden(device, &next_server_setting, &value))
-		span_take_be32(&value.bytes, &boot.next_server);
-	if (!is_overridden(device, &filename_setting, &value))
-		value.bytes = span_of_string(boot.filename);
+	boot.next_server = chosen_server ?: boot.next_server;
+	if (!file_is_chosen)
+		value.bytes = boot.filename;
 	if (!value.bytes.len)
 		return error_set(-ENOENT, "The DHCP server gave an address, but no boot file.");
 

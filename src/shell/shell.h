@@ -65,6 +65,12 @@ deadline_t call_deadline(const struct call *call, deadline_t fallback); /* --tim
 char *call_join(const struct call *call, unsigned int first);
 int operand_number(const char *text, uint32_t *number);
 
+/* What a part of the shell adds to the `report` command. It must print no secret. */
+struct report_section {
+	void (*print)(void);
+};
+TABLE_DECLARE(report_sections, const struct report_section);
+
 /* line.c */
 
 /* A script or a prompt, while it runs. */

@@ -1,4 +1,5 @@
 /* What the machine and the firmware say of themselves: the scopes smbios and builtin. */
+#include <ipxe/cpu.h>
 #include <ipxe/platform.h>
 #include <ipxe/string.h>
 #include <ipxe/version.h>
@@ -18,7 +19,7 @@ SETTING(product_setting, "product", SETTING_STRING, "product name");
 SETTING(serial_setting, "serial", SETTING_STRING, "system serial number");
 SETTING(board_serial_setting, "board-serial", SETTING_STRING, "board serial number");
 SETTING(asset_setting, "asset", SETTING_STRING, "asset tag");
-SETTING(platform_setting, "platform", SETTING_STRING, "pcbios or efi");
+SETTING(platform_setting, "platform", SETTING_STRING, "kind of firmware, such as pcbios or efi");
 SETTING(buildarch_setting, "buildarch", SETTING_STRING, "CPU architecture");
 SETTING(version_setting, "version", SETTING_STRING, "firmware version");
 
@@ -112,9 +113,9 @@ static bool fetch_builtin(struct setting_scope *scope, const struct setting *set
 
 	(void)scope;
 	if (setting == &platform_setting)
-		text = platform.kind == PLATFORM_EFI ? "efi" : "pcbios";
+		text = platform.name ?: platform.kind == PLATFORM_EFI ? "efi" : "pcbios";
 	else if (setting == &buildarch_setting)
-		text = "x86_64";
+		text = CPU_NAME;
 	else if (setting == &version_setting)
 		text = IBBOOT_VERSION;
 	else

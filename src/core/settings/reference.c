@@ -1,5 +1,7 @@
 /* Settings as scripts name them: [scope/]name[:type]. */
+#include <ipxe/console.h>
 #include <ipxe/endian.h>
+#include <ipxe/feature.h>
 #include <ipxe/format.h>
 #include <ipxe/memory.h>
 #include <ipxe/string.h>
@@ -121,6 +123,10 @@ static int store_text(const struct setting_reference *target, const char *text)
 	uint8_t *bytes = mem_alloc(strlen(text) + 4);
 	int len, rc;
 
+	/* Only a warning: a script that tunes what is not there can boot all the same. */
+	if (bytes && !target->setting->description && *text &&
+	    feature_explain_absence("setting", span_of_string(target->name)))
+		console_printf("%s has no effect. %s\n", target->name, error_text(-EOPNOTSUPP));
 	if (!bytes)
 		return -ENOMEM;
 	len = *text ? setting_parse(target->type, text, bytes) : 0;

@@ -49,7 +49,8 @@ int dhcp_run(struct netdev *device, deadline_t deadline);
 
 struct dhcp_boot {
 	ipv4_t next_server;
-	char filename[256]; /* empty if there is none; ${...} is not yet expanded */
+	/* Empty if there is none; ${...} is not yet expanded. Copy it before you read a setting. */
+	struct span filename;
 };
 
 /* The lease's boot file, else ProxyDHCP's, with the server that goes with it. */
@@ -57,4 +58,5 @@ void dhcp_boot_target(const struct netdev *device, struct dhcp_boot *boot);
 
 /* Features that only some images have, for option 175. An entry is a code such as this one. */
 #define DHCP_FEATURE_HTTPS 0x14
+#define DHCP_FEATURE_MENU 0x27
 TABLE_DECLARE(dhcp_features, const uint8_t);

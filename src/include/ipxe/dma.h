@@ -2,6 +2,7 @@
 #pragma once
 
 #include <ipxe/base.h>
+#include <ipxe/cpu.h>
 
 struct device;
 
@@ -19,14 +20,19 @@ int dma_alloc(struct dma *dma, struct device *device, size_t size, size_t alignm
 void dma_free(struct dma *dma);
 size_t dma_bytes_in_use(void);
 
+/* Only in the host build, where a test may set it to see memory as a card could. */
+extern void (*host_on_write_barrier)(void);
+
 /* The device sees earlier stores before later ones. */
 static inline void dma_write_barrier(void)
 {
-	__atomic_thread_fence(__ATOMIC_RELEASE);
+	if (__STDC_HOSTED__ && host_on_write_barrier)
+		host_on_write_barrier();
+	cpu_store_barrier();
 }
 
 /* Later loads see what the device wrote before the thing that was just loaded. */
 static inline void dma_read_barrier(void)
 {
-	__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	cpu_load_barrier();
 }

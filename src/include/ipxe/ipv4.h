@@ -11,7 +11,7 @@ typedef uint32_t ipv4_t; /* in the CPU's byte order; 0 is none */
 
 #define IPV4(a, b, c, d) ((ipv4_t)(a) << 24 | (b) << 16 | (c) << 8 | (d))
 #define IPV4_BROADCAST 0xffffffffU
-#define IPV4_MAX_ROUTES 16
+#define IPV4_MAX_ROUTES 256 /* more than fit in the DHCP answer that we ask for */
 
 struct short_text ipv4_text(ipv4_t address);
 bool ipv4_parse(struct span text, ipv4_t *address); /* four decimal numbers, and nothing else */

@@ -13,5 +13,7 @@ extern const struct setting dhcp_server_setting, user_class_setting;
 
 /* The first address that the setting holds in `scope` (NULL: anywhere), or 0. */
 ipv4_t setting_ipv4(struct setting_scope *scope, const struct setting *setting);
+/* Fails if the value of option 121 holds anything that ipv4_apply_settings leaves out. */
+int ipv4_check_routes(struct span routes);
 /* Configures IPv4 from the device's scope, in which a script's values win over the lease's. */
 void ipv4_apply_settings(struct netdev *device);

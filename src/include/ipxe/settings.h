@@ -42,6 +42,7 @@ struct setting {
 	int (*changed)(struct setting_scope *scope);
 	uint16_t option; /* the DHCP option that carries it, or 0 */
 	uint8_t type;	 /* enum setting_type */
+	bool secret;	 /* `report` leaves its value out */
 };
 TABLE_DECLARE(settings, const struct setting);
 

@@ -18,18 +18,10 @@ enum {
 	FEATURE_BZIMAGE = 0x18,
 	FEATURE_PXE = 0x21,
 	FEATURE_EFI = 0x24,
-	FEATURE_MENU = 0x27,
 };
 
-/* RFC 4578. The interface is UNDI, with its major and minor version. */
-static const struct client_class {
-	char vendor_class[33];
-	uint8_t architecture;
-	uint8_t interface[3];
-} client_classes[] = {
-	[PLATFORM_BIOS] = { "PXEClient:Arch:00000:UNDI:002001", 0, { 1, 2, 1 } },
-	[PLATFORM_EFI] = { "PXEClient:Arch:00007:UNDI:003010", 7, { 1, 3, 10 } },
-};
+/* RFC 4578 section 2.2: the interface is UNDI, with its major and minor version. */
+static const uint8_t bios_interface[3] = { 1, 2, 1 }, efi_interface[3] = { 1, 3, 10 };
 
 static const uint8_t wanted_options[] = { 1,   3,   6,	 7,   12,  15,	17,  26,  42,
 					  43,  60,  66,	 67,  119, 121, 128, 129, 130,
@@ -60,7 +52,7 @@ static uint8_t *put_address(uint8_t *at, uint16_t code, ipv4_t address)
 static uint8_t *put_ipxe_options(uint8_t *at, const struct pci_device *pci)
 {
 	static const uint8_t features[] = { FEATURE_HTTP, FEATURE_TFTP, FEATURE_DNS,
-					    FEATURE_BZIMAGE, FEATURE_MENU };
+					    FEATURE_BZIMAGE };
 	uint8_t *start = at;
 
 	at += 2;
@@ -97,14 +89,18 @@ static uint8_t *put_boot_item(uint8_t *at, uint16_t item)
 
 static uint8_t *put_client_description(uint8_t *at, const char *user_class)
 {
-	const struct client_class *class = &client_classes[platform.kind];
+	const uint8_t *interface = platform.kind == PLATFORM_EFI ? efi_interface : bios_interface;
+	uint16_t architecture = platform.dhcp_architecture ?: platform.kind == PLATFORM_EFI ? 7 : 0;
+	char class[sizeof("PXEClient:Arch:00000:UNDI:002001")];
 	uint8_t uuid[17] = {};
 
+	format(class, sizeof(class), "PXEClient:Arch:%05u:UNDI:%03u%03u", architecture,
+	       interface[1], interface[2]);
 	at = put_number(at, DHCP_MAX_MESSAGE_SIZE, MAX_REPLY_BYTES, 2);
 	at = put(at, DHCP_PARAMETER_LIST, wanted_options, sizeof(wanted_options));
-	at = put(at, DHCP_VENDOR_CLASS, class->vendor_class, sizeof(class->vendor_class) - 1);
-	at = put_number(at, DHCP_CLIENT_ARCH, class->architecture, 2);
-	at = put(at, DHCP_CLIENT_INTERFACE, class->interface, sizeof(class->interface));
+	at = put(at, DHCP_VENDOR_CLASS, class, sizeof(class) - 1);
+	at = put_number(at, DHCP_CLIENT_ARCH, architecture, 2);
+	at = put(at, DHCP_CLIENT_INTERFACE, interface, sizeof(bios_interface));
 	/* Bare, with no RFC 3004 length before it: that is what servers compare with. */
 	at = put(at, DHCP_USER_CLASS, user_class, strnlen(user_class, DHCP_USER_CLASS_BYTES - 1));
 	if (smbios_uuid_for_dhcp(uuid + 1))

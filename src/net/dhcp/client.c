@@ -1,105 +1,12 @@
-/* The phases of the DHCP client, and the exchange of its messages. */
-#include <ipxe/memory.h>
-#include <ipxe/net_settings.h>
+/* Hands each tick of the timer and each answer to the phase that the DHCP client is in. */
 #include <ipxe/random.h>
 #include <ipxe/string.h>
 
 #include "client.h"
 
-#define QUEUE_BYTES (5 * KIB) /* one datagram, since each is dealt with as it arrives */
 #define REQUEST_TRIES 4
 #define FIRST_REQUEST_RETRY_MS 500
 #define PAUSE_AFTER_REFUSAL_MS 1000
-#define OVERHEARD_PER_STEP 32
-#define MOST_PATIENCE 4U
-
-bool dhcp_keep(struct span *kept, struct span message)
-{
-	uint8_t *copy = message.len ? mem_alloc(message.len) : NULL;
-
-	if (copy)
-		memcpy(copy, message.data, message.len);
-	else if (message.len)
-		return false;
-	mem_free((void *)kept->data);
-	*kept = span_of(copy, message.len);
-	return true;
-}
-
-ipv4_t dhcp_offered_address(struct span message)
-{
-	ipv4_t address = message.len ? load_be32(BOOTP_FIELD(message, yiaddr)) : 0;
-	uint8_t first = address >> 24;
-
-	return first == 0 || first == 127 || first >= 224 ? 0 : address;
-}
-
-unsigned int dhcp_patience(const struct dhcp_client *client)
-{
-	return MIN(1 + client->overheard / OVERHEARD_PER_STEP, MOST_PATIENCE);
-}
-
-void dhcp_await_answer(struct dhcp_client *client, uint32_t ms)
-{
-	client->waiting_since = time_now_us();
-	client->wait_ms = random_jitter(ms);
-	timer_start_ms(&client->timer, client->wait_ms);
-}
-
-/* The crowd is counted when the time is up, since it may have come after our message. */
-static bool waits_longer(struct dhcp_client *client)
-{
-	deadline_t end = client->waiting_since + 1000UL * client->wait_ms * dhcp_patience(client);
-
-	if (deadline_passed(end))
-		return false;
-	timer_start_at(&client->timer, end);
-	return true;
-}
-
-/* The first step of each phase is taken by the timer, which is then due. */
-int dhcp_enter(struct dhcp_client *client, enum dhcp_phase phase)
-{
-	int rc = 0;
-
-	if (phase == DHCP_IDLE || phase == DHCP_BOUND)
-		udp_close(&client->socket);
-	else if (!client->socket.is_open)
-		rc = udp_open(&client->socket);
-	client->socket.unconfigured = phase == DHCP_SELECTING || phase == DHCP_REQUESTING;
-	client->socket.icmp_error = 0;
-	client->phase = rc ? DHCP_IDLE : phase;
-	client->tries = client->wait_ms = 0;
-	if (client->phase == DHCP_IDLE)
-		timer_stop(&client->timer);
-	else
-		timer_start_ms(&client->timer, 0);
-	event_signal(&client->changed);
-	return rc;
-}
-
-const char *dhcp_user_class(struct dhcp_client *client, char buffer[DHCP_USER_CLASS_BYTES])
-{
-	return setting_text(&client->device->scope, &user_class_setting, buffer,
-			    DHCP_USER_CLASS_BYTES, client->as_xnba ? "xNBA" : "iPXE");
-}
-
-void dhcp_send(struct dhcp_client *client, struct dhcp_request *request, ipv4_t to, uint16_t port)
-{
-	char user_class[DHCP_USER_CLASS_BYTES];
-	uint8_t buffer[DHCP_REQUEST_BYTES];
-	struct span message;
-
-	request->xid = client->xids[request->identity];
-	request->seconds = MIN((time_now_us() - client->started_at) / 1000000, 0xffff);
-	request->user_class = dhcp_user_class(client, user_class);
-	message = dhcp_build(client->device, request, buffer);
-	if (!udp_send(&client->socket, to, port, message)) {
-		client->state.sent++;
-		client->state.identities_tried |= 1 << request->identity;
-	}
-	client->tries++;
-}
 
 static void requesting_tick(struct dhcp_client *client)
 {
@@ -116,6 +23,17 @@ static void requesting_tick(struct dhcp_client *client)
 	}
 	dhcp_await_answer(client, FIRST_REQUEST_RETRY_MS << client->tries);
 	dhcp_send(client, &request, IPV4_BROADCAST, DHCP_SERVER_PORT);
+}
+
+/* The crowd is counted when the time is up, since it may have come after our message. */
+static bool waits_longer(struct dhcp_client *client)
+{
+	deadline_t end = client->waiting_since + 1000UL * client->wait_ms * dhcp_patience(client);
+
+	if (deadline_passed(end))
+		return false;
+	timer_start_at(&client->timer, end);
+	return true;
 }
 
 static void tick(struct timer *timer)
@@ -247,7 +165,8 @@ void dhcp_init(struct dhcp_client *client)
 	client->socket = (struct udp_socket){
 		.port = DHCP_CLIENT_PORT,
 		.device = client->device,
-		.queue_bytes = QUEUE_BYTES,
+		.queue_bytes =
+			DHCP_REPLY_MAX_BYTES, /* one, since each is dealt with as it arrives */
 		.arrived = datagram_arrived,
 	};
 }

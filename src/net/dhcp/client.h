@@ -39,7 +39,8 @@ struct dhcp_client {
 	deadline_t choose_by; /* leaves time for the request before the run ends */
 	ipv4_t offering_server, proxy_server;
 	uint16_t boot_item;
-	char refusal[80]; /* what the last DHCPNAK said */
+	char refusal[256]; /* what the last DHCPNAK said */
+	size_t oversize;   /* of a packet of this run that the link could not carry, or 0 */
 
 	deadline_t renew_at, rebind_at, lease_end;
 };
@@ -49,8 +50,10 @@ static inline struct dhcp_client *dhcp_client_of(const struct netdev *device)
 	return device->dhcp ? container_of(device->dhcp, struct dhcp_client, state) : NULL;
 }
 
-/* client.c */
+/* client.c. Each file calls only those that are listed after it, and all call exchange.c. */
 void dhcp_init(struct dhcp_client *client);
+
+/* exchange.c */
 /*
  * By how much to stretch waits. A server that is heard answering many others is busy, not deaf,
  * and asking it again soon would bury it.
@@ -59,6 +62,7 @@ unsigned int dhcp_patience(const struct dhcp_client *client);
 /* Sets the timer, with jitter and patience. */
 void dhcp_await_answer(struct dhcp_client *client, uint32_t ms);
 int dhcp_enter(struct dhcp_client *client, enum dhcp_phase phase);
+int dhcp_start_selecting(struct dhcp_client *client);
 const char *dhcp_user_class(struct dhcp_client *client, char buffer[DHCP_USER_CLASS_BYTES]);
 void dhcp_send(struct dhcp_client *client, struct dhcp_request *request, ipv4_t to, uint16_t port);
 /* Replaces *kept with a copy of `message`, which may be empty. False if memory ran out. */
@@ -66,7 +70,6 @@ bool dhcp_keep(struct span *kept, struct span message);
 ipv4_t dhcp_offered_address(struct span message); /* 0 if no host could have it */
 
 /* select.c. Each function that takes a reply returns false if it had no use for it. */
-int dhcp_start_selecting(struct dhcp_client *client);
 void dhcp_selecting_tick(struct dhcp_client *client);
 bool dhcp_take_offer(struct dhcp_client *client, struct span offer, enum dhcp_identity identity,
 		     ipv4_t server);

@@ -8,7 +8,8 @@
 #define DHCP_CLIENT_PORT 68
 #define PXE_SERVER_PORT 4011
 #define DHCP_COOKIE 0x63825363
-#define DHCP_REQUEST_BYTES 1024 /* more than we ever send */
+#define DHCP_REQUEST_BYTES 1024	       /* more than we ever send */
+#define DHCP_REPLY_MAX_BYTES (5 * KIB) /* more than we ask for, or any link carries whole */
 #define DHCP_USER_CLASS_BYTES 256
 
 enum {

@@ -3,7 +3,6 @@
 
 #include "message.h"
 
-#define JOINED_BYTES 4096 /* the largest datagram of any fabric fits */
 #define OVERLOAD_FILE 1
 #define OVERLOAD_SNAME 2
 
@@ -67,7 +66,7 @@ static bool is_overloaded(struct span message, uint8_t field)
 
 static void join_instances(struct span options, uint8_t wanted, struct span *found)
 {
-	static uint8_t joined[JOINED_BYTES];
+	static uint8_t joined[DHCP_REPLY_MAX_BYTES];
 	struct span value;
 	uint8_t code;
 
@@ -76,7 +75,8 @@ static void join_instances(struct span options, uint8_t wanted, struct span *fou
 			continue;
 		if (!found->data) {
 			*found = value;
-		} else if (found->len + value.len <= sizeof(joined)) {
+		} else {
+			ASSERT(found->len + value.len <= sizeof(joined)); /* the message did */
 			memmove(joined, found->data, found->len);
 			memcpy(joined + found->len, value.data, value.len);
 			*found = span_of(joined, found->len + value.len);
@@ -118,9 +118,17 @@ struct span dhcp_text(struct span value)
 
 struct span dhcp_boot_file(struct span message)
 {
-	if (message.len && *BOOTP_FIELD(message, file) && !is_overloaded(message, OVERLOAD_FILE))
-		return dhcp_text(FIELD_SPAN(message, file));
-	return dhcp_text(dhcp_find(message, DHCP_BOOT_FILE));
+	struct span option = dhcp_text(dhcp_find(message, DHCP_BOOT_FILE));
+
+	if (!message.len || !*BOOTP_FIELD(message, file) || is_overloaded(message, OVERLOAD_FILE))
+		return option;
+
+	struct span room = FIELD_SPAN(message, file), field = dhcp_text(room);
+	/* A server may cut a long name to fit the field, and give all of it in the option. */
+	bool is_cut = field.len >= room.len - 1 && option.len > field.len &&
+		      !memcmp(option.data, field.data, field.len);
+
+	return is_cut ? option : field;
 }
 
 ipv4_t dhcp_next_server(struct span message)

@@ -1,6 +1,7 @@
 /* A task's view of the DHCP client: starts it, waits for it, and says what went wrong. */
 #include <ipxe/console.h>
 #include <ipxe/memory.h>
+#include <ipxe/net_settings.h>
 #include <ipxe/string.h>
 
 #include "client.h"
@@ -28,6 +29,7 @@ static int start(struct dhcp_client *client, deadline_t deadline)
 	client->as_xnba = false;
 	client->discoveries = client->overheard = 0;
 	client->offering_server = 0;
+	client->oversize = 0;
 	client->started_at = time_now_us();
 	client->choose_by = deadline - MIN((deadline - client->started_at) / 4, REQUEST_TIME_US);
 	return dhcp_start_selecting(client);
@@ -50,7 +52,7 @@ static struct short_text identity_names(const struct netdev *device, unsigned in
 	return names;
 }
 
-static int explain_timeout(const struct dhcp_client *client)
+static int explain_failure(const struct dhcp_client *client)
 {
 	const struct dhcp_state *state = &client->state;
 	struct netdev *device = client->device;
@@ -58,6 +60,12 @@ static int explain_timeout(const struct dhcp_client *client)
 
 	if (!device->link_up)
 		return device->ops->explain_link(device);
+	if (client->oversize)
+		return error_set(-EMSGSIZE,
+				 "%s: the link's MTU is %u bytes, and a DHCP request takes %zu. "
+				 "Raise the MTU of this %s.",
+				 device->name, device->mtu, client->oversize,
+				 device->type->segment);
 	if (state->refusals)
 		return error_set(-ECONNREFUSED,
 				 "%s: DHCP server %s offered an address and then refused it (%s). "
@@ -81,10 +89,14 @@ static int explain_timeout(const struct dhcp_client *client)
 static void report_lease(const struct dhcp_client *client)
 {
 	const struct netdev *device = client->device;
+	int rc = ipv4_check_routes(dhcp_find(client->state.ack, static_routes_setting.option));
 
 	if (client->identity != DHCP_IDENTITY_DEFAULT)
 		console_printf("%s: DHCP answered the identity %s\n", device->name,
 			       identity_names(device, 1 << client->identity).text);
+	if (rc)
+		console_printf("%s: DHCP option 121 is used only in part: %s\n", device->name,
+			       error_text(rc));
 	if (client->as_xnba)
 		console_printf("%s: the server offered xNBA, so asked again as user class xNBA\n",
 			       device->name);
@@ -99,7 +111,7 @@ static int await_lease(struct dhcp_client *client, deadline_t deadline)
 	int rc = 0;
 
 	while (!rc && (client->is_first_lease || client->phase == DHCP_ASKING_PROXY)) {
-		if (client->phase == DHCP_IDLE)
+		if (client->phase == DHCP_IDLE || client->oversize)
 			break;
 		if (time_now_us() - client->started_at >= silence_ms * 1000) {
 			console_printf("%s: no DHCP lease after %u s (%u sent, %u received); still "
@@ -115,7 +127,7 @@ static int await_lease(struct dhcp_client *client, deadline_t deadline)
 	if (client->phase == DHCP_IDLE)
 		return error_set(-ENETDOWN, "%s was closed during DHCP.", client->device->name);
 	if (client->is_first_lease)
-		return explain_timeout(client);
+		return explain_failure(client);
 	if (client->phase == DHCP_ASKING_PROXY)
 		client->state.silent_proxy = client->proxy_server;
 	report_lease(client);

@@ -1,6 +1,5 @@
 /* Asks under one identity after another, and chooses among the offers. */
 #include <ipxe/net_settings.h>
-#include <ipxe/random.h>
 #include <ipxe/string.h>
 
 #include "client.h"
@@ -23,15 +22,6 @@ SETTING(dhcp_wait_setting, "dhcp-wait", SETTING_INT32, "milliseconds to collect 
 static enum dhcp_identity first_identity(const struct dhcp_client *client)
 {
 	return __builtin_ctz(client->identities);
-}
-
-int dhcp_start_selecting(struct dhcp_client *client)
-{
-	for (size_t i = 0; i < DHCP_IDENTITIES; i++)
-		client->xids[i] = random_u32();
-	dhcp_keep(&client->offer, span_of(NULL, 0));
-	dhcp_keep(&client->proxy_offer, span_of(NULL, 0));
-	return dhcp_enter(client, DHCP_SELECTING);
 }
 
 static int priority_of(struct span offer)

@@ -4,13 +4,24 @@
 
 #include "client.h"
 
+static int check_user_class(struct setting_scope *scope)
+{
+	struct setting_value value;
+
+	if (setting_fetch(scope, &user_class_setting, &value) &&
+	    value.bytes.len >= DHCP_USER_CLASS_BYTES)
+		return error_set(-E2BIG, "user-class may have at most %u bytes.",
+				 DHCP_USER_CLASS_BYTES - 1);
+	return 0;
+}
+
 SETTING(filename_setting, "filename", SETTING_STRING, "boot file", .option = DHCP_BOOT_FILE);
 SETTING(next_server_setting, "next-server", SETTING_IPV4, "TFTP server");
 SETTING(root_path_setting, "root-path", SETTING_STRING, "root path", .option = 17);
 SETTING(hostname_setting, "hostname", SETTING_STRING, "host name", .option = 12);
 SETTING(dhcp_server_setting, "dhcp-server", SETTING_IPV4, "DHCP server", .option = DHCP_SERVER_ID);
 SETTING(user_class_setting, "user-class", SETTING_STRING, "DHCP user class",
-	.option = DHCP_USER_CLASS);
+	.option = DHCP_USER_CLASS, .changed = check_user_class);
 
 static struct dhcp_client *last_published;
 
@@ -94,7 +105,7 @@ void dhcp_withdraw(struct dhcp_client *client)
 void dhcp_boot_target(const struct netdev *device, struct dhcp_boot *boot)
 {
 	const struct dhcp_state *state = device->dhcp;
-	struct span source, file;
+	struct span source;
 
 	*boot = (struct dhcp_boot){};
 	if (!state)
@@ -104,6 +115,5 @@ void dhcp_boot_target(const struct netdev *device, struct dhcp_boot *boot)
 	boot->next_server = dhcp_next_server(source);
 	if (!boot->next_server)
 		boot->next_server = dhcp_number(source, DHCP_SERVER_ID);
-	file = dhcp_boot_file(source);
-	span_take_bytes(&file, boot->filename, MIN(file.len, sizeof(boot->filename) - 1));
+	boot->filename = dhcp_boot_file(source);
 }

@@ -10,6 +10,7 @@
 #define FRAGMENT_OFFSET 0x1fff /* in units of 8 bytes */
 #define TIME_TO_LIVE 64
 #define FIRST_MULTICAST IPV4(224, 0, 0, 0)
+#define EVERY_HOST_TAKES 576 /* bytes; option 26 cannot go below that */
 #define FIRST_DYNAMIC_PORT 49152
 
 struct ipv4_header {
@@ -28,8 +29,9 @@ uint16_t ipv4_random_port(void)
 
 static uint32_t limit_mtu(const struct netdev *device, uint32_t mtu)
 {
-	/* Every host takes 576 bytes, which also stands in until the link has told its MTU. */
-	return MAX(device->ipv4.mtu ? MIN(mtu, device->ipv4.mtu) : mtu, 576);
+	if (!mtu) /* the link has not told yet */
+		return EVERY_HOST_TAKES;
+	return device->ipv4.mtu ? MIN(mtu, MAX(device->ipv4.mtu, EVERY_HOST_TAKES)) : mtu;
 }
 
 uint32_t ipv4_send_mtu(const struct netdev *device)

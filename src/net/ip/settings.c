@@ -16,13 +16,22 @@ static int reconfigure(struct setting_scope *scope)
 	return 0;
 }
 
+static int routes_changed(struct setting_scope *scope)
+{
+	struct setting_value value;
+	bool is_stored =
+		setting_fetch(scope, &static_routes_setting, &value) && value.origin == scope;
+
+	return (is_stored ? ipv4_check_routes(value.bytes) : 0) ?: reconfigure(scope);
+}
+
 SETTING(ip_setting, "ip", SETTING_IPV4, "IPv4 address", .option = 50, .changed = reconfigure);
 SETTING(netmask_setting, "netmask", SETTING_IPV4, "subnet mask", .option = 1,
 	.changed = reconfigure);
 SETTING(gateway_setting, "gateway", SETTING_IPV4, "default gateway", .option = 3,
 	.changed = reconfigure);
 SETTING(static_routes_setting, "static-routes", SETTING_HEX, "classless routes", .option = 121,
-	.changed = reconfigure);
+	.changed = routes_changed);
 SETTING(mtu_setting, "mtu", SETTING_INT16, "limit on the MTU", .option = 26,
 	.changed = reconfigure);
 SETTING(mac_setting, "mac", SETTING_HEX, "6-byte address in DHCP");
@@ -103,6 +112,19 @@ static bool take_route(struct span *routes, struct ipv4_route *route)
 	route->netmask = ~(UINT64_C(0xffffffff) >> prefix);
 	route->network = load_be32(network) & route->netmask;
 	return true;
+}
+
+int ipv4_check_routes(struct span routes)
+{
+	struct ipv4_route route;
+
+	for (unsigned int number = 1; routes.len; number++) {
+		if (!take_route(&routes, &route))
+			return error_set(-EINVAL, "route %u is malformed.", number);
+		if (number > IPV4_MAX_ROUTES)
+			return error_set(-E2BIG, "there are more than %u routes.", IPV4_MAX_ROUTES);
+	}
+	return 0;
 }
 
 void ipv4_apply_settings(struct netdev *device)

@@ -42,6 +42,13 @@ int host_clock_wake_fd(void);
 void host_set_wall_clock(uint64_t unix_seconds); /* 0: the real one */
 void host_set_entropy(bool present);
 
+/* Sets what `platform` tells servers and scripts, as on an x86-64 machine with such firmware. */
+void host_pose_as(enum platform_kind kind);
+/* Makes a power-off, a reboot, a local disk and a kernel each give control back with an error. */
+void host_fail_hand_overs(bool fail);
+/* Stops the cards. If it is to fail, it starts them again when it poses as UEFI, as that does. */
+int host_hand_over(const char *to);
+
 /* From now on output is kept, not printed, and keys come from host_console_type. Empties both. */
 void host_console_capture(void);
 const char *host_console_text(void);

@@ -2,12 +2,36 @@
 #include <stdlib.h>
 #include <sys/random.h>
 #include <ipxe/console.h>
-#include <ipxe/pci.h>
+#include <ipxe/device.h>
 #include "host.h"
 
-struct platform_info platform = { .kind = PLATFORM_BIOS };
+struct platform_info platform = { .kind = PLATFORM_BIOS, .name = "pcbios" };
 
-static bool entropy_absent;
+#define DHCP_ARCHITECTURE_X64_EFI 7
+
+static bool entropy_absent, hand_overs_fail;
+
+void host_pose_as(enum platform_kind kind)
+{
+	platform.kind = kind;
+	platform.name = kind == PLATFORM_EFI ? "efi" : "pcbios";
+	platform.dhcp_architecture = kind == PLATFORM_EFI ? DHCP_ARCHITECTURE_X64_EFI : 0;
+}
+
+void host_fail_hand_overs(bool fail)
+{
+	hand_overs_fail = fail;
+}
+
+int host_hand_over(const char *to)
+{
+	device_remove_all();
+	if (!hand_overs_fail)
+		return 0;
+	if (platform.kind == PLATFORM_EFI)
+		device_start_all();
+	return error_set(-EIO, "The %s failed.", to);
+}
 
 void host_set_entropy(bool present)
 {
@@ -26,7 +50,10 @@ int platform_library_call(int (*function)(void *argument), void *argument)
 
 static int end_process(const char *reason)
 {
-	device_remove_all();
+	int rc = host_hand_over(reason);
+
+	if (rc)
+		return rc;
 	console_printf("host: %s\n", reason);
 	exit(EXIT_SUCCESS);
 }
@@ -43,5 +70,7 @@ int platform_power_off(void)
 
 int platform_boot_disk(unsigned int bios_drive)
 {
+	if (hand_overs_fail)
+		return host_hand_over("disk's loader");
 	return error_set(-ENODEV, "This machine has no disk %#x.", bios_drive);
 }

@@ -11,6 +11,8 @@
 /* So that an aligned pointer has an aligned bus address. */
 #define RAM_ALIGNMENT GIB
 
+void (*host_on_write_barrier)(void);
+
 static uint8_t *ram;
 static size_t ram_bytes;
 static int ram_fd = -1;

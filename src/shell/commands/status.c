@@ -83,3 +83,13 @@ static int list_routes(const struct call *call)
 	return 0;
 }
 COMMAND(list_routes, "route", "", "", 0, 0, "Show the routes.");
+
+static void print_ports_and_routes(void)
+{
+	list_for_each(struct netdev, device, &netdevs, link)
+		print_device(device);
+	list_routes(NULL);
+}
+
+static const struct report_section network_section = { print_ports_and_routes };
+TABLE_ENTRY(report_sections, network_section);

@@ -37,20 +37,34 @@ static void print_port(const struct ib_port *port)
 		       mads->resent, mads->unanswered);
 }
 
-static int ibstat(const struct call *call)
+static void print_cards(void)
 {
-	struct devices devices;
-	int rc = call_devices(call, &devices);
-
 	list_for_each(struct ib_device, card, &ib_devices, link) {
 		console_printf("CA %s: %s\n  Firmware version: %s\n  Node GUID: 0x%016llx\n",
 			       card->parent ? card->parent->name : "", card->model,
 			       card->firmware_version, (unsigned long long)card->node_guid);
+		if (*card->board_id)
+			console_printf("  Board id: %s\n", card->board_id);
+		if (card->restarts)
+			console_printf("  Resets: %u\n", card->restarts);
+		if (*card->failed_command)
+			console_printf("  Last failed command: %s\n", card->failed_command);
 		if (card->failure)
 			console_printf("  The card %s.\n", card->failure);
 		for (unsigned int i = 0; i < card->limits.ports; i++)
 			print_port(&card->ports[i]);
 	}
+}
+
+static int ibstat(const struct call *call)
+{
+	struct devices ports;
+	int rc = call_devices(call, &ports);
+
+	print_cards();
 	return rc;
 }
 COMMAND(ibstat, "ibstat", "", "", 0, 0, "Show the cards and their ports.");
+
+static const struct report_section cards_section = { print_cards };
+TABLE_ENTRY(report_sections, cards_section);

@@ -6,6 +6,7 @@
 #include "../shell.h"
 
 #define INTERFACE_NAME_SIZE 16 /* Linux's IFNAMSIZ */
+#define HOST_NAME_MAX_BYTES 64
 #define RULES_PLACE "/etc/udev/rules.d/70-ibboot.rules mode=644 mkdir=-1"
 
 static int check_name(struct setting_scope *scope);
@@ -87,11 +88,18 @@ static char *describe_port(const struct netdev *device, const char *name)
 
 	settings_get("hostname", &host);
 	settings_get("dns", &dns);
-	text = mem_format("ip=%s::%s:%s:%.63s:%s:none%s%s rd.bootif=0",
-			  ipv4_text(ipv4->address).text,
+
+	bool host_fits = host && is_name(host, "-.") && strlen(host) <= HOST_NAME_MAX_BYTES;
+
+	if (host && !host_fits)
+		console_printf("linux-ip leaves out the host name, which Linux would not take.\n");
+	if (ipv4->route_count)
+		console_printf(
+			"linux-ip leaves out the classless routes, for which ip= has no place.\n");
+	text = mem_format("ip=%s::%s:%s:%s:%s:none%s%s rd.bootif=0", ipv4_text(ipv4->address).text,
 			  ipv4->gateway ? ipv4_text(ipv4->gateway).text : "",
-			  ipv4_text(ipv4->netmask).text, host && is_name(host, "-.") ? host : "",
-			  name, dns ? " nameserver=" : "", dns ?: "");
+			  ipv4_text(ipv4->netmask).text, host_fits ? host : "", name,
+			  dns ? " nameserver=" : "", dns ?: "");
 	mem_free(dns);
 	mem_free(host);
 	return text;

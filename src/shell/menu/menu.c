@@ -1,4 +1,5 @@
 /* Menus. One is drawn below what is on the screen, so that earlier messages stay readable. */
+#include <ipxe/dhcp.h>
 #include <ipxe/format.h>
 #include "../shell.h"
 
@@ -272,3 +273,6 @@ static int choose(const struct call *call)
 }
 COMMAND(choose, "choose", "menu=MENU default=LABEL timeout=MS retimeout=MS keep", "SETTING", 1, 1,
 	"Show a menu, and store the chosen label.", .is_test = true);
+
+static const uint8_t menu_feature = DHCP_FEATURE_MENU;
+TABLE_ENTRY(dhcp_features, menu_feature);

@@ -19,6 +19,7 @@ SETTING(syslog_setting, "syslog", SETTING_IPV4, "server that gets a copy of the 
 
 static char backlog[8 * KIB], line[LINE_MAX_BYTES];
 static size_t backlog_len, line_len;
+static unsigned int lines_lost; /* from the start of the backlog */
 static bool in_escape;
 
 static void drop_oldest_line(void)
@@ -33,7 +34,7 @@ static void send_oldest_line(struct timer *timer)
 {
 	static struct udp_socket socket;
 	static ipv4_t last_server;
-	char message[LINE_MAX_BYTES + 100], *host;
+	char message[LINE_MAX_BYTES + 300], notice[60], *host;
 	struct setting_value value;
 	struct ipv4_path path;
 	ipv4_t server;
@@ -42,12 +43,15 @@ static void send_oldest_line(struct timer *timer)
 	    !span_take_be32(&value.bytes, &server) || !server || ipv4_find_path(server, &path) ||
 	    !path.device->link_up || (!socket.port && udp_open(&socket)))
 		return;
+	format(notice, sizeof(notice), "(%u earlier lines did not fit the backlog)", lines_lost);
 	settings_get("hostname:uristring", &host);
-	format(message, sizeof(message), PRIORITY "%.64s ibboot: %s",
-	       host ?: ipv4_text(path.device->ipv4.address).text, backlog);
+	format(message, sizeof(message), PRIORITY "%.255s ibboot: %s",
+	       host ?: ipv4_text(path.device->ipv4.address).text, lines_lost ? notice : backlog);
 	mem_free(host);
 	udp_send(&socket, server, SYSLOG_PORT, span_of_string(message));
-	drop_oldest_line();
+	if (!lines_lost)
+		drop_oldest_line();
+	lines_lost = 0;
 	timer_start_ms(timer, server == last_server ? GAP_MS : FIRST_GAP_MS);
 	last_server = server;
 }
@@ -58,7 +62,7 @@ static struct timer sender = { .expired = send_oldest_line };
 static void end_line(void)
 {
 	line[line_len++] = 0;
-	while (backlog_len + line_len > sizeof(backlog))
+	for (; backlog_len + line_len > sizeof(backlog); lines_lost++)
 		drop_oldest_line();
 	memcpy(backlog + backlog_len, line, line_len);
 	backlog_len += line_len;

@@ -18,7 +18,7 @@ static inline int dhcp_set_up(void **state)
 	(void)state;
 	net = fake_net_create(1);
 	dhcp_peer_start(net);
-	platform.kind = PLATFORM_BIOS;
+	host_pose_as(PLATFORM_BIOS);
 	return 0;
 }
 
@@ -60,7 +60,8 @@ static inline void assert_boots(ipv4_t server, const char *file)
 	struct dhcp_boot boot;
 
 	dhcp_boot_target(&net->device, &boot);
-	assert_string_equal(boot.filename, file);
+	assert_int_equal(boot.filename.len, strlen(file));
+	assert_true(span_equals(boot.filename, file));
 	assert_int_equal(boot.next_server, server);
 }
 

@@ -9,6 +9,7 @@
 #include "fake_net.h"
 #include "unit.h"
 
+#define IPOIB_ADDRESS_BYTES 20
 #define BROADCAST_QPN 0xff
 #define CONNECTED_SLOTS 16
 
@@ -97,21 +98,33 @@ struct span wire_udp(uint8_t *to_buffer, ipv4_t from, uint16_t from_port, ipv4_t
 	return span_of(to_buffer, 8 + body.len);
 }
 
-/* A neighbour's link address holds its IP address, so that a test can tell the next hop. */
+/* Where a link address has the byte that changes when its owner restarts. */
+static size_t qpn_at(size_t address_len)
+{
+	return address_len == IPOIB_ADDRESS_BYTES ? 3 : 1;
+}
+
+/* A neighbour's link address ends with its IP address, so that a test can tell the next hop. */
+static struct span write_arp(uint8_t *to_buffer, size_t len, uint16_t operation, ipv4_t sender,
+			     uint8_t qpn, ipv4_t target)
+{
+	memset(to_buffer, 0, 16 + 2 * len);
+	store_be16(to_buffer, len == IPOIB_ADDRESS_BYTES ? 32 : 1);
+	store_be16(to_buffer + 2, 0x0800);
+	to_buffer[4] = len;
+	to_buffer[5] = 4;
+	store_be16(to_buffer + 6, operation);
+	to_buffer[8 + qpn_at(len)] = qpn;
+	store_be32(to_buffer + 4 + len, sender);
+	store_be32(to_buffer + 8 + len, sender);
+	store_be32(to_buffer + 12 + 2 * len, target);
+	return span_of(to_buffer, 16 + 2 * len);
+}
+
 struct span wire_arp(uint8_t *to_buffer, uint16_t operation, ipv4_t sender, uint8_t qpn,
 		     ipv4_t target)
 {
-	memset(to_buffer, 0, 56);
-	store_be16(to_buffer, 32);
-	store_be16(to_buffer + 2, 0x0800);
-	to_buffer[4] = 20;
-	to_buffer[5] = 4;
-	store_be16(to_buffer + 6, operation);
-	to_buffer[8 + 3] = qpn;
-	store_be32(to_buffer + 8 + 16, sender);
-	store_be32(to_buffer + 28, sender);
-	store_be32(to_buffer + 52, target);
-	return span_of(to_buffer, 56);
+	return write_arp(to_buffer, IPOIB_ADDRESS_BYTES, operation, sender, qpn, target);
 }
 
 static void schedule_delivery(struct fake_net *net)
@@ -226,22 +239,24 @@ void fake_inject(struct fake_net *net, uint16_t ethertype, struct span bytes)
 static void peer_takes_arp(struct fake_net *net, const struct frame *frame)
 {
 	const uint8_t *arp = frame->bytes;
-	ipv4_t sender = load_be32(arp + 28), target = load_be32(arp + 52);
+	size_t len = net->address_len;
+	ipv4_t sender = load_be32(arp + 8 + len), target = load_be32(arp + 12 + 2 * len);
 	uint8_t reply[56];
 
-	ASSERT(frame->len == 56 && load_be64(arp) >> 16 == 0x002008001404);
-	ASSERT(!memcmp(arp + 8, &net->device.address, 20));
+	ASSERT(frame->len == 16 + 2 * len &&
+	       load_be64(arp) >> 16 == (len == 6 ? 0x000108000604 : 0x002008001404));
+	ASSERT(!memcmp(arp + 8, &net->device.address, len));
 	if (load_be16(arp + 6) == 2) {
-		ASSERT(!memcmp(arp + 32, &frame->to, 20));
+		ASSERT(!memcmp(arp + 12 + len, &frame->to, len));
 		net->arp_replies++;
 	} else if (sender == target) {
 		net->announcements++;
 	} else {
 		net->arp_requests++;
-		net->arp_broadcasts += frame->to.bytes[3] == BROADCAST_QPN;
+		net->arp_broadcasts += frame->to.bytes[qpn_at(len)] == BROADCAST_QPN;
 		if (target != ABSENT_IP)
 			send_to_node(net, ETHERTYPE_ARP,
-				     wire_arp(reply, 2, target, net->peer_qpn, sender));
+				     write_arp(reply, len, 2, target, net->peer_qpn, sender));
 	}
 }
 
@@ -253,7 +268,7 @@ static void peer_takes_ip(struct fake_net *net, const struct frame *frame)
 	size_t offset = (fragment & 0x1fff) * 8UL, len = offset + frame->len - 20;
 	struct wire_packet packet = { .from = load_be32(ip + 12),
 				      .to = load_be32(ip + 16),
-				      .next_hop = load_be32(frame->to.bytes + 16),
+				      .next_hop = load_be32(frame->to.bytes + net->address_len - 4),
 				      .protocol = ip[9],
 				      .payload = span_of(net->assembly, len) };
 
@@ -293,7 +308,9 @@ static void deliver(struct timer *timer)
 	struct frame *frame;
 
 	for (; (frame = take_due(&net->to_peer, now)); free(frame)) {
-		if (frame->to.bytes[3] != BROADCAST_QPN && frame->to.bytes[3] != net->peer_qpn)
+		uint8_t qpn = frame->to.bytes[qpn_at(net->address_len)];
+
+		if (qpn != BROADCAST_QPN && qpn != net->peer_qpn)
 			continue;
 		if (frame->ethertype == ETHERTYPE_ARP)
 			peer_takes_arp(net, frame);
@@ -321,7 +338,7 @@ static struct fake_net *net_of(struct netdev *device)
 static int fake_open(struct netdev *device)
 {
 	net_of(device)->opens++;
-	netdev_set_link(device, true);
+	netdev_set_link(device, !net_of(device)->uncabled);
 	return 0;
 }
 
@@ -332,7 +349,7 @@ static void fake_close(struct netdev *device)
 
 static enum link_stage fake_stage(struct netdev *device)
 {
-	return device->link_up || !device->is_open ? LINK_UP : LINK_NO_CABLE;
+	return device->link_up ? LINK_UP : net_of(device)->uncabled ? LINK_NO_CABLE : LINK_CABLED;
 }
 
 static int fake_explain_link(struct netdev *device)
@@ -363,10 +380,9 @@ static const struct netdev_ops fake_ops = { .open = fake_open,
 					    .transmit = fake_transmit,
 					    .receive_mtu = fake_receive_mtu };
 
-struct fake_net *fake_net_create(unsigned int port)
+static struct fake_net *create(unsigned int port, size_t address_len)
 {
 	struct fake_net *net = calloc(1, sizeof(*net));
-	uint8_t guid[GUID_BYTES];
 
 	ASSERT(net);
 	host_clock_fake(NULL);
@@ -376,11 +392,8 @@ struct fake_net *fake_net_create(unsigned int port)
 	host_set_wall_clock(1);
 	net->device.ops = &fake_ops;
 	net->device.port = port;
-	store_be64(guid, 0xf452140300280580 + port);
-	ipoib_set_guid(&net->device, guid);
-	net->device.address.bytes[3] = 0x48;
-	memcpy(net->device.address.bytes + 12, guid, 8);
-	memset(&net->device.broadcast, BROADCAST_QPN, sizeof(net->device.broadcast));
+	net->address_len = address_len;
+	memset(&net->device.broadcast, BROADCAST_QPN, address_len);
 	net->device.mtu = 2044;
 	net->device.rx_slots = 512;
 	net->latency_us = 50;
@@ -389,6 +402,34 @@ struct fake_net *fake_net_create(unsigned int port)
 	list_init(&net->to_node);
 	list_init(&net->to_peer);
 	net->delivery.expired = deliver;
+	return net;
+}
+
+struct fake_net *fake_net_create(unsigned int port)
+{
+	struct fake_net *net = create(port, IPOIB_ADDRESS_BYTES);
+	uint8_t guid[GUID_BYTES];
+
+	store_be64(guid, 0xf452140300280580 + port);
+	ipoib_set_guid(&net->device, guid);
+	net->device.address.bytes[3] = 0x48;
+	memcpy(net->device.address.bytes + 12, guid, 8);
+	netdev_register(&net->device);
+	return net;
+}
+
+struct fake_net *fake_net_create_with_mac(const struct link_type *type, struct device *parent,
+					  unsigned int port)
+{
+	struct fake_net *net = create(port, MAC_BYTES);
+	const uint8_t mac[MAC_BYTES] = { 2, 0x48, 0, 0, 0, port };
+
+	net->device.type = type;
+	net->device.parent = parent;
+	net->device.mtu = 1500;
+	memcpy(net->device.hwaddr, mac, MAC_BYTES);
+	memcpy(net->device.base_mac, mac, MAC_BYTES);
+	memcpy(&net->device.address, mac, MAC_BYTES);
 	netdev_register(&net->device);
 	return net;
 }

@@ -31,7 +31,7 @@ struct fake_net {
 	uint64_t latency_us, jitter_us;
 	uint64_t gap_us;	/* between packets in one direction, at least */
 	uint32_t connected_mtu; /* 0: datagram mode */
-	bool card_checksums, drop_fragments;
+	bool card_checksums, drop_fragments, uncabled;
 	uint8_t peer_qpn; /* what is sent to an earlier one is lost */
 	uint64_t seed;
 
@@ -41,6 +41,7 @@ struct fake_net {
 	unsigned int overruns;	     /* packets that found the ring full */
 	unsigned int opens, closes;
 
+	size_t address_len;
 	struct list to_node, to_peer;
 	struct timer delivery;
 	uint16_t ip_id;
@@ -51,6 +52,9 @@ struct fake_net {
 struct fake_net *fake_net_create(unsigned int port);
 /* The same, but open, with NODE_IP/24 and ROUTER_IP as its gateway. */
 struct fake_net *fake_net_create_configured(void);
+/* On a link with 6-byte addresses. Its own is 02:48:00:00:00 and the port number. */
+struct fake_net *fake_net_create_with_mac(const struct link_type *type, struct device *parent,
+					  unsigned int port);
 void fake_net_destroy(struct fake_net *net);
 uint32_t fake_random(struct fake_net *net, uint32_t bound);
 

@@ -32,7 +32,8 @@ NET_TEST(the_default_discovery_looks_like_ipxe_and_like_flexboot)
 		      "\x80\x81\x82\x83\x84\x85\x86\x87\xaf\xcb");
 	ipxe = dhcp_heard_option(first, 175);
 	assert_memory_equal(ipxe.data, "\xb1\x05\x01\x15\xb3\x67\x3c\xeb\x03", 9);
-	assert_memory_equal(ipxe.data + 12, "\x13\1\1\x15\1\1\x17\1\1\x18\1\1\x27\1\1", 15);
+	assert_memory_equal(ipxe.data + 12, "\x13\1\1\x15\1\1\x17\1\1\x18\1\1", 12);
+	assert_true(span_contains(ipxe, "\x27\1\1"));
 	assert_memory_equal(ipxe.data + ipxe.len - 3, "\x21\1\1", 3);
 
 	assert_int_equal(last_heard()->type, WIRE_REQUEST);
@@ -51,7 +52,7 @@ NET_TEST(uefi_and_the_machine_uuid_are_announced)
 					  15, 16, 6, 0, 0, 127, 4,  0,	0,  0,	0 };
 	struct span ipxe;
 
-	platform.kind = PLATFORM_EFI;
+	host_pose_as(PLATFORM_EFI);
 	platform.smbios = span_of(smbios, sizeof(smbios));
 	platform.smbios_version = 0x0208;
 	assert_ok(run_dhcp(5000));

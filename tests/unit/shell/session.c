@@ -46,6 +46,7 @@ int session_end(void **state)
 	task_uncancel();
 	forget_what_scripts_left();
 	platform = (struct platform_info){ 0 };
+	host_pose_as(PLATFORM_BIOS);
 	return 0;
 }
 

@@ -198,7 +198,7 @@ static void the_platform_is_reported(void **state)
 {
 	(void)state;
 	assert_prints("echo ${platform} ${buildarch}", "pcbios x86_64\n");
-	platform.kind = PLATFORM_EFI;
+	host_pose_as(PLATFORM_EFI);
 	assert_prints("show platform", "builtin/platform:string = efi\n");
 	assert_int_equal(session_run("set mine 1\nshow"), 0);
 	assert_contains(host_console_text(), "builtin/buildarch:string = x86_64\n");

@@ -179,5 +179,7 @@ bool ipoib_poll(struct poller *poller)
 	/* Joining again replaces the QP. */
 	if (ipoib->attached && ipoib->datagrams.qp->attr.state == IB_QP_ERROR)
 		link_update(ipoib, IB_CHANGE_STATE);
-	return connections_poll(ipoib) || busy;
+	table_for_each(connected_modes, mode)
+		busy |= mode->poll(ipoib);
+	return busy;
 }

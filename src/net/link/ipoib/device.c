@@ -45,13 +45,18 @@ static void close_device(struct netdev *device)
 	mem_free(ipoib->held);
 }
 
+static uint32_t receive_mtu(struct netdev *device, const struct link_address *peer)
+{
+	return both_offer_connections(device, peer) ? IPOIB_CONNECTED_MTU : device->mtu;
+}
+
 static const struct netdev_ops ipoib_ops = {
 	.open = open_device,
 	.close = close_device,
 	.stage = link_stage,
 	.explain_link = link_explain,
 	.transmit = ipoib_transmit,
-	.receive_mtu = ipoib_receive_mtu,
+	.receive_mtu = receive_mtu,
 	.walk_link = link_walk,
 	.print_link = link_print,
 	.pin_choices = ipoib_pin_choices,

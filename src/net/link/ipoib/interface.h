@@ -135,10 +135,21 @@ struct peer *peer_find(struct ipoib *ipoib, const struct ib_gid *gid);
 void peers_doubt(struct ipoib *ipoib); /* each path is used while it is looked up again */
 void peers_forget(struct ipoib *ipoib);
 
-/* connected.c */
-void connections_configure(struct ipoib *ipoib);
-/* The channel to send on, or NULL for a datagram. Opens a connection if that may help later. */
-struct ib_channel *connection_to(struct peer *peer, const struct link_address *to, size_t len);
-bool connections_poll(struct ipoib *ipoib);
-void connections_close(struct ipoib *ipoib);
-uint32_t ipoib_receive_mtu(struct netdev *device, const struct link_address *peer);
+/* Connected mode, if the image has it: at most one entry. Without it, no connection is ever used.
+ */
+struct connected_mode {
+	void (*configure)(struct ipoib *ipoib); /* sets accepts_connections */
+	/* The channel to send on, or NULL for a datagram. Opens a connection if that may help
+	 * later. */
+	struct ib_channel *(*channel_to)(struct peer *peer, const struct link_address *to,
+					 size_t len);
+	bool (*poll)(struct ipoib *ipoib);
+	void (*close_all)(struct ipoib *ipoib);
+};
+TABLE_DECLARE(connected_modes, const struct connected_mode);
+
+static inline bool both_offer_connections(const struct netdev *device,
+					  const struct link_address *peer)
+{
+	return device->address.bytes[0] & peer->bytes[0] & IPOIB_ADDRESS_RC;
+}

@@ -70,7 +70,8 @@ static bool port_is_active(const struct ib_port *port)
 static void go_down(struct ipoib *ipoib)
 {
 	netdev_set_link(&ipoib->netdev, false);
-	connections_close(ipoib);
+	table_for_each(connected_modes, mode)
+		mode->close_all(ipoib);
 	peers_forget(ipoib);
 	if (ipoib->attached)
 		ib_detach_multicast(ipoib->datagrams.qp, &ipoib->group.address.dgid);
@@ -116,7 +117,7 @@ static int enter_group(struct ipoib *ipoib, const struct ib_group *group)
 		return -EMSGSIZE;
 	if (qp && qp->attr.state != IB_QP_RESET &&
 	    (qp->attr.state != IB_QP_RTS || qp->attr.pkey_index != ipoib->pkey_index ||
-	     qp->attr.qkey != group->qkey)) {
+	     qp->attr.qkey != group->qkey || ib_qp_has_old_pkey(qp))) {
 		go_down(ipoib);
 		ib_channel_close(channel);
 	}
@@ -134,7 +135,8 @@ static int enter_group(struct ipoib *ipoib, const struct ib_group *group)
 	ipoib->netdev.mtu = ib_mtu_bytes(group->mtu) - IPOIB_HEADER_BYTES;
 	ipoib->netdev.rx_slots = channel->qp->receive.depth;
 	address_make(&ipoib->netdev.broadcast, IB_QPN_MULTICAST, &group->address.dgid);
-	connections_configure(ipoib);
+	table_for_each(connected_modes, mode)
+		mode->configure(ipoib);
 	link_publish(ipoib);
 	return 0;
 }
@@ -242,7 +244,8 @@ void link_update(struct ipoib *ipoib, unsigned int changes)
 		return;
 	if (changes & IB_CHANGE_ADDRESS) {
 		ipoib->must_announce = true;
-		connections_close(ipoib);
+		table_for_each(connected_modes, mode)
+			mode->close_all(ipoib);
 	}
 	if (changes & (IB_CHANGE_ADDRESS | IB_CHANGE_MANAGER))
 		peers_doubt(ipoib);

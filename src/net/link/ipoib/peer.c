@@ -115,12 +115,13 @@ int peer_send(struct ipoib *ipoib, const struct link_address *to, const struct o
 		ib_sa_find_path(&peer->lookup, ipoib->port, address_gid(to), ipoib->pkey);
 
 	if (peer->has_path) {
-		/* ARP always travels in datagrams (RFC 4755). */
-		struct ib_channel *connected =
-			packet->ethertype == ETHERTYPE_ARP
-				? NULL
-				: connection_to(peer, to, packet->head.len + packet->body.len);
+		struct ib_channel *connected = NULL;
 
+		/* ARP always travels in datagrams (RFC 4755). */
+		table_for_each(connected_modes, mode)
+			if (packet->ethertype != ETHERTYPE_ARP)
+				connected = mode->channel_to(peer, to,
+							     packet->head.len + packet->body.len);
 		return ipoib_send(ipoib, connected ? connected : &ipoib->datagrams,
 				  connected ? NULL : &peer->path.address, address_qpn(to), packet);
 	}

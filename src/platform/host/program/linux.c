@@ -4,8 +4,8 @@
 #include <ipxe/console.h>
 #include <ipxe/format.h>
 #include <ipxe/image.h>
-#include <ipxe/pci.h>
 #include <ipxe/sha256.h>
+#include "../host.h"
 
 static void print_digest(const char *name, struct span bytes)
 {
@@ -28,9 +28,10 @@ static int report_linux(struct image *image)
 		rc = bzimage_check_cmdline(&header, image->arguments);
 	if (!rc)
 		rc = initrd_join(image, UINT64_MAX, &initrd);
+	if (!rc)
+		rc = host_hand_over("kernel");
 	if (rc)
 		return rc;
-	device_remove_all();
 	print_digest("kernel", file);
 	print_digest("initrd", initrd);
 	console_printf("host: cmdline %s\nhost: booted\n",

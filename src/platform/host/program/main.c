@@ -12,6 +12,7 @@ static _Noreturn void usage(void)
 	fputs("usage: ibboot-host [--memory MIB] [--device-fd N]... [--script FILE] [--record "
 	      "FILE]\n"
 	      "                   [--smbios FILE] [--efi] [--clock UNIX-SECONDS] [--no-entropy]\n"
+	      "                   [--failing-hand-overs]\n"
 	      "\"iblab boot --via host\" starts it with a modelled card.\n",
 	      stderr);
 	exit(2);
@@ -52,6 +53,7 @@ int main(int argc, char **argv)
 		{ "efi", no_argument, NULL, 'e' },
 		{ "clock", required_argument, NULL, 'c' },
 		{ "no-entropy", no_argument, NULL, 'n' },
+		{ "failing-hand-overs", no_argument, NULL, 'f' },
 		{ 0 },
 	};
 	size_t ram_bytes = HOST_RAM_DEFAULT_MIB * MIB, device_count = 0;
@@ -71,11 +73,13 @@ int main(int argc, char **argv)
 			platform.smbios = read_file(optarg);
 			platform.smbios_version = 0x0300;
 		} else if (option == 'e') {
-			platform.kind = PLATFORM_EFI;
+			host_pose_as(PLATFORM_EFI);
 		} else if (option == 'c') {
 			host_set_wall_clock(number(optarg));
 		} else if (option == 'n') {
 			host_set_entropy(false);
+		} else if (option == 'f') {
+			host_fail_hand_overs(true);
 		} else {
 			usage();
 		}

@@ -5,7 +5,7 @@
  */
 #include <ipxe/string.h>
 
-#include "interface.h"
+#include "../interface.h"
 
 #define SERVICE_BASE 0x1000000000000000ULL /* plus the QPN of the peer's datagram QP */
 #define ACCEPTED_RECEIVE_SLOTS 32
@@ -26,21 +26,11 @@ enum {
 SETTING(connected_mode_setting, "connected-mode", SETTING_BOOLEAN, "IPoIB connected mode",
 	.changed = link_setting_changed);
 
-void connections_configure(struct ipoib *ipoib)
+static void configure(struct ipoib *ipoib)
 {
 	ipoib->accepts_connections =
 		ipoib->port->device->limits.flags & IB_CAN_RC &&
 		setting_boolean(&ipoib->netdev.scope, &connected_mode_setting, true);
-}
-
-static bool we_offer(const struct netdev *device, const struct link_address *peer)
-{
-	return device->address.bytes[0] & peer->bytes[0] & IPOIB_ADDRESS_RC;
-}
-
-uint32_t ipoib_receive_mtu(struct netdev *device, const struct link_address *peer)
-{
-	return we_offer(device, peer) ? IPOIB_CONNECTED_MTU : device->mtu;
 }
 
 static void close_connection(struct connection *connection)
@@ -52,7 +42,7 @@ static void close_connection(struct connection *connection)
 	memset(connection, 0, sizeof(*connection));
 }
 
-void connections_close(struct ipoib *ipoib)
+static void close_all(struct ipoib *ipoib)
 {
 	for_each_connection(ipoib)
 		close_connection(connection);
@@ -117,12 +107,12 @@ static bool leads_to(const struct connection *connection, const struct link_addr
 	       memcmp(connection->peer.bytes + 1, peer->bytes + 1, sizeof(*peer) - 1) == 0;
 }
 
-struct ib_channel *connection_to(struct peer *peer, const struct link_address *to, size_t len)
+static struct ib_channel *channel_to(struct peer *peer, const struct link_address *to, size_t len)
 {
 	struct ipoib *ipoib = peer->ipoib;
 	struct connection *unused = NULL;
 
-	if (!we_offer(&ipoib->netdev, to))
+	if (!both_offer_connections(&ipoib->netdev, to))
 		return NULL;
 	for_each_connection(ipoib) {
 		const uint8_t *theirs = connection->cm.remote.private_data;
@@ -191,7 +181,7 @@ static struct ib_connection *requested(struct ib_port *port, const struct ib_cm_
 static const struct ib_cm_service ipoib_service = { requested };
 TABLE_ENTRY(ib_cm_services, ipoib_service);
 
-bool connections_poll(struct ipoib *ipoib)
+static bool poll_all(struct ipoib *ipoib)
 {
 	bool busy = false;
 
@@ -204,3 +194,6 @@ bool connections_poll(struct ipoib *ipoib)
 	}
 	return busy;
 }
+
+static const struct connected_mode connected_mode = { configure, channel_to, poll_all, close_all };
+TABLE_ENTRY(connected_modes, connected_mode);
