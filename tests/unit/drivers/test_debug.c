@@ -45,13 +45,11 @@ static void a_psid_has_its_dwords_reversed(void **state)
 {
 	struct mlx *hca = mlx_of(rig_device(active_card(chip(state), "")));
 	const void *reply = hca->reply;
+	static const char psid[16] = "1_TM10900002\0\0\0"
+				     "9";
 	static uint8_t adapter[256];
 
-	memcpy(adapter + 0xf0,
-	       "1_TM1090"
-	       "0002\0\0\0"
-	       "9",
-	       16);
+	memcpy(adapter + 0xf0, psid, sizeof(psid));
 	hca->reply = adapter;
 	assert_int_equal(mlx_query_board(hca), 0);
 	hca->reply = reply;
