@@ -205,6 +205,11 @@ def test_a_partition_that_opensm_cannot_read_ends_the_run(lab):
     assert result.status == 1 and "PARSE ERROR: line 2" in result.log, result
 
 
+def test_500_nodes_are_each_heard(lab):
+    result = lab.boot(*stand_in(lab, "echo up; exec sleep 999"), "--nodes", 500, until="up")
+    assert sorted(result.lines) == sorted(f"[{index}] up" for index in range(500))
+
+
 def test_keys_from_a_file_all_arrive(lab):
     keys = lab.file("keys", "0123456789" * 100_000)  # more than the serial line holds
     with open(keys) as file:
@@ -264,7 +269,7 @@ def test_a_crash_of_qemu_10_is_explained(lab):
 
 
 def test_the_manual_names_every_option_method_and_fault():
-    manual = (CHECKOUT / "docs/lab.md").read_text()
+    manual = "".join(page.read_text() for page in CHECKOUT.glob("docs/lab*.md"))
     usage = iblab("boot", "--help").stdout
     names = {*re.findall(r"^  (--[a-z-]+)", usage, re.MULTILINE),
              *re.search(r"--via \{(.*?)\}", usage)[1].split(","),

@@ -2,15 +2,16 @@
 
 import gzip
 import os
+import re
 import shutil
 import subprocess
 import tarfile
 
-from harness import BUILD, CHECKOUT, TIMEOUT_S, debian, demo
+from harness import AWKWARD_NAME, BUILD, CHECKOUT, TIMEOUT_S, debian, demo
 
 TOOLS = ("iblab", "ibboot-passthrough", "ibboot-stamp")
-IMAGES = ("15b3673c.rom", "15b36282.rom", "ibboot.lkrn", "ibboot.pxe", "ibboot.efi", "ibboot.usb",
-          "ibboot.iso")
+IMAGES = ("15b3673c.rom", "15b3673c-bios.rom", "15b3673c-uefi.rom", "15b36282.rom", "ibboot.lkrn",
+          "ibboot.pxe", "ibboot.efi", "ibboot.usb", "ibboot.iso")
 
 
 def run(*command, cwd=None, umask=0o022, **variables):
@@ -25,7 +26,7 @@ def run(*command, cwd=None, umask=0o022, **variables):
 
 
 def clone_of_working_tree(directory):
-    origin, clone = directory / "origin", directory / "clone"
+    origin, clone = directory / "origin", directory / AWKWARD_NAME
     shutil.copytree(CHECKOUT, origin, symlinks=True, ignore=lambda folder, _: (
         [".git", "build"] if folder == str(CHECKOUT) else []))
     run("git", "init", "-q", cwd=origin)
@@ -54,13 +55,15 @@ def check_manuals(prefix):
         assert option in page.stdout.decode() and not page.stderr
 
 
-def test_a_clone_builds_the_same_packages_and_each_runs_the_demo(tmp_path):
+def test_a_clone_builds_the_same_packages_and_each_runs_the_demo(tmp_path, monkeypatch):
     """One test, because the second build is too costly to make in each worker."""
     demo.root()
+    # The banner shows it. Any other would rebuild the checkout's images under the other tests.
+    monkeypatch.setenv("COMMIT", re.search(r'= "(.*)"', (BUILD / "config/commit.c").read_text())[1])
     clone = clone_of_working_tree(tmp_path)
     packing = ("make", "dist", "deb", "PACKAGE_DATE=1700000000")  # the two commits differ in time
     run(*packing, cwd=CHECKOUT)
-    run(*packing, "-j2", cwd=clone, umask=0o077, TZ="Asia/Tokyo", LC_ALL="C")
+    run(*packing, "-j2", cwd=clone, umask=0o077, TZ="Asia/Tokyo", LC_ALL="C", TMPDIR=str(clone))
     tarball, package = (next((clone / "build").glob(f"ibboot*{kind}")) for kind in (".gz", ".deb"))
     for name in *IMAGES, "iblab-fabric", tarball.name, package.name:
         same = (clone / "build" / name).read_bytes() == (BUILD / name).read_bytes()
@@ -69,11 +72,14 @@ def test_a_clone_builds_the_same_packages_and_each_runs_the_demo(tmp_path):
     share_downloads(clone / "build")
     assert demo.INTACT in run("make", "demo", cwd=clone)
 
-    staged = (f"DESTDIR={tmp_path}/stag ed", "PREFIX=/opt/ib")
+    stage = tmp_path / f"stage {AWKWARD_NAME}"
+    staged = (f"DESTDIR={stage}".replace("$", "$$"), "PREFIX=/opt/ib")
+    for stale in "lib/ibboot/iblab_py", "lib/ibboot/lab/launcher/old", "share/doc/ibboot/docs/old":
+        (stage / "opt/ib" / stale).mkdir(parents=True)
     run("make", "install", *staged, cwd=clone, umask=0o077)
-    installed = tree_of(tmp_path / "stag ed/opt/ib")
+    installed = tree_of(stage / "opt/ib")
     run("make", "uninstall", *staged, cwd=clone)
-    assert not [path for path in (tmp_path / "stag ed").rglob("*") if not path.is_dir()]
+    assert not [path for path in stage.rglob("*") if not path.is_dir()]
 
     with tarfile.open(tarball) as archive:
         archive.extractall(tmp_path / "dist")
@@ -83,6 +89,7 @@ def test_a_clone_builds_the_same_packages_and_each_runs_the_demo(tmp_path):
     prefix = tmp_path / "system/usr"
     same = installed == tree_of(prefix) == tree_of(next((tmp_path / "dist").iterdir()))
     assert same and all(f"lib/ibboot/{name}" in installed for name in IMAGES)
+    assert b"GNU GENERAL PUBLIC LICENSE" in installed["share/doc/ibboot/NOTICES.txt"][1]
 
     check_manuals(prefix)
     assert "version 1" in run(prefix / "bin/ibboot-stamp", prefix / "lib/ibboot/ibboot.efi")

@@ -16,7 +16,7 @@ from .waiting import Deadline
 INTERFACE = "lab0"
 IPOIB_HEADER_BYTES = 4
 START_LIMIT_S = 120
-PORT_POLL_S = 0.002
+PORT_POLL_S = 0.005
 TCP_LISTENING = "0A"
 # The servers run in the scratch directory and reach everything by links in it. No path of the
 # user's then meets dnsmasq's commas, nginx's variables or the loader's semicolons.
