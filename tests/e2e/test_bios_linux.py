@@ -48,6 +48,11 @@ def test_kernel_is_moved_when_the_initrd_has_its_usual_place(lab):
     assert field(0x214) > field(0x218)  # code32_start
 
 
+def test_the_demo_boots_in_96_mib(lab):
+    """The kernel unpacks itself over memory that ibboot held until the hand-over."""
+    lab.root.assert_booted(lab.boot("--via", "lkrn", "--memory", "96"))
+
+
 def test_old_style_image_gets_its_command_line(lab):
     lab.root.link("ipxe.lkrn", IPXE_LKRN)
     lab.root.script("chain ipxe.lkrn echo hello from below")
@@ -56,7 +61,7 @@ def test_old_style_image_gets_its_command_line(lab):
 
 @pytest.mark.parametrize("arguments, memory, message", [
     ("vga=huge", 1024, "vga=huge is not a video mode"),
-    ("", 72, "Out of memory: the kernel needs"),
+    ("", 64, "Out of memory: the kernel needs"),
 ])
 def test_refusal_leaves_the_network_usable(lab, arguments, memory, message):
     lab.root.script("echo still here", name="next.ipxe")

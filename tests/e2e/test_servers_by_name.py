@@ -12,7 +12,7 @@ SIZE = 3_000_000
 def test_dns_and_http_restart_together_in_mid_download(lab):
     digest = lab.root.random_file("file", SIZE)
     crawl = lab.file("crawl", "limit_rate_after 1m; limit_rate 10k;")
-    trees = {name: debian.unpack(name) for name in ("dnsmasq", "nginx")}
+    trees = {"dnsmasq": debian.unpack("dnsmasq-base"), "nginx": debian.unpack("nginx")}
     run = {name: f"LD_LIBRARY_PATH={debian.library_path(tree)} {tree}/usr/sbin/{name}"
            for name, tree in trees.items()}
     restart = (f"cd $IBLAB_SCRATCH; mkfifo go; cat go; sed -i 's/limit_rate 10k;//' nginx.conf; "

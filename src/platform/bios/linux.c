@@ -52,42 +52,65 @@ static bool misses_initrd(const struct plan *plan, uint64_t start, uint64_t size
 	return !plan->initrd.len || initrd >= start + size || initrd + plan->initrd.len <= start;
 }
 
-/* Once the kernel runs, it may overwrite anything of ours but the initrd. */
-static bool can_run_in_usual_place(const struct plan *plan)
+/*
+ * A kernel unpacks itself at its preferred address, or where it was loaded if that is higher and it
+ * is relocatable. Once it runs, it may overwrite anything of ours but the initrd.
+ */
+static bool can_unpack_from(const struct plan *plan, uint64_t load_address)
 {
 	const struct bzimage *header = &plan->header;
 	uint64_t start = MAX(header->preferred_address, HIGH_LOAD_ADDRESS);
 
 	if (header->relocatable)
-		start = MAX(start, header->alignment);
-	return HIGH_LOAD_ADDRESS + header->kernel.len <= memory_kernel_area_end() &&
-	       memory_is_ram(start, header->init_size) &&
-	       misses_initrd(plan, start, header->init_size);
+		start = MAX(start, align_up(load_address, header->alignment));
+	return memory_is_ram(start, header->init_size) &&
+	       misses_initrd(plan, start, header->init_size) &&
+	       (load_address == HIGH_LOAD_ADDRESS ||
+		start + header->init_size <= MIN(plan->options.memory_end, 4 * GIB));
+}
+
+static bool take_place(struct plan *plan, void *pages, size_t size)
+{
+	if (pages && can_unpack_from(plan, (uintptr_t)pages)) {
+		plan->kernel_address = (uintptr_t)pages;
+		return true;
+	}
+	if (pages)
+		platform_pages_free(pages, size);
+	return false;
+}
+
+static bool place_relocatable(struct plan *plan)
+{
+	const struct bzimage *header = &plan->header;
+	size_t size = align_up(header->init_size, PAGE_BYTES);
+	uint64_t limit = MIN(plan->options.memory_end, 4 * GIB);
+	void *lowest;
+
+	if (take_place(plan, platform_pages_alloc(size, header->alignment, limit), size))
+		return true;
+	/* Memory is tight. Only the packed kernel needs pages that are free now. */
+	size = align_up(header->kernel.len, PAGE_BYTES);
+	return platform_pages_largest_run(&lowest) >= size && platform_pages_claim(lowest, size) &&
+	       take_place(plan, lowest, size);
 }
 
 static int place_kernel(struct plan *plan)
 {
 	const struct bzimage *header = &plan->header;
-	size_t size = align_up(header->init_size, PAGE_BYTES);
 
 	plan->kernel_address = header->loads_high ? HIGH_LOAD_ADDRESS : LOW_LOAD_ADDRESS;
-	if (!header->loads_high || can_run_in_usual_place(plan))
+	if (!header->loads_high)
 		return 0;
-	if (header->relocatable) {
-		void *pages = platform_pages_alloc(size, header->alignment,
-						   MIN(plan->options.memory_end, 4 * GIB));
-
-		plan->kernel_address = (uintptr_t)pages;
-		/* From any lower address it would move itself up to the preferred one. */
-		if (pages && plan->kernel_address >= header->preferred_address)
-			return 0;
-		if (pages)
-			platform_pages_free(pages, size);
-	}
+	if (HIGH_LOAD_ADDRESS + header->kernel.len <= memory_kernel_area_end() &&
+	    can_unpack_from(plan, HIGH_LOAD_ADDRESS))
+		return 0;
+	if (header->relocatable && place_relocatable(plan))
+		return 0;
 	return error_set(-ENOMEM,
 			 "Out of memory: the kernel needs %s to unpack itself, beside an "
 			 "initrd of %s.",
-			 size_text(size).text, size_text(plan->initrd.len).text);
+			 size_text(header->init_size).text, size_text(plan->initrd.len).text);
 }
 
 static int place_setup(struct plan *plan)
