@@ -3,7 +3,7 @@
 #include <ipxe/memory.h>
 #include <ipxe/net_settings.h>
 #include <ipxe/string.h>
-#include "content.h"
+#include "describe.h"
 #include "dhcp_race.h"
 #include "storage.h"
 
@@ -15,10 +15,10 @@ static int check_for_loader(const struct image *image)
 	struct span file = image_bytes(image);
 	char user_class[64];
 
-	if (file.len > LOADER_MAX_BYTES || content_is_script(file) || content_description(file))
+	if (file.len > LOADER_MAX_BYTES || script_probe(file) || file_description(file))
 		return 0;
 	setting_text(NULL, &user_class_setting, user_class, sizeof(user_class), "iPXE");
-	if (content_is_ibboot(file))
+	if (file_is_ibboot(file))
 		return error_set(
 			-ELOOP,
 			"%s is ibboot itself, and running it would loop. Have the DHCP server "

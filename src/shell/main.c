@@ -4,6 +4,7 @@
 #include <ipxe/platform.h>
 #include <ipxe/random.h>
 #include <ipxe/stamp.h>
+#include <ipxe/trust.h>
 #include <ipxe/version.h>
 #include "shell.h"
 
@@ -27,12 +28,23 @@ static int boot(struct span entries)
 	int rc;
 
 	span_take_prefix(&words, BYTE_ORDER_MARK);
-	if (!span_trim(words).len) { /* the stick comes with a blank one */
+
+	bool is_stamped = !span_trim(words).len; /* the stick comes with a blank one */
+
+	if (!is_stamped && trust_is_stamped()) {
+		console_printf("%s is not verified, so require-signatures leaves it out.\n", name);
+		is_stamped = true;
+	}
+	if (is_stamped) {
 		name = "stamped script";
 		if (!stamp_take(&entries, STAMP_SCRIPT, &script))
 			return shell_autoboot();
 	}
-	rc = image_from_bytes(name, script, &image) ?: image_run(image, true);
+	rc = image_from_bytes(name, script, &image);
+	if (!rc) {
+		image->trusted = is_stamped;
+		rc = image_run(image, true);
+	}
 	if (rc)
 		level_report(rc);
 	return rc;

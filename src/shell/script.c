@@ -248,5 +248,6 @@ static int run_script(struct image *image)
 	return rc;
 }
 
-static const struct image_format script_format = { IMAGE_SCRIPT, "script", run_script };
+static const struct image_format script_format = { FORMAT_OF_SCRIPT, .name = "script",
+						   .run = run_script };
 TABLE_ENTRY(image_formats, script_format);

@@ -100,9 +100,8 @@ void script_replace(struct image *image, bool remove);
 /* Like image_run, with what the settings add to the hand-over. */
 int shell_run_image(struct image *image, bool remove);
 
-/* Takes the place of image_run for a type of image, and calls it in the end. */
+/* Takes the place of image_run for a Linux kernel, and calls it in the end. */
 struct image_launcher {
-	enum image_type type;
 	int (*run)(struct image *image, bool remove);
 };
 TABLE_DECLARE(image_launchers, const struct image_launcher);

@@ -94,3 +94,17 @@ def test_control_b_during_the_wait_leaves_a_working_shell(lab):
         node.fault("none")
         node.send("autoboot\r")
         lab.root.assert_booted(node.wait())
+
+
+def test_a_tiny_mtu_is_named(lab):
+    result = lab.boot("--via", "host", "--mtu", "256", until=NOTHING)
+    assert "the link's MTU is 252 bytes" in result.console, result
+    lab.root.assert_booted(lab.boot("--via", "host", "--mtu", "512"))
+
+
+def test_the_report_has_the_card_and_its_ports(lab):
+    result = lab.boot(*host(lab, "dhcp", "set token sesame", "report", "echo the end"),
+                      until="the end")
+    for fact in ("[15b3:673c]", "Firmware version: ", "Port 2 (net1)", "SM lid: ",
+                 "link/infiniband ", "net0.dhcp/ip:ipv4 = 192.0.2.", "token:string = (hidden)"):
+        assert fact in result.console, result

@@ -227,7 +227,8 @@ void settings_describe_all(void (*visit)(const char *line))
 		table_for_each(settings, setting) {
 			struct setting_value value = { .type = setting->type, .origin = scope };
 
-			if (scope->fetch && scope->fetch(scope, setting, &value))
+			if (scope->fetch && !scope->only_by_name &&
+			    scope->fetch(scope, setting, &value))
 				visit_value(setting->name, &value, visit);
 		}
 	}

@@ -206,8 +206,8 @@ bool setting_fetch(struct setting_scope *scope, const struct setting *setting,
 		return true;
 	for (int with_alias = 1; with_alias >= 0; with_alias--)
 		list_for_each(struct setting_scope, child, &setting_scopes, link)
-			if (child->parent == scope && !!child->alias == with_alias &&
-			    setting_fetch(child, setting, value))
+			if (child->parent == scope && !child->only_by_name &&
+			    !!child->alias == with_alias && setting_fetch(child, setting, value))
 				return true;
 
 	struct invented_scope *holder = scope ? NULL : invented_scope_with(setting->name);

@@ -66,7 +66,7 @@ struct setting_value {
 
 /*
  * Scopes form a tree below the global one. A search tries what was stored in a scope, then its
- * `fetch`, then its children. The owner fills in the first five fields and zeroes the others.
+ * `fetch`, then its children. The owner fills in the fields before `link`, and zeroes that.
  */
 struct setting_scope {
 	const char *name;  /* "net0", or "dhcp" for net0.dhcp. The text may change at any time */
@@ -79,6 +79,7 @@ struct setting_scope {
 	 */
 	bool (*fetch)(struct setting_scope *scope, const struct setting *setting,
 		      struct setting_value *value);
+	bool only_by_name; /* a search of its parent passes it over, and so does a list of all */
 
 	struct list link;
 };

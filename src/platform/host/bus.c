@@ -1,4 +1,5 @@
 /* A PCI bus of plugged devices. Each slot has a window of addresses, below and above 4 GiB. */
+#include <ipxe/endian.h>
 #include <ipxe/pci.h>
 #include "host.h"
 
@@ -101,17 +102,18 @@ static struct host_device *device_at(mmio_t address)
 	return slots[slot];
 }
 
+/* A device's values are those that a little-endian CPU would load and store. */
 uint32_t mmio_read_raw32(mmio_t address)
 {
-	return device_at(address)->bar_read(device_at(address), address, 4);
+	return cpu_to_le32(device_at(address)->bar_read(device_at(address), address, 4));
 }
 
 void mmio_write_raw32(mmio_t address, uint32_t value)
 {
-	device_at(address)->bar_write(device_at(address), address, 4, value);
+	device_at(address)->bar_write(device_at(address), address, 4, le32_to_cpu(value));
 }
 
 void mmio_write_raw64(mmio_t address, uint64_t value)
 {
-	device_at(address)->bar_write(device_at(address), address, 8, value);
+	device_at(address)->bar_write(device_at(address), address, 8, le64_to_cpu(value));
 }

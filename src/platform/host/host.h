@@ -15,7 +15,8 @@ void *host_ram_for_device(uint64_t bus_address, size_t len);
 void host_fail_allocation(long count);
 bool host_allocation_may_succeed(void);
 
-/* A PCI function. Values are in host order, and BAR accesses come by bus address. */
+/* A PCI function. Values are numbers, of bytes in PCI's order, and BAR accesses come by bus
+ * address. */
 struct host_device {
 	uint32_t (*config_read)(struct host_device *device, unsigned int offset,
 				unsigned int width);

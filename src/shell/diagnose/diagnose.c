@@ -55,17 +55,20 @@ static int walk_link(struct netdev *device, const struct error *failure)
 
 static int reach_server(const char *location)
 {
-	struct ipv4_path path;
+	struct host_addresses addresses = {};
+	struct ipv4_path path = {};
 	struct url url;
-	ipv4_t server;
-	int rc = url_parse(location, &url);
+	ipv4_t server = 0;
+	int rc = url_parse(location, &url)
+			 ?: dns_resolve_all(url.host, &addresses, deadline_in_ms(SERVER_WAIT_MS));
 
-	if (!rc)
-		rc = dns_resolve(url.host, &server, deadline_in_ms(SERVER_WAIT_MS));
-	if (!rc)
-		rc = ipv4_find_path(server, &path);
-	if (!rc)
-		rc = ipv4_reach(server, deadline_in_ms(SERVER_WAIT_MS));
+	for (unsigned int i = 0; i < addresses.count; i++) {
+		server = addresses.at[i];
+		rc = ipv4_find_path(server, &path)
+			     ?: ipv4_reach(server, deadline_in_ms(SERVER_WAIT_MS));
+		if (!rc || rc == -ECANCELED)
+			break;
+	}
 	if (rc)
 		return failed("route", rc);
 	passed("route", "%s answers ARP%s", ipv4_text(path.next_hop).text,

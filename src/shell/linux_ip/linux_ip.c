@@ -150,5 +150,5 @@ static int run_with_address(struct image *kernel, bool remove)
 	return rc;
 }
 
-static const struct image_launcher linux_launcher = { IMAGE_LINUX, run_with_address };
+static const struct image_launcher linux_launcher = { run_with_address };
 TABLE_ENTRY(image_launchers, linux_launcher);

@@ -42,14 +42,17 @@ static void print_cards(void)
 /* Of a URL, only the scheme and the host: a token may be in any other part. */
 static void print_url(struct span value, struct span scheme)
 {
-	struct span credentials;
+	struct span host = value, credentials;
 
-	while (span_take_until(&value, '@', &credentials))
-		;
 	for (const char *end = "/?#"; *end; end++)
-		value = span_take_field(&value, *end);
-	console_printf("%.*s://%.*s/(hidden)\n", (int)scheme.len, scheme.data, (int)value.len,
-		       value.data);
+		host = span_take_field(&host, *end);
+	span_take(&value, host.len, NULL);
+	while (span_take_until(&host, '@', &credentials))
+		;
+	if (span_contains(value, "@")) /* a password may hold a slash, so this may be no host */
+		host.len = 0;
+	console_printf("%.*s://%.*s%s(hidden)\n", (int)scheme.len, scheme.data, (int)host.len,
+		       host.data, host.len ? "/" : "");
 }
 
 /* The line is [scope/]name:type = value. A script's own variables may hold anything. */

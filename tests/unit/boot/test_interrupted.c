@@ -33,7 +33,8 @@ static int check_boot(struct image *image)
 	return 0;
 }
 
-static const struct image_format linux_format = { IMAGE_LINUX, "Linux", check_boot };
+static const struct image_format linux_format = { FORMAT_OF_BZIMAGE, .name = "Linux",
+						  .run = check_boot };
 TABLE_ENTRY(image_formats, linux_format);
 
 static void send_file(struct span file)

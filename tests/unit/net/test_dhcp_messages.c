@@ -33,7 +33,8 @@ NET_TEST(the_default_discovery_looks_like_ipxe_and_like_flexboot)
 	ipxe = dhcp_heard_option(first, 175);
 	assert_memory_equal(ipxe.data, "\xb1\x05\x01\x15\xb3\x67\x3c\xeb\x03", 9);
 	assert_memory_equal(ipxe.data + 12, "\x13\1\1\x15\1\1\x17\1\1\x18\1\1", 12);
-	assert_true(span_contains(ipxe, "\x27\1\1"));
+	table_for_each(dhcp_features, feature)
+		assert_true(span_contains(ipxe, (char[]){ *feature, 1, 1, 0 }));
 	assert_memory_equal(ipxe.data + ipxe.len - 3, "\x21\1\1", 3);
 
 	assert_int_equal(last_heard()->type, WIRE_REQUEST);

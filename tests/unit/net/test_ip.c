@@ -79,8 +79,8 @@ NET_TEST(checksums_agree_with_a_plain_sum_at_every_length_and_alignment)
 	static const uint8_t rfc1071[] = { 0x00, 0x01, 0xf2, 0x03, 0xf4, 0xf5, 0xf6, 0xf7 };
 	uint8_t copy[700];
 
-	assert_int_equal(be16_to_cpu(checksum_finish(checksum_add(0, span_of(rfc1071, 8)))),
-			 0x220d);
+	assert_int_equal(checksum_finish(checksum_add(0, span_of(rfc1071, 8))),
+			 load_le16("\x22\x0d"));
 	for (size_t len = 2; len < 600; len++) {
 		uint8_t *bytes = data + len % 8;
 		size_t copy_at = len / 8 % 8;

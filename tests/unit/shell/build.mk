@@ -18,3 +18,8 @@ $(BUILD)/unit/shell/test_growth: $(BUILD)/host/tests/unit/shell/test_growth.o $(
 
 # This test watches the heap.
 $(BUILD)/unit/shell/test_limits: CORE_LIBS += -Wl,--wrap=platform_heap_alloc
+
+$(BUILD)/unit/shell/test_lean: $(BUILD)/host/tests/unit/shell/test_lean.o \
+		$(filter-out $(BUILD)/host/src/shell/editor/%,$(HOST_OBJS)) $(BUILD)/host/support.a
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(SANITIZE) -o $@ $^ $(CORE_LIBS) -lcmocka

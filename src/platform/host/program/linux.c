@@ -39,5 +39,6 @@ static int report_linux(struct image *image)
 	exit(EXIT_SUCCESS);
 }
 
-static const struct image_format linux_format = { IMAGE_LINUX, "Linux", report_linux };
+static const struct image_format linux_format = { FORMAT_OF_BZIMAGE, .name = "Linux",
+						  .run = report_linux };
 TABLE_ENTRY(image_formats, linux_format);

@@ -1,0 +1,43 @@
+# Runs the unit tests of lib, core and net on a big-endian CPU, under qemu-user. ASan cannot run
+# there; UBSan can.
+.PHONY: test-big-endian
+
+BIG := $(BUILD)/ppc64
+BIG_SANITIZE := -fsanitize=undefined -fsanitize-undefined-trap-on-error
+BIG_CFLAGS := $(COMMON_CFLAGS) -g0 -O1 -D_GNU_SOURCE $(BIG_SANITIZE) -ffunction-sections \
+	-I$(BIG)/include -Isrc/include -Isrc -Iutil/lab -Itests/unit
+BIG_TESTS := $(call sources,$(addprefix tests/unit/,lib core net ib),test_*.c)
+BIG_PROGRAMS := $(BIG_TESTS:tests/%.c=$(BIG)/%)
+
+# Debian has no zlib or BearSSL for this CPU, so the sources that use them are left out. A test
+# that needs one fails to link.
+BIG_LIBRARY_USERS := $(shell grep -rlE '<(zlib|bearssl[a-z_]*)\.h>' src)
+BIG_SRCS := $(filter-out $(BIG_LIBRARY_USERS) src/core/x509/% src/fetch/tls/%, \
+	$(call sources,src/lib src/core src/net src/drivers src/fetch,*.c) \
+	$(wildcard src/platform/host/*.c))
+BIG_SUPPORT_SRCS := src/boot/boot_file.c $(filter-out $(BIG_TESTS), \
+	$(call sources,tests/big_endian $(addprefix tests/unit/,net ib rig),*.c)) $(LAB_LIB_SRCS)
+
+$(BIG)/include/cmocka.h:
+	@mkdir -p $(@D)
+	$(Q)ln -sf /usr/include/cmocka.h $@
+
+$(BIG)/%: CC := powerpc64-linux-gnu-gcc
+$(BIG)/%.o: %.c | $(BIG)/include/cmocka.h
+	$(call compile,$(BIG_CFLAGS))
+
+$(BIG)/support.a: $(BIG_SUPPORT_SRCS:%.c=$(BIG)/%.o)
+	$(Q)rm -f $@ && powerpc64-linux-gnu-ar rcsT $@ $^
+
+$(BIG_PROGRAMS): $(BIG)/%: $(BIG)/tests/%.o $(BIG_SRCS:%.c=$(BIG)/%.o) $(BIG)/support.a
+	@mkdir -p $(@D)
+	$(Q)$(CC) -static -Wl,--gc-sections -o $@ $^
+
+test-big-endian: $(BIG_PROGRAMS:=.run) ## Run the unit tests of lib, core and net on big-endian POWER
+
+.PHONY: $(BIG_PROGRAMS:=.run)
+$(BIG_PROGRAMS:=.run): %.run: %
+	$(Q)timeout 600 qemu-ppc64 $< > $<.log 2>&1 || { cat $<.log; echo "FAILED: $<"; exit 1; }
+	@echo "$<: $$(grep -c '^\[       OK \]' $<.log) tests passed"
+
+-include $(call sources,$(BIG),*.d)
