@@ -23,8 +23,7 @@ static void a_new_pkey_at_the_same_index_gets_a_new_queue_pair(void **state)
 /* As in Linux: ConnectX is told the lane, and InfiniHost always lane 0. */
 static void qp1_names_the_lane_of_its_service_level(void **state)
 {
-	enum lab_hca_kind kind = lab_hca_get_config(far.hca)->kind;
-	bool is_told = kind == LAB_HCA_HERMON || kind == LAB_HCA_CONNECTX3;
+	bool is_told = strstr(far.port->device->model, "ConnectX");
 	uint8_t table[64] = { 0x01, 0xf3 }, header[IB_UD_HEADER_MAX];
 	static const uint8_t lanes[] = { 0, 1, 0, 3 };
 	const struct ib_qp qp = { .port = far.port, .type = IB_QP_GSI };
