@@ -1,5 +1,6 @@
-# Each fuzz_NAME.c is a libFuzzer target, linked with the host build. It may have inputs to start
-# from in corpus/NAME, and a dictionary NAME.dict. Other .c files here are support for any target.
+# Each fuzz_NAME.c is a libFuzzer target, linked with the host build. It starts from the seeds that
+# the function NAME in seeds/ makes, and from any files in corpus/NAME. NAME.reach is its floor of
+# coverage, and NAME.dict an optional dictionary. Other .c files here are support for any target.
 .PHONY: fuzz fuzz-smoke
 
 FUZZ_SECONDS ?= 300
@@ -10,10 +11,11 @@ FUZZ_SUPPORT_SRCS := $(filter-out $(FUZZ_SRCS),$(call sources,tests/fuzz,*.c)) \
 FUZZ_NAMES := $(patsubst tests/fuzz/fuzz_%.c,%,$(FUZZ_SRCS))
 FUZZ_CHOSEN := $(foreach name,$(FUZZ_NAMES),$(if $(findstring $(or $(ONLY),$(name)),$(name)),$(name)))
 FUZZ_SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
-FUZZ_CFLAGS := $(COMMON_CFLAGS) -gline-tables-only -O1 -D_GNU_SOURCE $(FUZZ_SANITIZE) $(TEST_INCLUDES)
+FUZZ_CFLAGS := $(COMMON_CFLAGS) -gline-tables-only -O1 -finline-hint-functions -D_GNU_SOURCE \
+	$(FUZZ_SANITIZE) $(TEST_INCLUDES)
 fuzz_objects = $(patsubst %.c,$(BUILD)/fuzz/objects/%.o,$(1))
 
-# Only the firmware's own branches steer the fuzzer.
+# Only the firmware's own branches steer the fuzzer. Its functions stay apart, for the floor to name.
 $(BUILD)/fuzz/%: CC := clang
 $(BUILD)/fuzz/objects/%.o: %.c
 	$(call compile,$(FUZZ_CFLAGS) $(if $(filter $(CORE_SRCS),$<),-fsanitize=fuzzer-no-link))
@@ -30,7 +32,7 @@ $(addprefix $(BUILD)/fuzz/fuzz_,script keys stamp): CORE_LIBS += \
 
 # Runs target $* on the corpus folder $(1), which it adds to, with the options $(2).
 define run_fuzzer
-$(Q)mkdir -p $(1)
+$(Q)$(PYTHON) tests/fuzz/seeds $* $(1)
 $(Q)$< $(2) -timeout=60 -close_fd_mask=1 -artifact_prefix=$<- \
 	$(addprefix -dict=,$(wildcard tests/fuzz/$*.dict)) $(1) $(wildcard tests/fuzz/corpus/$*) \
 	> $<.log 2>&1 || { tail -n 60 $<.log; echo "FAILED: $<"; exit 1; }
@@ -38,13 +40,14 @@ $(Q)$< $(2) -timeout=60 -close_fd_mask=1 -artifact_prefix=$<- \
 endef
 
 fuzz: $(FUZZ_CHOSEN:%=fuzz-long-%) ## Fuzz each parser for FUZZ_SECONDS (300); ONLY=text picks some
-fuzz-smoke: $(FUZZ_CHOSEN:%=fuzz-smoke-%) ## Fuzz each parser briefly, with a fixed seed
+fuzz-smoke: $(FUZZ_CHOSEN:%=fuzz-smoke-%) ## Fuzz each parser briefly, and check what it reaches
 
 .PHONY: $(FUZZ_NAMES:%=fuzz-long-%) $(FUZZ_NAMES:%=fuzz-smoke-%)
 $(FUZZ_NAMES:%=fuzz-long-%): fuzz-long-%: $(BUILD)/fuzz/fuzz_%
 	$(call run_fuzzer,$(BUILD)/fuzz/corpus/$*,-max_total_time=$(FUZZ_SECONDS))
 $(FUZZ_NAMES:%=fuzz-smoke-%): fuzz-smoke-%: $(BUILD)/fuzz/fuzz_%
 	$(Q)rm -rf $(BUILD)/fuzz/smoke/$*
-	$(call run_fuzzer,$(BUILD)/fuzz/smoke/$*,-seed=1 -runs=$(FUZZ_SMOKE_RUNS))
+	$(call run_fuzzer,$(BUILD)/fuzz/smoke/$*,-seed=1 -runs=$(FUZZ_SMOKE_RUNS) -print_coverage=1)
+	$(Q)$(PYTHON) tests/fuzz/check_reach.py tests/fuzz/$*.reach $<.log
 
 -include $(call sources,$(BUILD)/fuzz/objects,*.d)
