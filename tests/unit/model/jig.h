@@ -72,6 +72,7 @@ enum {
 	JIG_TABLE_BYTES = 0x4000, /* the tables follow each other at this distance */
 	JIG_RDB = 9 * JIG_TABLE_BYTES,
 	JIG_RECORDS = 10 * JIG_TABLE_BYTES + 0x1000, /* Arbel's, for UAR 1 */
+	JIG_SEPARATOR = 255,			     /* the record between the two groups */
 	JIG_FLOW = 256,
 };
 
@@ -93,6 +94,7 @@ struct jig_patch {
 struct jig {
 	struct lab_hca *hca;
 	bool hermon, arbel, tavor;
+	bool barriers;		  /* a send tells the card of the barrier in it */
 	uint8_t *ram, *box, *out; /* the last two are the mailboxes */
 	size_t ram_used;
 	uint64_t now;

@@ -42,6 +42,8 @@ static void create_cq(struct jig_qp *qp, uint32_t index)
 	uint8_t *box = jig->box;
 
 	qp->cq = jig_alloc(jig, LAB_PAGE, jig->hermon);
+	if (jig->arbel && !index)
+		record(jig, JIG_SEPARATOR, 7, 0);
 	qp->cq_record = record(jig, TOP_RECORDS + 2 * index, 1, qp->cqn);
 	lab_put32(box + 0x0c, 5 << 24 | jig->uar);
 	lab_put32(box + 0x14, JIG_EQN);
@@ -124,7 +126,9 @@ void jig_ready(struct jig_qp *qp)
 	lab_put32(context + 0x14, qp->qpn);
 	lab_put32(path + 0x04, 3 - lab_hca_port_status(jig->hca, 1).lid);
 	lab_put32(context + 0x94, 12 << 24 | FIRST_PSN);
-	if (!jig->hermon)
+	if (jig->hermon)
+		context[0x38] = qp->transport == JIG_MLX ? 0x3f : 0x83;
+	else
 		lab_put32(context + 0x98, (uint32_t)jig->tables + JIG_RDB);
 	jig_mail(jig, INIT2RTR, 0, qp->qpn);
 
@@ -167,6 +171,12 @@ static uint8_t *write_ud_segment(struct jig *jig, uint8_t *at, const struct jig_
 	return at + 48;
 }
 
+static void barrier(struct jig *jig)
+{
+	if (jig->barriers)
+		lab_hca_write_barrier(jig->hca);
+}
+
 uint8_t *jig_write_send(struct jig_qp *qp, struct jig_send send)
 {
 	struct jig *jig = qp->jig;
@@ -175,7 +185,9 @@ uint8_t *jig_write_send(struct jig_qp *qp, struct jig_send send)
 	uint8_t opcode = send.opcode ? send.opcode : 0x0a, size;
 	bool mlx = qp->transport == JIG_MLX, first = qp->sends == qp->rung;
 
-	memset(wqe, 0, 64);
+	memset(wqe + 4, 0, 60); /* not the owner bit */
+	if (!jig->hermon)
+		lab_put32(wqe, 0);
 	lab_put32(wqe + 0x08, send.flags | (jig->hermon ? 0xc : 0x8 | !mlx));
 	lab_put32(wqe + 0x0c, mlx ? (uint32_t)send.dlid << 16 : send.immediate);
 	if (qp->transport == JIG_UD)
@@ -193,10 +205,12 @@ uint8_t *jig_write_send(struct jig_qp *qp, struct jig_send send)
 	size = (uint8_t)((write_pointer(jig, at, send.data, send.len) - wqe) / 16);
 	if (jig->hermon) {
 		lab_put32(wqe + 4, size);
+		barrier(jig);
 		lab_put32(wqe, (qp->sends & SQ_SIZE ? 1u << 31 : 0) | opcode);
 		lab_put32(send_wqe(qp, qp->sends + 17) + 64, UINT32_MAX);
 	} else {
 		lab_put32(before, low(qp, wqe) | opcode);
+		barrier(jig);
 		lab_put32(before + 4, (first || jig->arbel ? 0x80 : 0) | size);
 	}
 	if (first) {

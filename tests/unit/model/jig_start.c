@@ -132,7 +132,7 @@ void jig_open_port(struct jig *jig)
 		jig_mail(jig, SET_PORT, 0, 1);
 		jig_command(jig, INIT_PORT, 0, 1, 0, 0);
 	} else {
-		lab_put32(jig->box, 4 << 12 | 3 << 8 | 1 << 4);
+		lab_put32(jig->box, 4 << 12 | 3 << 8 | lab_hca_get_config(jig->hca)->max_vls << 4);
 		lab_put32(jig->box + 0x04, 8);
 		lab_put32(jig->box + 0x08, 64);
 		jig_mail(jig, INIT_PORT, 0, 1);

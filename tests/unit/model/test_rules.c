@@ -3,6 +3,10 @@
 
 #include "model/jig.h"
 
+enum {
+	FLASH_SEMAPHORE = 0xf03fc
+};
+
 struct misdeed {
 	const char *rule;
 	const char *said; /* part of the sentence */
@@ -40,6 +44,7 @@ static void live_a_life(struct jig *jig)
 {
 	struct jig_qp qp = start(jig, JIG_UD);
 
+	jig->barriers = true;
 	jig_post_receive(&qp, 140);
 	jig_send(&qp, to_self(&qp));
 	jig_ready_qp(jig, JIG_RC);
@@ -47,6 +52,74 @@ static void live_a_life(struct jig *jig)
 	jig_mail(jig, HW2SW_CQ, 0, qp.cqn);
 	jig_stop(jig);
 	lab_hca_check_handover(jig->hca);
+}
+
+static void create_qp0_first(struct jig *jig)
+{
+	open_hca(jig);
+	jig_create_qp(jig, JIG_MLX);
+}
+
+static void ready_a_qp_first(struct jig *jig)
+{
+	open_hca(jig);
+	jig_ready_qp(jig, JIG_UD);
+}
+
+static void start_qp0(struct jig *jig)
+{
+	start(jig, JIG_MLX);
+}
+
+static void reset_holding_the_flash(struct jig *jig, uint32_t value)
+{
+	assert_int_equal(jig_read(jig, JIG_BAR0 + FLASH_SEMAPHORE), 0);
+	jig_write(jig, JIG_BAR0 + JIG_RESET, value);
+	jig_run(jig, 2 * JIG_MS);
+	jig_assign_bars(jig);
+	lab_hca_check_handover(jig->hca);
+}
+
+static void mix_two_ways_to_reset(struct jig *jig)
+{
+	reset_holding_the_flash(jig, 0x01000001);
+	assert_int_not_equal(jig_read(jig, JIG_BAR0 + FLASH_SEMAPHORE), 0); /* so Linux gives up */
+}
+
+static void erase_the_separator(struct jig *jig)
+{
+	start(jig, JIG_UD);
+	memset(jig->icm + JIG_RECORDS + (size_t)8 * JIG_SEPARATOR, 0, 8);
+	jig_create_qp(jig, JIG_UD);
+}
+
+static struct jig_qp send_in_good_order(struct jig *jig)
+{
+	struct jig_qp qp = start(jig, JIG_UD);
+
+	jig->barriers = true;
+	jig_send(&qp, to_self(&qp));
+	jig_send(&qp, to_self(&qp));
+	assert_no_rule_broken(jig);
+	return qp;
+}
+
+static void leave_out_the_barrier(struct jig *jig)
+{
+	struct jig_qp qp = send_in_good_order(jig);
+
+	jig->barriers = false;
+	jig_send(&qp, to_self(&qp));
+}
+
+static void finish_a_wqe_too_late(struct jig *jig)
+{
+	struct jig_qp qp = send_in_good_order(jig);
+	uint8_t *wqe = jig_write_send(&qp, to_self(&qp));
+
+	lab_hca_write_barrier(jig->hca);
+	wqe[0x0f]++;
+	jig_ring(&qp);
 }
 
 static void restore_too_soon(struct jig *jig)
@@ -492,6 +565,21 @@ static const struct misdeed misdeeds[] = {
 	{ "rdb-address", "incoming reads", HERMON, WITH(INIT_HCA, 0x94, 31, 0, 0) },
 	{ "port-number", "has 1", ON(SINAI, ""), BY(open_port_2) },
 	{ "firmware-address", "QUERY_FW", ARBEL, BY(trust_query_fw) },
+	{ "ownership", "flash semaphore", HERMON, BY(mix_two_ways_to_reset) },
+	{ "port-order", "RST2INIT", HERMON, BY(create_qp0_first) },
+	{ "port-order", "INIT2RTR", HERMON, BY(ready_a_qp_first) },
+	{ "data-lanes", "1 of its 4", ARBEL, WITH(INIT_PORT, 0x00, 7, 4, 1) },
+	{ "data-lanes", "2 of its 8", HERMON, WITH(SET_PORT, 0x00, 21, 4, 1 << 17 | 2) },
+	{ "mailbox-stale", "0xfff", HERMON, WITH(INIT_HCA, 0xffc, 7, 0, 1) },
+	{ "ring-translation", "no page list", TAVOR, WITH(SW2HW_CQ, 0x00, 18, 18, 1) },
+	{ "schedule-queue", "for data", HERMON, WITH(INIT2RTR, 0x40, 31, 24, 0x3f) },
+	{ "schedule-queue", "of QP0", HERMON, BY(start_qp0),
+	  .patch = { INIT2RTR, 0x40, 31, 24, 0x83 } },
+	{ "record-separator", "share a page", ARBEL, BY(erase_the_separator) },
+	{ "write-order", "no barrier", HERMON, BY(leave_out_the_barrier) },
+	{ "write-order", "no barrier", ARBEL, BY(leave_out_the_barrier) },
+	{ "write-order", "written after", HERMON, BY(finish_a_wqe_too_late) },
+	{ "write-order", "written after", ARBEL, BY(finish_a_wqe_too_late) },
 };
 
 static struct jig *commit(const struct misdeed *misdeed, const char *more_settings)
@@ -587,17 +675,28 @@ static void arbels_eq_table_need_not_be_zeroed(void **state)
 	assert_no_rule_broken(jig);
 }
 
+/* Linux never releases it. */
+static void a_plain_reset_frees_the_flash_semaphore(void **state)
+{
+	struct jig *jig = jig_create(LAB_HCA_HERMON, "");
+
+	(void)state;
+	reset_holding_the_flash(jig, 1);
+	assert_no_rule_broken(jig);
+}
+
 int main(void)
 {
-	struct CMUnitTest tests[4 + LAB_COUNT(misdeeds)] = {
+	struct CMUnitTest tests[5 + LAB_COUNT(misdeeds)] = {
 		JIG_TEST(a_good_life_breaks_no_rule),
 		JIG_TEST(every_rule_has_a_misdeed),
 		JIG_TEST(no_wrong_field_is_refused_without_a_named_rule),
+		JIG_TEST(a_plain_reset_frees_the_flash_semaphore),
 		JIG_TEST(arbels_eq_table_need_not_be_zeroed),
 	};
 
 	for (size_t i = 0; i < LAB_COUNT(misdeeds); i++)
-		tests[4 + i] = (struct CMUnitTest){ misdeeds[i].rule, is_caught_unless_waived, NULL,
+		tests[5 + i] = (struct CMUnitTest){ misdeeds[i].rule, is_caught_unless_waived, NULL,
 						    jig_teardown, (void *)&misdeeds[i] };
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

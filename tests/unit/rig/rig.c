@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <ipxe/dma.h>
 #include <ipxe/memory.h>
 
 #define FIRST_GUID 0x0002c90300a00011ULL
@@ -107,6 +108,12 @@ static void pass_packet(void *context, const uint8_t *bytes, size_t len)
 		rig.on_packet(bytes, len);
 }
 
+static void pass_barrier(void)
+{
+	for (unsigned int i = 0; i < rig.card_count; i++)
+		lab_hca_write_barrier(rig.cards[i].model);
+}
+
 int rig_setup(void **state)
 {
 	(void)state;
@@ -114,6 +121,7 @@ int rig_setup(void **state)
 	lab_fabric_config_init(&rig.fabric_config);
 	rig.fabric_config.cables = RIG_CARDS_MAX * LAB_HCA_MAX_PORTS;
 	host_clock_fake(run_world);
+	host_on_write_barrier = pass_barrier;
 	host_console_capture();
 	error_clear();
 	return 0;
@@ -201,6 +209,7 @@ struct rig_card *rig_add_card(enum lab_hca_kind kind, const char *settings)
 		.model = lab_hca_create(&config, &host),
 	};
 	assert_non_null(card->model);
+	lab_hca_write_barrier(card->model); /* it is to expect them, even if none ever comes */
 	rig.card_count++;
 	cable(card, config.ports);
 	if (lab_hca_is_pci(card->model)) {

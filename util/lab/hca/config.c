@@ -21,6 +21,7 @@ enum {
 void lab_hca_config_for(struct lab_hca_config *config, const struct lab_hca_model *model)
 {
 	*config = (struct lab_hca_config){
+		.kind = LAB_HCA_KIND_COUNT,
 		.model = model,
 		.guid = 0x0002c90300a1b2c1,
 		.ports = 1,

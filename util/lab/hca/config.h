@@ -33,6 +33,7 @@ struct lab_hca_traits {
 
 /* From vendor_id on, each member can also be set by its name, with lab_hca_config_set(). */
 struct lab_hca_config {
+	enum lab_hca_kind kind; /* for the owner: no model looks at it */
 	const struct lab_hca_model *model;
 	struct lab_hca_traits traits;
 
@@ -64,6 +65,7 @@ struct lab_hca_config {
 
 /* The values that real cards of this kind report. */
 void lab_hca_config_init(struct lab_hca_config *config, enum lab_hca_kind kind);
+/* The same for a model that is not in the list of kinds. */
 void lab_hca_config_for(struct lab_hca_config *config, const struct lab_hca_model *model);
 
 /* "hermon", "connectx3" and so on. */

@@ -53,6 +53,7 @@ struct lab_front_end {
 	size_t (*mapped_pages)(const struct lab_hca *hca);
 	bool (*firmware_running)(const struct lab_hca *hca);
 	bool (*check_handover)(struct lab_hca *hca);
+	void (*write_barrier)(struct lab_hca *hca); /* may be NULL */
 	/* NULL for a card that is not on PCI. */
 	uint64_t (*bar_read)(struct lab_hca *hca, uint64_t address, unsigned int len);
 	void (*bar_write)(struct lab_hca *hca, uint64_t address, unsigned int len, uint64_t value);

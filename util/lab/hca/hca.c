@@ -103,6 +103,12 @@ bool lab_hca_check_handover(struct lab_hca *hca)
 	return front_end(hca)->check_handover(hca);
 }
 
+void lab_hca_write_barrier(struct lab_hca *hca)
+{
+	if (front_end(hca)->write_barrier)
+		front_end(hca)->write_barrier(hca);
+}
+
 bool lab_hca_is_pci(const struct lab_hca *hca)
 {
 	return hca->pci;

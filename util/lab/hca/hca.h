@@ -69,6 +69,12 @@ uint64_t lab_hca_bar_size(const struct lab_hca *hca, unsigned int bar);
 /* The machine's reset line: back to the power-on state, with any BARs unassigned. */
 void lab_hca_pci_reset(struct lab_hca *hca);
 
+/*
+ * The driver has ordered its stores. Only an owner in the driver's own process can know of that.
+ * From the first call on, the card takes it that it hears of every barrier.
+ */
+void lab_hca_write_barrier(struct lab_hca *hca);
+
 /* Faults. n counts the commands from now on: 0 is the next. Each fault strikes once. */
 void lab_hca_fail_command(struct lab_hca *hca, unsigned int n, uint8_t status);
 /* The command never completes, and the command register stays busy until a reset. */

@@ -33,4 +33,5 @@ bool lab_hca_kind_parse(const char *name, enum lab_hca_kind *kind)
 void lab_hca_config_init(struct lab_hca_config *config, enum lab_hca_kind kind)
 {
 	lab_hca_config_for(config, lab_hca_kind_model(kind));
+	config->kind = kind;
 }

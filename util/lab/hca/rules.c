@@ -28,6 +28,7 @@ static const char *const names[LAB_RULE_FIRST_OWN] = {
 	[LAB_RULE_UD_RECEIVE_SIZE] = "ud-receive-size",
 	[LAB_RULE_STATIC_RATE] = "static-rate",
 	[LAB_RULE_PORT_NUMBER] = "port-number",
+	[LAB_RULE_WRITE_ORDER] = "write-order",
 };
 
 const char *lab_rule_name(const struct lab_hca_model *model, unsigned int rule)

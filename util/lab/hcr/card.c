@@ -144,6 +144,7 @@ const struct lab_front_end lab_hcr_front_end = {
 	.mapped_pages = mapped_pages,
 	.firmware_running = firmware_running,
 	.check_handover = check_handover,
+	.write_barrier = lab_hcr_write_barrier,
 	.bar_read = lab_hcr_bar_read,
 	.bar_write = lab_hcr_bar_write,
 };

@@ -50,6 +50,7 @@ struct lab_hcr_card {
 	struct lab_pci pci;
 	uint64_t reset_ends; /* LAB_NEVER until a run has seen the reset begin */
 	bool owned;
+	bool hears_barriers;
 	uint8_t **ddr; /* card memory, a page at a time as it is touched */
 	struct lab_firmware firmware;
 	struct lab_session session;
@@ -89,6 +90,9 @@ void lab_hca_end_session(struct lab_hca *hca);
 /* registers.c */
 uint64_t lab_hcr_bar_read(struct lab_hca *hca, uint64_t address, unsigned int len);
 void lab_hcr_bar_write(struct lab_hca *hca, uint64_t address, unsigned int len, uint64_t value);
+
+/* order.c. A doorbell is a barrier too. */
+void lab_hcr_write_barrier(struct lab_hca *hca);
 
 /* query.c. BlueFlame pages take the upper half of a BAR2 that is large enough. */
 uint32_t lab_hca_uar_pages(const struct lab_hca *hca);

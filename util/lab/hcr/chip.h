@@ -58,9 +58,10 @@ struct lab_formats {
 	struct lab_field qp_port, qp_sl, qp_rnr_retry;
 	uint8_t port_option_bit, rnr_retry_option_bit; /* in opt_param_mask */
 	bool port_given_at_rtr;			       /* and not on the way to INIT */
-	bool has_requester_flags;  /* the rights to ask for RDMA, and "signal all" */
-	bool takes_any_qp_mtu;	   /* even above the ports' */
-	bool special_qps_together; /* one CONF_SPECIAL_QP for QP0 and QP1 */
+	bool has_requester_flags;   /* the rights to ask for RDMA, and "signal all" */
+	bool ports_described_first; /* by SET_PORT, before they have QPs */
+	bool takes_any_qp_mtu;	    /* even above the ports' */
+	bool special_qps_together;  /* one CONF_SPECIAL_QP for QP0 and QP1 */
 
 	bool vectors_need_gid; /* even with no GRH */
 	bool has_lso, inline_within_block;
@@ -73,6 +74,9 @@ struct lab_formats {
 	/* INIT_PORT, and SET_PORT for InfiniBand. They return a status. */
 	uint8_t (*prepare_port)(struct lab_hca_port *port, struct lab_command *command);
 	uint8_t (*describe_port)(struct lab_hca_port *port, struct lab_command *command);
+	/* Looks at the rest of the context on the way to RTR. May be NULL. */
+	void (*check_schedule)(struct lab_hca *hca, const uint8_t *context,
+			       const struct lab_hcr_qp *qp);
 	/* Where an RC QP keeps incoming reads. Returns false if it needs no room for them. */
 	bool (*read_resources)(const struct lab_hca *hca, const struct lab_hcr_qp *qp,
 			       struct lab_extent *room);
@@ -103,7 +107,9 @@ struct lab_chip {
 	void (*describe_limits)(const struct lab_hca *hca, uint8_t *out);
 	void (*read_layout)(const struct lab_hca *hca, const uint8_t *box,
 			    struct lab_layout *layout);
-	uint8_t init_hca_version;    /* 0 if it has no such field */
+	uint8_t init_hca_version; /* 0 if it has no such field */
+	bool init_hca_grows; /* later firmware may read more of the mailbox than a driver knows of
+			      */
 	bool adapter_gives_identity; /* in QUERY_ADAPTER */
 
 	/* Contexts, from their mailboxes. Those that return false have broken a rule. */
@@ -126,6 +132,11 @@ struct lab_chip {
 
 	/* Work queues. */
 	bool vectors_by_pointer; /* a UD send points to its address vector */
+	/*
+	 * Copies to *peek all that must be in place before the next send is handed over, which is
+	 * sq.stride bytes at most, and says whether it has been. NULL if its place is not known.
+	 */
+	void (*peek_send)(struct lab_hca *hca, const struct lab_hcr_qp *qp, struct lab_peek *peek);
 	/* Takes the next posted receive. Returns false if there is none. */
 	bool (*take_receive)(struct lab_hca *hca, struct lab_rq *rq, struct lab_receive *receive);
 	/* Brings cq->ring.consumer up to date. NULL where doorbells do that. */

@@ -113,7 +113,9 @@ void lab_objects_free(struct lab_hca *hca);
 bool lab_object_check_pd(struct lab_hca *hca, uint32_t pd);
 bool lab_object_check_uar(struct lab_hca *hca, uint32_t page);
 
-/* region.c. These two blame the driver for a local access that fails, and nobody for a remote one.
+/* region.c. The first breaks no rule. */
+bool lab_region_is_physical(const struct lab_hca *hca, uint32_t key);
+/* These two blame the driver for a local access that fails, and nobody for a remote one.
  */
 bool lab_region_allows(struct lab_hca *hca, const struct lab_segment *segment, uint32_t pd,
 		       enum lab_access access);

@@ -97,6 +97,17 @@ uint8_t lab_port_set_capacities(struct lab_hca_port *port, struct lab_command *c
 	return LAB_STATUS_OK;
 }
 
+/* Some routing engines use only as many lanes as the poorest port of the subnet has. */
+static void check_lanes(struct lab_hca_port *port)
+{
+	uint32_t lanes = lab_hca_lanes_at(port->hca, port->mtu_cap);
+
+	if (port->vl_cap < lanes)
+		lab_hca_break(port->hca, LAB_RULE_DATA_LANES,
+			      "Port %u was opened with %u of its %u data lanes.", port->number,
+			      port->vl_cap, lanes);
+}
+
 uint8_t lab_do_init_port(struct lab_hca *hca, struct lab_command *command)
 {
 	struct lab_hca_port *port = lab_hca_port_named(hca, command->modifier);
@@ -107,9 +118,12 @@ uint8_t lab_do_init_port(struct lab_hca *hca, struct lab_command *command)
 	if (port->number == config_of(hca)->fail_init_port)
 		return LAB_STATUS_INTERNAL;
 	status = formats_of(hca)->prepare_port(port, command);
-	if (!status)
-		lab_hca_port_open(port, !port_of(port)->ethernet);
-	return status;
+	if (status)
+		return status;
+	if (!port_of(port)->ethernet)
+		check_lanes(port);
+	lab_hca_port_open(port, !port_of(port)->ethernet);
+	return LAB_STATUS_OK;
 }
 
 uint8_t lab_do_close_port(struct lab_hca *hca, struct lab_command *command)

@@ -50,6 +50,7 @@ void lab_hcr_qp_discard(struct lab_hca *hca, struct lab_hcr_qp *qp)
 {
 	lab_qp_remove(hca, &qp->core);
 	free(qp->sq.prefetched);
+	free(qp->sq.at_barrier);
 	free(qp->rq.rung);
 }
 
@@ -82,6 +83,19 @@ static bool check_queue_sizes(struct lab_hca *hca, const struct lab_hcr_qp *qp)
 	       qp->rq.stride <= LAB_WQE_MAX;
 }
 
+/* Linux describes no Ethernet port until it opens it. */
+static void check_port_order(struct lab_hca *hca, const struct lab_command *command,
+			     uint32_t number)
+{
+	if (!formats_of(hca)->ports_described_first || number > hca->config.ports)
+		return;
+	if (!port_of(&hca->port[number - 1])->described &&
+	    lab_hca_port_is_cabled_to_infiniband(&hca->port[number - 1]))
+		lab_hca_break(hca, LAB_RULE_PORT_ORDER,
+			      "%s came for a QP of port %u before SET_PORT.", command->name,
+			      number);
+}
+
 uint8_t lab_do_rst2init_qp(struct lab_hca *hca, struct lab_command *command)
 {
 	const uint8_t *context = command->in + CONTEXT;
@@ -105,6 +119,10 @@ uint8_t lab_do_rst2init_qp(struct lab_hca *hca, struct lab_command *command)
 		return LAB_STATUS_BAD_PARAMETER;
 	if (!check_queue_sizes(hca, &qp))
 		return lab_command_invalid(hca, command, "a queue beyond the card's limits");
+	if (qp.mlx)
+		check_port_order(hca, command,
+				 number - card_of(hca)->session.special_base[qp.core.wire_number] +
+					 1);
 	status = lab_object_add(hca, LAB_TABLE_QP, command, &qp.object, sizeof(qp));
 	if (status)
 		return status;
@@ -146,6 +164,9 @@ static uint8_t check_ready(struct lab_hca *hca, struct lab_command *command,
 		return lab_command_invalid(hca, command, "an MTU that the card lacks");
 	if (qp->core.pkey_index >= port->pkey_count)
 		return lab_command_invalid(hca, command, "an index beyond the P_Key table");
+	check_port_order(hca, command, qp->core.port);
+	if (formats_of(hca)->check_schedule)
+		formats_of(hca)->check_schedule(hca, command->in + CONTEXT, qp);
 	if (lab_qp_is_connected(&qp->core))
 		lab_path_check_rate(hca, qp->core.path.rate);
 	if (qp->core.transport == LAB_TRANSPORT_RC)

@@ -89,6 +89,16 @@ enum {
 	LAB_WQE_LSO_HEADER = 0x40,
 };
 
+/* The next send WQE, as the card could see it at one moment. */
+struct lab_peek {
+	uint32_t counter;
+	bool handed_over;
+	uint32_t
+		first_seen; /* in the dword that hands it over, for a chip that needs to remember */
+	size_t len;	    /* of the bytes that count, once it is handed over */
+	_Alignas(4) uint8_t bytes[LAB_WQE_MAX];
+};
+
 struct lab_sq {
 	struct lab_buffer buffer;
 	uint32_t base, size, stride;
@@ -99,6 +109,7 @@ struct lab_sq {
 	/* Hermon: what it saw beyond the last valid WQE, which was number prefetched_at - 1. */
 	uint8_t *prefetched;
 	uint32_t prefetched_at;
+	struct lab_peek *at_barrier; /* the last one, if barriers are reported */
 };
 
 struct lab_hcr_qp {

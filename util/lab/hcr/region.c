@@ -187,15 +187,29 @@ static bool copy_pages(struct lab_hca *hca, const struct lab_buffer *pages, uint
 	return true;
 }
 
+static const struct region *find_region(const struct lab_hca *hca, uint32_t lkey)
+{
+	unsigned int rotation = chip_of(hca)->key_rotation;
+	uint32_t key = lkey >> rotation | lkey << (-rotation & 31);
+	const struct region *region = lab_object_find(hca, LAB_TABLE_MPT, key);
+
+	return region && region->key == key ? region : NULL;
+}
+
+bool lab_region_is_physical(const struct lab_hca *hca, uint32_t key)
+{
+	const struct region *region = find_region(hca, key);
+
+	return region && region->pages.kind == LAB_BUFFER_PHYSICAL;
+}
+
 static const struct region *open_region(struct lab_hca *hca, const struct lab_segment *segment,
 					uint32_t pd, enum lab_access access)
 {
-	unsigned int rotation = chip_of(hca)->key_rotation;
-	uint32_t key = segment->key >> rotation | segment->key << (-rotation & 31);
-	const struct region *region = lab_object_find(hca, LAB_TABLE_MPT, key);
+	const struct region *region = find_region(hca, segment->key);
 	const char *fault;
 
-	if (!region || region->key != key)
+	if (!region)
 		fault = "no region has that key";
 	else if (region->pd != pd)
 		fault = "the region is in another protection domain";

@@ -51,13 +51,19 @@ static uint32_t read_register(struct lab_hca *hca, uint32_t offset)
 	return UINT32_MAX;
 }
 
+/* Linux shows that a reset with 1 frees the flash semaphore. Nothing shows it of the other. */
 static void write_reset(struct lab_hca *hca, uint32_t value)
 {
-	if (value == 1 || (value && value == chip_of(hca)->second_reset_value))
-		lab_hca_begin_reset(hca);
-	else
+	bool *semaphore = &card_of(hca)->firmware.flash_semaphore;
+	bool stays_held = *semaphore && value != 1;
+
+	if (!value || (value != 1 && value != chip_of(hca)->second_reset_value)) {
 		lab_hca_break(hca, LAB_RULE_RESET_VALUE,
 			      "Writing %#010x to the reset register resets nothing.", value);
+		return;
+	}
+	lab_hca_begin_reset(hca);
+	*semaphore = stays_held;
 }
 
 static bool write_register(struct lab_hca *hca, uint32_t offset, uint32_t value)
@@ -100,8 +106,13 @@ static void write_doorbell(struct lab_hca *hca, uint32_t at, uint32_t value)
 	}
 	firmware->doorbell_address = 0;
 	hca->stats.doorbells++;
-	if (!firmware->dead)
-		chip_of(hca)->doorbell(hca, page, offset, whole);
+	if (firmware->dead)
+		return;
+	if (card_of(hca)->hears_barriers)
+		lab_hcr_write_barrier(hca);
+	chip_of(hca)->doorbell(hca, page, offset, whole);
+	if (card_of(hca)->hears_barriers)
+		lab_hcr_write_barrier(hca);
 }
 
 uint64_t lab_hcr_bar_read(struct lab_hca *hca, uint64_t address, unsigned int len)

@@ -21,4 +21,10 @@ const char *const lab_hcr_rule_names[LAB_HCR_RULE_COUNT] = {
 	[LAB_RULE_NODE_IDENTITY] = "node-identity",
 	[LAB_RULE_RDB_ADDRESS] = "rdb-address",
 	[LAB_RULE_FIRMWARE_ADDRESS] = "firmware-address",
+	[LAB_RULE_PORT_ORDER] = "port-order",
+	[LAB_RULE_DATA_LANES] = "data-lanes",
+	[LAB_RULE_MAILBOX_STALE] = "mailbox-stale",
+	[LAB_RULE_RING_TRANSLATION] = "ring-translation",
+	[LAB_RULE_SCHEDULE_QUEUE] = "schedule-queue",
+	[LAB_RULE_RECORD_SEPARATOR] = "record-separator",
 };

@@ -25,17 +25,26 @@ enum lab_hcr_rule {
 	LAB_RULE_NODE_IDENTITY,
 	LAB_RULE_RDB_ADDRESS,
 	LAB_RULE_FIRMWARE_ADDRESS,
+	LAB_RULE_PORT_ORDER,
+	LAB_RULE_DATA_LANES,
+	LAB_RULE_MAILBOX_STALE,
+	LAB_RULE_RING_TRANSLATION,
+	LAB_RULE_SCHEDULE_QUEUE,
+	LAB_RULE_RECORD_SEPARATOR,
 	LAB_HCR_RULE_COUNT
 };
+
+_Static_assert(LAB_HCR_RULE_COUNT <= 64, "each rule needs a bit among the waivers");
 
 extern const char *const lab_hcr_rule_names[LAB_HCR_RULE_COUNT];
 
 #define LAB_WAIVE(name) (UINT64_C(1) << LAB_RULE_##name)
 
 /* docs/model.md says how iPXE breaks each of these. Linux's drivers need no waiver. */
-#define LAB_HCR_IPXE_WAIVERS                                                       \
-	(LAB_WAIVE(ICM_ZEROED) | LAB_WAIVE(AV_GID) | LAB_WAIVE(PORT_POLLING) |     \
-	 LAB_WAIVE(SQ_STAMP) | LAB_WAIVE(STATIC_RATE) | LAB_WAIVE(NODE_IDENTITY) | \
-	 LAB_WAIVE(RDB_ADDRESS) | LAB_WAIVE(PORT_NUMBER) | LAB_WAIVE(FIRMWARE_ADDRESS))
+#define LAB_HCR_IPXE_WAIVERS                                                             \
+	(LAB_WAIVE(ICM_ZEROED) | LAB_WAIVE(AV_GID) | LAB_WAIVE(PORT_POLLING) |           \
+	 LAB_WAIVE(SQ_STAMP) | LAB_WAIVE(STATIC_RATE) | LAB_WAIVE(NODE_IDENTITY) |       \
+	 LAB_WAIVE(RDB_ADDRESS) | LAB_WAIVE(PORT_NUMBER) | LAB_WAIVE(FIRMWARE_ADDRESS) | \
+	 LAB_WAIVE(DATA_LANES) | LAB_WAIVE(MAILBOX_STALE))
 
 #endif

@@ -208,10 +208,25 @@ static uint8_t open_session(struct lab_hca *hca, struct lab_command *command)
 	return LAB_STATUS_OK;
 }
 
+static void check_rest_of_mailbox(struct lab_hca *hca, struct lab_command *command)
+{
+	size_t at = sizeof(card_of(hca)->session.init_hca);
+
+	if (!chip_of(hca)->init_hca_grows || !lab_command_fetch(hca, command, LAB_PAGE))
+		return;
+	while (at < LAB_PAGE && !command->in[at])
+		at++;
+	if (at < LAB_PAGE)
+		lab_hca_break(hca, LAB_RULE_MAILBOX_STALE,
+			      "Behind the input of INIT_HCA, byte %#zx of the mailbox is not zero.",
+			      at);
+}
+
 uint8_t lab_do_init_hca(struct lab_hca *hca, struct lab_command *command)
 {
 	uint8_t status;
 
+	check_rest_of_mailbox(hca, command);
 	memcpy(card_of(hca)->session.init_hca, command->in, sizeof(card_of(hca)->session.init_hca));
 	read_layout(hca, command->in, &card_of(hca)->session.layout);
 	hca->checksums = lab_bit(command->in, 0x14, 3);

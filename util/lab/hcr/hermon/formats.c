@@ -9,6 +9,9 @@ enum {
 	OPCODE_ERROR = 0x1e,
 	BLOCK_LOOPBACK_BIT = 30,
 	SCHEDULE = 0x38, /* in a QP context */
+	SCHEDULE_PORT = 0x40,
+	SCHEDULE_QP0 = 0x3f,
+	SCHEDULE_DATA = 0x83, /* the SL goes in between */
 };
 
 /* In every context, the page size and the high part of the MTT offset share a dword. */
@@ -57,6 +60,18 @@ static void read_srq(const struct lab_hca *hca, const uint8_t *context, struct l
 static bool check_srq(struct lab_hca *hca, const struct lab_rq *rq)
 {
 	return lab_buffer_check(hca, &rq->buffer, (uint64_t)rq->size * rq->stride, LAB_READ);
+}
+
+static void check_schedule(struct lab_hca *hca, const uint8_t *context, const struct lab_hcr_qp *qp)
+{
+	uint8_t queue = context[SCHEDULE] & ~SCHEDULE_PORT;
+	bool is_qp0 = qp->core.wire_number == 0;
+
+	if (is_qp0 ? queue != SCHEDULE_QP0 : (queue & SCHEDULE_DATA) != SCHEDULE_DATA)
+		lab_hca_break(hca, LAB_RULE_SCHEDULE_QUEUE,
+			      "QP %#x is on scheduling queue %#x, but needs %s.", qp->object.number,
+			      queue,
+			      is_qp0 ? "that of QP0, 0x3f" : "one for data, 0x83 and its SL");
 }
 
 /* The card finds a QP's entries by its number. */
@@ -232,6 +247,7 @@ static const struct lab_formats formats = {
 	.port_option_bit = 16,
 	.rnr_retry_option_bit = 13,
 	.port_given_at_rtr = true,
+	.ports_described_first = true,
 	.takes_any_qp_mtu = true,
 	.special_qps_together = true,
 	.has_lso = true,
@@ -240,6 +256,7 @@ static const struct lab_formats formats = {
 	.list_members = list_members,
 	.prepare_port = lab_hermon_prepare_port,
 	.describe_port = lab_hermon_describe_port,
+	.check_schedule = check_schedule,
 	.read_resources = read_resources,
 };
 
@@ -259,6 +276,7 @@ const struct lab_chip lab_hermon_chip = {
 	.describe_limits = lab_hermon_describe_limits,
 	.read_layout = lab_hermon_read_layout,
 	.init_hca_version = 2,
+	.init_hca_grows = true,
 	.eq_state_bias = 8,
 	.srq_limit_at = 0x1c,
 	.eq_uar_pages = LAB_HERMON_EQ_PAGES,
@@ -270,6 +288,7 @@ const struct lab_chip lab_hermon_chip = {
 	.read_qp_queues = read_qp_queues,
 	.doorbell = doorbell,
 	.doorbell_dwords = doorbell_dwords,
+	.peek_send = lab_hermon_peek_send,
 	.take_receive = lab_hermon_take_receive,
 	.read_cq_consumer = read_cq_consumer,
 	.write_cqe = write_cqe,

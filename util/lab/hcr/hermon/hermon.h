@@ -27,6 +27,7 @@ const struct lab_pci_shape *lab_hermon_pci_shape(const struct lab_hca_config *co
 
 /* work_queues.c */
 void lab_hermon_ring_send(struct lab_hca *hca, struct lab_hcr_qp *qp);
+void lab_hermon_peek_send(struct lab_hca *hca, const struct lab_hcr_qp *qp, struct lab_peek *peek);
 bool lab_hermon_take_receive(struct lab_hca *hca, struct lab_rq *rq, struct lab_receive *receive);
 uint32_t lab_hermon_spare_wqes(const struct lab_sq *sq);
 

@@ -89,6 +89,18 @@ static bool fetch_send(struct lab_hca *hca, struct lab_hcr_qp *qp)
 	return true;
 }
 
+/* The first dword, with the owner bit, hands over the rest. */
+void lab_hermon_peek_send(struct lab_hca *hca, const struct lab_hcr_qp *qp, struct lab_peek *peek)
+{
+	const struct lab_sq *sq = &qp->sq;
+
+	if (!read_in_order(hca, sq, (uint64_t)sq->posted * sq->stride, peek->bytes, sq->stride))
+		return;
+	peek->handed_over = lab_bit(peek->bytes, 0x00, OWNER_BIT) == !!(sq->posted & sq->size);
+	peek->len = (size_t)lab_bits(peek->bytes, 0x04, 5, 0) * LAB_WQE_UNIT;
+	lab_put32(peek->bytes, 0);
+}
+
 void lab_hermon_ring_send(struct lab_hca *hca, struct lab_hcr_qp *qp)
 {
 	while (fetch_send(hca, qp))

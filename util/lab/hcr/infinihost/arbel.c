@@ -15,6 +15,7 @@ enum record_kind {
 	RECORD_SQ = 3,
 	RECORD_RQ = 4,
 	RECORD_SRQ = 5,
+	RECORD_SEPARATOR = 7,
 };
 
 struct record {
@@ -49,6 +50,26 @@ static bool read_record(struct lab_hca *hca, struct record record, uint32_t *cou
 			     lab_bits(bytes, 4, 7, 5), lab_bits(bytes, 4, 31, 8));
 }
 
+/* Linux gives each group of records its own pages. Where they share one, iPXE marks the border. */
+static void check_separator(struct lab_hca *hca, uint32_t uar, uint64_t low, uint64_t high)
+{
+	const struct lab_table *table = &card_of(hca)->session.layout.table[LAB_TABLE_UAR_CONTEXT];
+	uint64_t base = table->base + uar * table->entry_bytes;
+	uint8_t bytes[RECORD_BYTES];
+
+	if (low * RECORD_BYTES / LAB_PAGE != high * RECORD_BYTES / LAB_PAGE)
+		return;
+	for (uint64_t index = low + 1; index < high; index++)
+		if (!lab_icm_copy(hca, base + index * RECORD_BYTES, bytes, sizeof(bytes),
+				  LAB_READ) ||
+		    lab_bits(bytes, 4, 7, 5) == RECORD_SEPARATOR)
+			return;
+	lab_hca_break(hca, LAB_RULE_RECORD_SEPARATOR,
+		      "Records %" PRIu64 " and %" PRIu64
+		      " of UAR %u share a page, with no separator between their groups.",
+		      low, high, uar);
+}
+
 static void read_cq_consumer(struct lab_hca *hca, struct lab_cq *cq)
 {
 	uint32_t index = 0;
@@ -75,6 +96,7 @@ static bool read_cq(struct lab_hca *hca, const uint8_t *context, struct lab_cq *
 		return lab_hca_break(hca, LAB_RULE_DOORBELL_RECORD,
 				     "A CQ's arming record must come before its index record: one "
 				     "kind fills from the bottom, the other from the top.");
+	check_separator(hca, cq->uar, lab_get32(context + 0x38), cq->record);
 	return true;
 }
 
@@ -121,12 +143,33 @@ static bool read_qp_queues(struct lab_hca *hca, const uint8_t *context, struct l
 			"The send record of QP %#x must come before its receive record: "
 			"one kind fills from the bottom, the other from the top.",
 			qp->object.number);
+	if (!qp->srq)
+		check_separator(hca, qp->uar, sq->record, rq->record);
 	return true;
 }
 
 static uint32_t send_address(const struct lab_sq *sq)
 {
 	return sq->base + (sq->posted & (sq->size - 1)) * sq->stride;
+}
+
+/* The size in the WQE before hands over that link's first dword, and all but the new WQE's link. */
+static void peek_send(struct lab_hca *hca, const struct lab_hcr_qp *qp, struct lab_peek *peek)
+{
+	const struct lab_sq *sq = &qp->sq;
+	const struct lab_peek *before = sq->at_barrier;
+
+	if (!sq->posted || sq->size == 1 ||
+	    !lab_buffer_copy(hca, &sq->buffer, send_address(sq), peek->bytes, sq->stride,
+			     LAB_READ) ||
+	    !lab_buffer_copy(hca, &sq->buffer, sq->last_address, peek->bytes, 8, LAB_READ))
+		return;
+	peek->len = lab_infinihost_link(peek->bytes).size;
+	/* Linux leaves a link of the last lap in place, so only a new value hands anything over. */
+	peek->first_seen = before && before->counter == sq->posted ? before->first_seen
+								   : lab_get32(peek->bytes + 4);
+	peek->handed_over = peek->len && lab_get32(peek->bytes + 4) != peek->first_seen;
+	lab_put32(peek->bytes + 4, 0);
 }
 
 static bool check_send_counts(struct lab_hca *hca, const struct lab_hcr_qp *qp, uint16_t first,
@@ -282,6 +325,7 @@ const struct lab_chip lab_arbel_chip = {
 	.read_qp_queues = read_qp_queues,
 	.doorbell = doorbell,
 	.doorbell_dwords = doorbell_dwords,
+	.peek_send = peek_send,
 	.take_receive = take_receive,
 	.read_cq_consumer = read_cq_consumer,
 	.write_cqe = lab_infinihost_write_cqe,

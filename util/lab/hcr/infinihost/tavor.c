@@ -21,12 +21,18 @@ enum doorbell_command {
 	EQ_ALWAYS_ARM = 5,
 };
 
+/* Linux has the card translate, through a page list. Etherboot has neither. */
 static bool read_ring(struct lab_hca *hca, const uint8_t *context, size_t pd_at,
 		      struct lab_ring *ring)
 {
-	(void)hca;
-	ring->buffer = lab_infinihost_ring(
-		context, lab_bit(context, 0x00, LAB_INFINIHOST_TRANSLATE_BIT), pd_at);
+	bool translates = lab_bit(context, 0x00, LAB_INFINIHOST_TRANSLATE_BIT);
+
+	ring->buffer = lab_infinihost_ring(context, translates, pd_at);
+	if (translates && lab_region_is_physical(hca, ring->buffer.key))
+		lab_hca_break(
+			hca, LAB_RULE_RING_TRANSLATION,
+			"An EQ or CQ has TR set, but the region of its L_Key %#x has no page list.",
+			ring->buffer.key);
 	return true;
 }
 
