@@ -132,7 +132,7 @@ static int take_gzip_members(struct span *file)
 		uint64_t whole = decompressor_whole_bytes(decompressor);
 
 		/* What follows them, in whatever format, is the caller's to judge. */
-		if (!rc || (whole && (rc == -EILSEQ || rc == -EOPNOTSUPP)))
+		if (!rc || (whole && rc != -ECANCELED))
 			rc = whole ? 0 : cut_short("gzip");
 		else if (rc == -EOPNOTSUPP)
 			error_store_prefix(rc,

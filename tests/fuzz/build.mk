@@ -35,7 +35,7 @@ define run_fuzzer
 $(Q)$(PYTHON) tests/fuzz/seeds $* $(1)
 $(Q)$< $(2) -timeout=60 -close_fd_mask=1 -artifact_prefix=$<- \
 	$(addprefix -dict=,$(wildcard tests/fuzz/$*.dict)) $(1) $(wildcard tests/fuzz/corpus/$*) \
-	> $<.log 2>&1 || { tail -n 60 $<.log; echo "FAILED: $<"; exit 1; }
+	> $<.log 2>&1 || { grep -v COVERED_ $<.log | tail -n 60; echo "FAILED: $<"; exit 1; }
 @echo "$<: $$(sed -n 's/^#\([0-9]*\).DONE *cov: \([0-9]*\).*/\1 runs, \2 edges/p' $<.log)"
 endef
 

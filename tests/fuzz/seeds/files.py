@@ -7,7 +7,8 @@ import zlib
 from struct import pack
 
 TEXT = b"a short file, a short file\n"
-ZSTD_FRAME = b"\x28\xb5\x2f\xfd\x20%c%c\0\0%s" % (len(TEXT), len(TEXT) << 3 | 1, TEXT)  # one raw block
+# One segment, of one raw block.
+ZSTD_FRAME = b"\x28\xb5\x2f\xfd\x20%c%c\0\0%s" % (len(TEXT), len(TEXT) << 3 | 1, TEXT)
 
 
 def cpio_member(name, content):
@@ -24,7 +25,8 @@ def uefi_program():
 
 
 def image():
-    yield cpio_member(b"file", TEXT) + cpio_member(b"TRAILER!!!", b"") + gzip.compress(TEXT, mtime=0)
+    yield (cpio_member(b"file", TEXT) + cpio_member(b"TRAILER!!!", b"")
+           + gzip.compress(TEXT, mtime=0))
     yield lzma.compress(TEXT, preset=0) + bytes(4) + ZSTD_FRAME
     yield bz2.compress(TEXT) + b"\x02\x21\x4c\x18" + pack("<I", 2) + b"\x10a"
     yield zlib.compress(TEXT)
@@ -48,5 +50,11 @@ def smbios():
 
     yield (bytes([0, 1, 5, 0])
            + structure(1, bytes([1, 2, 0, 3, *range(16)]), b"Maker", b"Node 2", b"A&B")
-           + structure(2, bytes([0, 0, 0, 1]), b"board") + structure(3, bytes([0] * 4 + [1]), b"tag")
-           + structure(127, b""))
+           + structure(2, bytes([0, 0, 0, 1]), b"board")
+           + structure(3, bytes([0] * 4 + [1]), b"tag") + structure(127, b""))
+
+
+def decompress():
+    yield gzip.compress(TEXT, mtime=0) + bytes(3) + zlib.compress(TEXT)
+    yield lzma.compress(TEXT, preset=0)
+    yield b"\x50\x2a\x4d\x18\1\0\0\0x" + ZSTD_FRAME + b"other data"

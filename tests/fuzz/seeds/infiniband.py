@@ -25,7 +25,8 @@ def mad():
 def cm():
     request, wait, reject, reply, ready, disconnect = range(6)
     after_sending, data, to_accepted = 0x10, 0x20, 0x40
-    yield step(after_sending | reply) + step(data, b"\x08\0\0\0" + ip_header(17, 0)) + step(disconnect)
+    yield (step(after_sending | reply) + step(data, b"\x08\0\0\0" + ip_header(17, 0))
+           + step(disconnect))
     yield step(after_sending | wait) + step(reject)
     yield step(request) + step(to_accepted | ready) + step(to_accepted | disconnect)
 
