@@ -101,16 +101,18 @@ struct lab_chip {
 	bool needs_zeroed_memory;
 	uint8_t key_rotation; /* an L_Key is the mem_key, rotated left by this */
 
+	/* Starting up. */
+	uint8_t init_hca_version; /* 0 if it has no such field */
+	bool init_hca_grows; /* later firmware may read more of the mailbox than a driver knows of
+			      */
+	bool adapter_gives_identity; /* in QUERY_ADAPTER */
+
 	/* Each adds its part to the answer of QUERY_FW or QUERY_DEV_LIM, or reads that of INIT_HCA.
 	 */
 	void (*describe_firmware)(const struct lab_hca *hca, uint8_t *out);
 	void (*describe_limits)(const struct lab_hca *hca, uint8_t *out);
 	void (*read_layout)(const struct lab_hca *hca, const uint8_t *box,
 			    struct lab_layout *layout);
-	uint8_t init_hca_version; /* 0 if it has no such field */
-	bool init_hca_grows; /* later firmware may read more of the mailbox than a driver knows of
-			      */
-	bool adapter_gives_identity; /* in QUERY_ADAPTER */
 
 	/* Contexts, from their mailboxes. Those that return false have broken a rule. */
 	bool (*read_eq)(struct lab_hca *hca, const uint8_t *context, struct lab_eq *eq);
@@ -122,16 +124,15 @@ struct lab_chip {
 	uint32_t eq_spare_entries;
 	uint16_t srq_limit_at;
 
-	/* BAR2. */
-	uint32_t eq_uar_pages; /* the first UARs hold EQ doorbells, and no others; or 0 */
+	/* Doorbells and work queues. */
+	bool vectors_by_pointer; /* a UD send points to its address vector */
+	uint32_t eq_uar_pages;	 /* the first UARs hold EQ doorbells, and no others; or 0 */
 	bool has_blueflame;
 	/* A store to a UAR page: a doorbell of one dword, or of two with the first in front. */
 	void (*doorbell)(struct lab_hca *hca, uint32_t page, uint32_t offset, uint64_t value);
 	/* How many dwords the doorbell at this offset has, or 0 if there is none. */
 	unsigned int (*doorbell_dwords)(const struct lab_hca *hca, uint32_t page, uint32_t offset);
 
-	/* Work queues. */
-	bool vectors_by_pointer; /* a UD send points to its address vector */
 	/*
 	 * Copies to *peek all that must be in place before the next send is handed over, which is
 	 * sq.stride bytes at most, and says whether it has been. NULL if its place is not known.
