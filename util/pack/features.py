@@ -99,7 +99,7 @@ class Config:
             if name not in self.features:
                 raise ConfigError(f"{found[name]}: there is no file {self.source / name}/feature")
             for need in self.features[name].needs:
-                if need not in found and need in self.features:  # TEMPORARY and
+                if need not in found:
                     found[need] = self.source / name / "feature"
                     pending.append(need)
         return frozenset(found)
@@ -123,7 +123,8 @@ class Config:
         platform = values["platform"]
         folders = frozenset(folder for folder in self._listed(path, words)
                             if self.features[folder].suits(platform))
-        folders |= self._unlisted(platform)  # TEMPORARY
+        if path.stem == platform:  # TEMPORARY
+            folders |= self._unlisted(platform)
         image = Image(path.stem, values["file"], platform,
                       int(values["limit"]) if "limit" in values else None, folders)
         if FAMILY not in words:
@@ -137,7 +138,7 @@ class Config:
         text = " ".join(p.read_text() for p in (self.source / "config").iterdir()).split()
         return frozenset(need for name, feature in self.features.items()
                          if name not in text and feature.suits(platform)
-                         and not name.startswith("drivers/") for need in self.with_needs(name, 0))
+                         for need in self.with_needs(name, 0))
 
     def without(self, image: Image, folder: str) -> Image:
         """`image` less that feature, and less those that need it."""
