@@ -1,9 +1,14 @@
-.PHONY: test unit e2e lint lint-format lint-tidy lint-python lint-shell lint-layers format
+.PHONY: test test-full unit e2e lint lint-format lint-tidy lint-python lint-shell lint-layers format
 
-test: ## Install what is missing, then run the linters and every test
+test: ## Install what is missing, then run the linters and test every feature
 	$(Q)util/install-packages build lab test
-	$(Q)$(MAKE) -j$(JOBS) -O all lint unit fuzz-smoke
-	$(Q)$(MAKE) e2e
+	$(Q)$(MAKE) -j$(JOBS) -O all lint unit fuzz-smoke check-features
+	$(Q)$(MAKE) e2e MARKS='not slow and not full'
+
+test-full: ## Run what "make test" leaves: the other CPUs, and the rest of the boots in QEMU
+	$(Q)util/install-packages build lab test
+	$(Q)$(MAKE) -j$(JOBS) -O all check-aarch64 test-big-endian
+	$(Q)$(MAKE) e2e MARKS='full and not slow'
 
 # Each test_*.c is a program. Other files below tests/unit are support that any of them may use.
 UNIT_SRCS := $(call sources,tests/unit,test_*.c)
@@ -32,8 +37,9 @@ $(UNIT_PROGRAMS:=.run): %.run: %
 
 # Tests marked "slow" have targets of their own. Many tests mostly wait, hence the extra worker.
 PYTEST := $(PYTHON) -m pytest -p no:cacheprovider
+MARKS ?= not slow
 e2e: all ## Run the tests that boot in the lab, and those of the tools
-	$(Q)$(PYTEST) -n $$(($(JOBS) + 1)) -m 'not slow' --durations=15 tests
+	$(Q)$(PYTEST) -n $$(($(JOBS) + 1)) -m '$(MARKS)' --durations=15 tests
 
 # Runs pytest on a host build in $(BUILD)/$(1), made with the flags $(2) in place of the sanitizers.
 define with_host_build
