@@ -2,13 +2,13 @@
 #include <ipxe/decompress.h>
 #include <ipxe/fetch.h>
 #include <ipxe/memory.h>
-#include <ipxe/net_settings.h>
 #include <ipxe/string.h>
 #include <ipxe/task.h>
 #include <ipxe/url.h>
 #include "meter.h"
 #include "storage.h"
 #include "truncation.h"
+#include "working_url.h"
 
 #define EXTRACT_SLICE_BYTES (128 * KIB) /* between two chances for the pollers */
 
@@ -22,33 +22,26 @@ struct download {
 
 static int absolute_url(const char *reference, char **absolute)
 {
-	const struct image *script = image_running();
-	char root[sizeof("tftp://255.255.255.255/")];
-	struct url base;
-	int rc;
-
-	if (url_is_absolute(reference)) {
-		*absolute = mem_strdup(reference);
-		return *absolute ? 0 : -ENOMEM;
-	}
 	if (url_is_mistyped(reference))
 		return error_set(-EINVAL, "A URL with a password must start like http://.");
-	if (script && script->url) {
-		rc = url_parse(script->url, &base);
-	} else {
-		ipv4_t server = setting_ipv4(NULL, &next_server_setting);
-
-		if (!server)
-			return error_set(-ENOENT,
-					 "There is no TFTP server to ask, because next-server is "
-					 "not set. Run dhcp first, or give a whole URL.");
-		format(root, sizeof(root), "tftp://%s/", ipv4_text(server).text);
-		rc = url_parse(root, &base);
-	}
-	if (rc)
-		return rc;
-	*absolute = url_resolve(&base, reference);
+	if (!url_is_absolute(reference))
+		return working_url_resolve(reference, absolute);
+	*absolute = mem_strdup(reference);
 	return *absolute ? 0 : -ENOMEM;
+}
+
+/* Cuts "##params" or "##params=NAME" off. As in iPXE, a list that does not exist adds nothing. */
+static void claim_parameters(char *reference, struct fetch_parameters *parameters)
+{
+	static const char mark[] = "##params";
+	char *at = strstr(reference, mark);
+
+	if (!at)
+		return;
+	*at = '\0';
+	at += strlen(mark);
+	table_for_each(parameter_sources, source)
+		source->claim(*at == '=' ? at + 1 : "", parameters);
 }
 
 /* As iPXE does, an extracted image loses the last suffix of its name. */
@@ -119,11 +112,12 @@ static int check_whole(struct fetch *fetch)
 }
 
 static int transfer(const struct image_request *request, const char *url, const char *shown,
-		    struct image *image)
+		    const struct fetch_parameters *parameters, struct image *image)
 {
 	struct download download = {
 		.fetch = { .url = url,
 			   .sink = &download.meter.sink,
+			   .parameters = *parameters,
 			   .stall_ms = request->stall_ms,
 			   .check_whole = check_whole },
 		.sha256 = request->sha256,
@@ -164,22 +158,32 @@ int image_download(const struct image_request *request, struct image **image)
 	if (!request->url[0])
 		return error_set(-EINVAL, "The URL is empty. Is a setting in it not set?");
 
+	struct fetch_parameters parameters = { 0 };
 	struct image *created = NULL;
-	int rc = absolute_url(request->url, &url);
-	char *shown = url_without_password(url ?: request->url);
+	char *reference = mem_strdup(request->url);
+
+	if (!reference)
+		return -ENOMEM;
+	claim_parameters(reference, &parameters);
+
+	int rc = absolute_url(reference, &url);
+	char *shown = url_without_password(url ?: reference);
 
 	if (!rc)
 		rc = shown ? create_named(request, url, &created) : -ENOMEM;
 	if (!rc)
-		rc = transfer(request, url, shown, created);
+		rc = transfer(request, url, shown, &parameters, created);
 	if (!rc)
 		*image = created;
 	else if (created)
 		image_remove(created);
 	if (rc && shown)
 		error_store_prefix(rc, "%s", shown);
+	mem_free(parameters.headers);
+	mem_free(parameters.form);
 	mem_free(shown);
 	mem_free(url);
+	mem_free(reference);
 	return rc;
 }
 

@@ -203,6 +203,11 @@ char *url_escape(struct span target)
 	return escape(target, "\"#<>\\^`{|}");
 }
 
+char *url_escape_field(const char *text)
+{
+	return escape(span_of_string(text), "!\"#$%&'()+,/:;<=>?@[\\]^`{|}");
+}
+
 char *url_of_tftp_path(ipv4_t server, const char *path)
 {
 	char *escaped = escape(span_of_string(path), "%?#");

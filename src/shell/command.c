@@ -73,7 +73,7 @@ static int store_option(const struct option *option, const char *attached, struc
 	if (!value != !option->value_name.len)
 		return error_set(-EINVAL, "--%.*s %s value.", (int)option->name.len,
 				 option->name.data, value ? "takes no" : "needs a");
-	call->options[option->letter - 'a'] = value ?: "";
+	call->options[to_lower(option->letter) - 'a'] = value ?: "";
 	if (span_equals(option->value_name, "N") || span_equals(option->value_name, "MS"))
 		return operand_number(value, &number);
 	return 0;

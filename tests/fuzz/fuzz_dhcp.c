@@ -47,7 +47,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	if (!dhcp_run(&net->device, deadline_in_ms(600))) {
 		dhcp_boot_target(&net->device, &boot);
-			if (!settings_expand("${filename}${next-server}${hostname}${dns}${mtu}${43.9:hex}",
+		if (!settings_expand("${filename}${next-server}${hostname}${dns}${mtu}${43.9:hex}",
 				     &text))
 			mem_free(text);
 	}

@@ -17,23 +17,53 @@ struct expansion {
 	size_t scanned;
 	unsigned int open_references, depth;
 	bool in_url;
+	bool differs_in_url; /* it holds a name of the machine that was not escaped */
 	void (*prepare)(struct span reference); /* may be NULL */
 };
 
 static int scan(struct expansion *result, const char *text);
 
+/*
+ * For each variable that was set from a name of the machine: its text, a zero, and its text as it
+ * must stand in a URL. No reference can name this scope.
+ */
+static struct setting_scope url_forms = { .name = "in-urls", .only_by_name = true };
+
 /* The machine's names for itself are data: in a URL they must not end the path or a parameter. */
-static int print(const struct setting *setting, const struct setting_value *value, bool in_url,
-		 char **text)
+static int print_for_url(const struct setting *setting, const struct setting_value *value,
+			 char **text)
 {
-	if (!in_url || value->type != SETTING_STRING || !value->origin ||
-	    (value->origin != &smbios_scope && setting->option != OPTION_HOST_NAME))
+	struct setting_value forms;
+	struct span plain;
+
+	if (value->origin &&
+	    (value->origin == &smbios_scope || setting->option == OPTION_HOST_NAME)) {
+		*text = mem_alloc(3 * value->bytes.len + 1);
+		if (*text)
+			setting_percent_encode(*text, value->bytes, "%#?&+;$", false);
+	} else if (setting_fetch(&url_forms, &(struct setting){ .name = setting->name }, &forms) &&
+		   span_take_until(&forms.bytes, 0, &plain) && plain.len == value->bytes.len &&
+		   !memcmp(plain.data, value->bytes.data, plain.len)) {
+		*text = mem_string_of(forms.bytes);
+	} else {
 		return setting_print(value, text);
-	*text = mem_alloc(3 * value->bytes.len + 1);
-	if (!*text)
-		return -ENOMEM;
-	setting_percent_encode(*text, value->bytes, "%#?&", false);
-	return 0;
+	}
+	return *text ? 0 : -ENOMEM;
+}
+
+static int print(struct expansion *result, const struct setting *setting,
+		 const struct setting_value *value, char **text)
+{
+	if (value->type != SETTING_STRING || result->open_references)
+		return setting_print(value, text);
+
+	int rc = print_for_url(setting, value, text);
+
+	if (rc || result->in_url || span_equals(value->bytes, *text))
+		return rc;
+	result->differs_in_url = true;
+	mem_free(*text);
+	return setting_print(value, text);
 }
 
 /* Not inlined, or its large frame would be on the stack once for each level of references. */
@@ -46,7 +76,7 @@ __attribute__((noinline)) static int value_of(struct expansion *result, struct s
 
 	if (rc)
 		return rc;
-	rc = print(reference.setting, &value, result->in_url && !result->open_references, text);
+	rc = print(result, reference.setting, &value, text);
 	/* Bytes that give no text, such as those after a zero, were work too. */
 	result->scanned += value.bytes.len - (rc ? 0 : strnlen(*text, value.bytes.len));
 	return rc;
@@ -119,14 +149,22 @@ static int scan(struct expansion *result, const char *text)
 
 int settings_expand_with(const char *text, char **result, void (*prepare)(struct span reference))
 {
-	struct expansion expansion = { .size = strlen(text) + 1, .prepare = prepare };
-	int rc;
+	struct expansion expansion = { .size = strlen(text) + 3, .prepare = prepare };
 
 	*result = NULL;
 	expansion.text = mem_alloc(expansion.size);
 	if (!expansion.text)
 		return -ENOMEM;
-	rc = scan(&expansion, text);
+
+	/* Behind the terminator comes the text as a URL would need it, or nothing if that is the
+	 * same. */
+	int rc = scan(&expansion, text) ?: append(&expansion, '\0');
+
+	if (!rc && expansion.differs_in_url) {
+		expansion.in_url = true;
+		expansion.scanned = expansion.open_references = 0;
+		rc = scan(&expansion, text);
+	}
 	if (rc) {
 		mem_free(expansion.text);
 		return rc;
@@ -140,4 +178,42 @@ int settings_expand_with(const char *text, char **result, void (*prepare)(struct
 int settings_expand(const char *text, char **result)
 {
 	return settings_expand_with(text, result, NULL);
+}
+
+static char *put_words(char *to, char *const *words, bool for_url)
+{
+	for (char *const *word = words; *word; word++) {
+		const char *url_form = *word + strlen(*word) + 1;
+		const char *text = for_url && *url_form ? url_form : *word;
+
+		if (word != words)
+			*to++ = ' ';
+		memcpy(to, text, strlen(text) + 1);
+		to += strlen(text);
+	}
+	return to;
+}
+
+int settings_set_expanded(const char *reference, char *const *words)
+{
+	struct setting_reference target;
+	struct setting_value value;
+	size_t size = 2;
+
+	for (char *const *word = words; *word; word++)
+		size += 2 * (strlen(*word) + 1) + strlen(*word + strlen(*word) + 1);
+
+	char *plain = mem_alloc(size);
+
+	if (!plain)
+		return -ENOMEM;
+
+	char *for_url = put_words(plain, words, false) + 1, *end = put_words(for_url, words, true);
+	int rc = settings_set(reference, plain);
+
+	if (!rc && !setting_lookup(span_of_string(reference), &target, &value))
+		rc = setting_store(&url_forms, &(struct setting){ .name = target.setting->name },
+				   span_of(plain, strcmp(plain, for_url) ? end - plain : 0));
+	mem_free(plain);
+	return rc;
 }

@@ -119,7 +119,7 @@ static bool fetch_builtin(struct setting_scope *scope, const struct setting *set
 	else if (setting == &version_setting)
 		text = IBBOOT_VERSION;
 	else
-		return false;
+		return setting->compute && setting->compute(value);
 	value->bytes = span_of_string(text);
 	return true;
 }

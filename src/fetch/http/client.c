@@ -12,6 +12,7 @@
 
 struct exchange {
 	struct attempt *attempt;
+	struct fetch_parameters *parameters; /* what redirects have left of them */
 	struct url url;
 	struct http_connection *connection;
 	struct http_response response;
@@ -172,7 +173,9 @@ static int accept_whole(const struct exchange *exchange)
 		if (rc)
 			return rc;
 	}
-	format(attempt->validator, sizeof(attempt->validator), "%s", validator_of(head));
+	/* The answer to a form is made anew each time. */
+	if (!http_method_sends(exchange->parameters))
+		format(attempt->validator, sizeof(attempt->validator), "%s", validator_of(head));
 	return head->has_length ? attempt->sink.expect(&attempt->sink, head->length) : 0;
 }
 
@@ -231,8 +234,17 @@ static int take_file(struct exchange *exchange, bool resuming)
 {
 	const struct http_head *head = &exchange->response.head;
 	struct attempt *attempt = exchange->attempt;
+	bool reports = http_method_sends(exchange->parameters);
 	int rc;
 
+	/* These succeed with no file to show for it. */
+	if (exchange->response.to_head_request
+		    ? head->status == 200
+		    : reports &&
+			      (head->status == 201 || head->status == 202 || head->status == 204)) {
+		attempt->sink.rewind(&attempt->sink);
+		return 0;
+	}
 	if (resuming && (head->status == 206 || head->status == 416))
 		rc = accept_rest(exchange);
 	else if (head->status == 200)
@@ -244,7 +256,7 @@ static int take_file(struct exchange *exchange, bool resuming)
 
 	rc = read_body(exchange);
 	if (attempt->total == LENGTH_UNKNOWN) {
-		attempt->ended_by_close = head->ends_at_close;
+		attempt->ended_by_close = head->ends_at_close && (attempt->received || !reports);
 		return rc;
 	}
 	if (attempt->received > attempt->total)
@@ -282,6 +294,12 @@ static int follow(const struct exchange *exchange, char **next)
 		return error_set(-EOPNOTSUPP, "Only redirects to http and https are followed.");
 	if (http_is_secure(&exchange->url) && !http_is_secure(&url))
 		return error_set(-EPERM, "Refused a redirect from HTTPS down to plain HTTP.");
+	/* RFC 9110 section 15.4. The headers may hold a token that is meant for this server alone.
+	 */
+	if (head->status <= 303 && !exchange->response.to_head_request)
+		exchange->parameters->method = exchange->parameters->form = NULL;
+	if (strcmp(url.host, exchange->url.host) != 0 || url.port != exchange->url.port)
+		exchange->parameters->headers = NULL;
 	return scheme_find(url.scheme, &scheme);
 }
 
@@ -295,8 +313,10 @@ static int get(struct exchange *exchange, const char *location, char **next)
 	if (rc)
 		return rc;
 
-	char *request = http_request_text(&exchange->url, offset, attempt->validator);
+	char *request =
+		http_request_text(&exchange->url, exchange->parameters, offset, attempt->validator);
 
+	exchange->response.to_head_request = !strcmp(http_method(exchange->parameters), "HEAD");
 	rc = request ? ask(exchange, request) : -ENOMEM;
 	mem_free(request);
 	if (rc)
@@ -310,6 +330,7 @@ static int get(struct exchange *exchange, const char *location, char **next)
 int http_download(struct attempt *attempt, const struct url *url)
 {
 	char **location = &attempt->fetch->final_url;
+	struct fetch_parameters parameters = attempt->fetch->parameters;
 
 	(void)url; /* each redirect brings another, so all are parsed alike */
 	for (unsigned int redirects = 0; redirects <= HTTP_MOST_REDIRECTS; redirects++) {
@@ -319,6 +340,7 @@ int http_download(struct attempt *attempt, const struct url *url)
 		if (!exchange)
 			return -ENOMEM;
 		exchange->attempt = attempt;
+		exchange->parameters = &parameters;
 
 		int rc = get(exchange, *location, &next);
 		bool moved = next;

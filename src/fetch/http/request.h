@@ -1,7 +1,20 @@
 #pragma once
 
+#include <ipxe/fetch.h>
 #include <ipxe/url.h>
 
-/* A GET, of the bytes from `offset` on if the file still matches `validator`. The caller frees it.
+static inline const char *http_method(const struct fetch_parameters *parameters)
+{
+	return parameters->method ?: parameters->form ? "POST" : "GET";
+}
+
+/* POST or PUT. */
+static inline bool http_method_sends(const struct fetch_parameters *parameters)
+{
+	return http_method(parameters)[0] == 'P';
+}
+
+/* Asks for the bytes from `offset` on, if the file still matches `validator`. The caller frees it.
  */
-char *http_request_text(const struct url *url, uint64_t offset, const char *validator);
+char *http_request_text(const struct url *url, const struct fetch_parameters *parameters,
+			uint64_t offset, const char *validator);

@@ -177,7 +177,7 @@ static void end_head(struct http_response *response)
 		head->retry_after_s = head->retry_at - head->date;
 	if (head->status < 200) {
 		response->state = HTTP_STATUS;
-	} else if (head->status == 204 || head->status == 304) {
+	} else if (response->to_head_request || head->status == 204 || head->status == 304) {
 		response->state = HTTP_DONE;
 	} else if (head->chunked) {
 		head->keep_alive &= !head->has_length;

@@ -27,6 +27,7 @@ struct http_response {
 	enum http_state state;
 	uint64_t body_left; /* in HTTP_BODY: of this chunk or of the body. May be LENGTH_UNKNOWN */
 	size_t head_bytes;
+	bool to_head_request; /* for the caller to set: no body follows */
 
 	struct http_head {
 		unsigned int status;

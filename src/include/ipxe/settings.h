@@ -31,6 +31,7 @@ enum setting_type {
 };
 
 struct setting_scope;
+struct setting_value;
 
 #define SETTING_SUBOPTION(outer, inner) ((outer) << 8 | (inner)) /* written 175.176 */
 
@@ -40,6 +41,8 @@ struct setting {
 	const char *choices;	 /* "auto|ib|eth": no other text can be stored. NULL: any */
 	/* Optional. Runs after a value is stored or cleared; a failure puts the old one back. */
 	int (*changed)(struct setting_scope *scope);
+	/* Optional, for a value of the scope "builtin": sets value->bytes, or returns false. */
+	bool (*compute)(struct setting_value *value);
 	uint16_t option; /* the DHCP option that carries it, or 0 */
 	uint8_t type;	 /* enum setting_type */
 	bool secret;	 /* `report` leaves its value out */
@@ -137,6 +140,11 @@ static inline uint32_t settings_hash(const char *name)
 int settings_expand(const char *text, char **result);
 /* The same, but first shows each reference to `prepare`, which may wait and may add scopes. */
 int settings_expand_with(const char *text, char **result, void (*prepare)(struct span reference));
+/*
+ * settings_set with these results of settings_expand, joined by spaces; they end with NULL. What
+ * came from the machine's names is then still escaped wherever the setting is used in a URL.
+ */
+int settings_set_expanded(const char *reference, char *const *words);
 
 /* The machine's UUID in the byte order of DHCP option 97. False if SMBIOS has none. */
 bool smbios_uuid_for_dhcp(uint8_t uuid[16]);

@@ -24,6 +24,7 @@ int url_parse(const char *text, struct url *url);
 /* Each returns a string for the caller to free, or NULL with a sentence stored. */
 char *url_resolve(const struct url *base, const char *reference);
 char *url_of_tftp_path(ipv4_t server, const char *path); /* takes the path literally */
-char *url_escape(struct span target); /* leaves nothing that could break a request line */
+char *url_escape(struct span target);	  /* leaves nothing that could break a request line */
+char *url_escape_field(const char *text); /* a key or a value of a form */
 char *url_unescape(struct span text);
 char *url_without_password(const char *text); /* for printing; any text will do */

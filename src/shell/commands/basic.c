@@ -48,11 +48,7 @@ COMMAND(sleep_seconds, "sleep", "", "SECONDS", 1, 1, "Wait.");
 
 static int set(const struct call *call)
 {
-	char *text = call_join(call, 1);
-	int rc = text ? settings_set(call->operands[0], text) : -ENOMEM;
-
-	mem_free(text);
-	return rc;
+	return settings_set_expanded(call->operands[0], call->operands + 1);
 }
 COMMAND(set, "set", "", "SETTING [VALUE...]", 1, ANY_NUMBER, "Store a value.");
 
