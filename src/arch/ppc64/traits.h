@@ -3,6 +3,8 @@
 
 #define CPU_NAME "ppc64"
 
+#define CPU_DHCP_ARCH_EFI_HTTP 0 /* it has no UEFI */
+
 /* The lighter lwsync does not order a store to memory before one to a register. */
 static inline void cpu_store_barrier(void)
 {

@@ -6,6 +6,7 @@
  *   CPU_NAME             the CPU as iPXE's ${buildarch} spells it
  *   cpu_store_barrier()  a device sees earlier stores to memory before later ones
  *   cpu_load_barrier()   later loads see what a device wrote before the thing just loaded
+ *   CPU_DHCP_ARCH_EFI_HTTP  DHCP's option 93 for UEFI HTTP boot, or 0
  *   cpu_relax()          the body of a busy wait
  *
  * and, if UEFI runs on the CPU:
@@ -14,7 +15,7 @@
  *   CPU_PE_MACHINE       the machine type of the programs that can run, and
  *   CPU_PE_MACHINE_NAME  what messages call it
  *   CPU_EFI_LOADER       the boot loader's name on removable media
- *   CPU_DHCP_ARCH_EFI, CPU_DHCP_ARCH_EFI_HTTP  DHCP's option 93, for PXE and for HTTP boot
+ *   CPU_DHCP_ARCH_EFI    DHCP's option 93
  *
  * Its sources define the functions below, the mmio_ accessors of pci.h, and platform_time_us and
  * platform_library_call of platform.h. The host build uses only the traits.
