@@ -1,7 +1,8 @@
 # Proves that the core and the UEFI platform name no CPU. Nothing is linked, and nothing runs.
 .PHONY: check-aarch64
 
-AARCH64_SRCS := $(filter-out src/platform/efi/bzimage/%, \
+# These two features are for x86 alone.
+AARCH64_SRCS := $(filter-out src/platform/efi/bzimage/% src/shell/cpuid/%, \
 	$(CORE_SRCS) $(call sources,src/platform/efi src/platform/baremetal,*.c))
 # Only the headers of zlib and BearSSL come from /usr/include, and our string.h serves them.
 AARCH64_CFLAGS := --target=aarch64-none-elf $(COMMON_CFLAGS) -g0 -ffreestanding -Isrc/include \
