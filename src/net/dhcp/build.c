@@ -1,4 +1,5 @@
 /* Writes DHCP requests, with the options by which servers recognise iPXE. */
+#include <ipxe/cpu.h>
 #include <ipxe/pci.h>
 #include <ipxe/platform.h>
 #include <ipxe/string.h>
@@ -22,6 +23,9 @@ enum {
 
 /* RFC 4578 section 2.2: the interface is UNDI, with its major and minor version. */
 static const uint8_t bios_interface[3] = { 1, 2, 1 }, efi_interface[3] = { 1, 3, 10 };
+
+/* UEFI 2.10, section 24.7. Its servers know no such client under a BIOS. */
+SETTING(http_boot_setting, "http-boot", SETTING_BOOLEAN, "ask as a UEFI HTTP boot client");
 
 static const uint8_t wanted_options[] = { 1,   3,   6,	 7,   12,  15,	17,  26,  42,
 					  43,  60,  66,	 67,  119, 121, 128, 129, 130,
@@ -89,16 +93,18 @@ static uint8_t *put_boot_item(uint8_t *at, uint16_t item)
 
 static uint8_t *put_client_description(uint8_t *at, const char *user_class)
 {
-	const uint8_t *interface = platform.kind == PLATFORM_EFI ? efi_interface : bios_interface;
-	uint16_t architecture = platform.dhcp_architecture ?: platform.kind == PLATFORM_EFI ? 7 : 0;
-	char class[sizeof("PXEClient:Arch:00000:UNDI:002001")];
+	bool is_efi = platform.kind == PLATFORM_EFI;
+	bool by_http = is_efi && setting_boolean(NULL, &http_boot_setting, false);
+	const uint8_t *interface = is_efi ? efi_interface : bios_interface;
+	uint16_t architecture = by_http ? CPU_DHCP_ARCH_EFI_HTTP : platform.dhcp_architecture;
+	char class[sizeof("HTTPClient:Arch:00000:UNDI:002001")];
 	uint8_t uuid[17] = {};
 
-	format(class, sizeof(class), "PXEClient:Arch:%05u:UNDI:%03u%03u", architecture,
-	       interface[1], interface[2]);
+	format(class, sizeof(class), "%sClient:Arch:%05u:UNDI:%03u%03u", by_http ? "HTTP" : "PXE",
+	       architecture, interface[1], interface[2]);
 	at = put_number(at, DHCP_MAX_MESSAGE_SIZE, MAX_REPLY_BYTES, 2);
 	at = put(at, DHCP_PARAMETER_LIST, wanted_options, sizeof(wanted_options));
-	at = put(at, DHCP_VENDOR_CLASS, class, sizeof(class) - 1);
+	at = put(at, DHCP_VENDOR_CLASS, class, strlen(class));
 	at = put_number(at, DHCP_CLIENT_ARCH, architecture, 2);
 	at = put(at, DHCP_CLIENT_INTERFACE, interface, sizeof(bios_interface));
 	/* Bare, with no RFC 3004 length before it: that is what servers compare with. */

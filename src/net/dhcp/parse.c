@@ -144,7 +144,9 @@ bool dhcp_is_for_pxe(struct span message)
 {
 	struct span vendor = dhcp_find(message, DHCP_VENDOR_CLASS);
 
-	return span_take_prefix(&vendor, "PXEClient");
+	/* HTTP boot has no second exchange in which a file could still be named. */
+	return span_take_prefix(&vendor, "PXEClient") ||
+	       (span_take_prefix(&vendor, "HTTPClient") && dhcp_boot_file(message).len);
 }
 
 /* PXE 2.1 table 2-1. Each list of servers is a type, a count, and as many addresses. */
