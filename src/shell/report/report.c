@@ -15,6 +15,7 @@ static void print_firmware(void)
 
 	console_printf("ibboot " IBBOOT_VERSION " (%s) on %s, " CPU_NAME "\n", ibboot_commit,
 		       platform.name);
+	console_printf("ibboot_main is at %#lx\n", (uintptr_t)ibboot_main); /* for a debugger */
 	console_printf("Memory: %s free in one piece, %s of heap, %s for DMA\n",
 		       size_text(platform_pages_largest_run(&start)).text,
 		       size_text(mem_bytes_in_use()).text, size_text(dma_bytes_in_use()).text);
