@@ -105,6 +105,7 @@ struct ib_port_attr {
 	uint16_t lid, sm_lid;
 	uint8_t lmc, sm_sl, subnet_timeout, init_type_reply;
 	uint8_t max_mtu, active_mtu, max_vls;
+	uint8_t gids; /* entries in its table */
 	uint8_t width, speed, extended_speed; /* PortInfo's codes; meaningless while down */
 	bool is_fdr10; /* Mellanox's own speed, which PortInfo shows as QDR */
 	uint32_t capabilities;
@@ -278,6 +279,21 @@ struct ib_limits {
 	uint8_t ack_delay;  /* 4.096 us << this */
 };
 
+/*
+ * What the card says that it can do, however little of it we use. The names are those of
+ * ibv_query_device. Counts leave out the objects that firmware keeps for itself.
+ */
+struct ib_device_attr {
+	uint64_t sys_image_guid;
+	uint32_t vendor_id, vendor_part_id, hw_ver; /* as in NodeInfo */
+	uint64_t max_mr_size, page_size_cap;
+	uint32_t max_qp, max_qp_wr, max_sge, max_cq, max_cqe, max_mr, max_pd;
+	uint32_t max_qp_rd_atom, max_qp_init_rd_atom;
+	uint32_t max_mcast_grp, max_mcast_qp_attach, max_srq, max_srq_wr;
+	uint32_t max_msg_sz;
+	bool has_atomics;
+};
+
 /* Only `restart` and `apply_port_type` may wait. All others run from pollers too, so they must
  * never yield. */
 struct ib_device_ops {
@@ -288,6 +304,8 @@ struct ib_device_ops {
 	/* Starts link training. QP1, and QP0 if there is one, are in RTS by then. */
 	int (*open_port)(struct ib_port *port);
 	void (*close_port)(struct ib_port *port);
+	/* Optional. Fills in zeroed memory. ib_query_node_by_smp gives the first four members. */
+	int (*query_device)(struct ib_device *device, struct ib_device_attr *attr);
 	/* Cards with `process_mad` use ib_query_port_by_smp and ib_query_pkeys_by_smp. */
 	int (*query_port)(struct ib_port *port, struct ib_port_attr *attr);
 	int (*query_pkeys)(struct ib_port *port, uint16_t *pkeys, unsigned int count);
@@ -391,6 +409,7 @@ void ib_port_must_reregister(struct ib_port *port); /* the subnet manager asks f
 /* The driver has stopped the card's DMA. `what` is kept, and completes "the card ...". */
 void ib_device_failed(struct ib_device *device, const char *what);
 
+int ib_query_node_by_smp(struct ib_device *device, struct ib_device_attr *attr);
 int ib_query_port_by_smp(struct ib_port *port, struct ib_port_attr *attr);
 int ib_query_pkeys_by_smp(struct ib_port *port, uint16_t *pkeys, unsigned int count);
 

@@ -45,6 +45,21 @@ int port_read_node_guid(struct ib_port *port)
 	return rc;
 }
 
+int ib_query_node_by_smp(struct ib_device *device, struct ib_device_attr *attr)
+{
+	uint8_t smp[IB_MAD_BYTES];
+	const uint8_t *info = smp + SMP_DATA;
+
+	int rc = query(&device->ports[0], smp, SMP_NODE_INFO, 0);
+	if (rc)
+		return rc;
+	attr->sys_image_guid = load_be64(info + 4);
+	attr->vendor_part_id = load_be16(info + 30);
+	attr->hw_ver = load_be32(info + 32);
+	attr->vendor_id = load_be32(info + 36) & 0xffffff;
+	return 0;
+}
+
 /* LinkSpeedExtActive, whose bits are FDR, EDR, HDR and NDR. Each counts only if it is offered. */
 static uint8_t extended_speed(const uint8_t *info, uint32_t capabilities)
 {
@@ -88,6 +103,7 @@ int ib_query_port_by_smp(struct ib_port *port, struct ib_port_attr *attr)
 		.max_mtu = info[41] & 0xf,
 		.bad_pkeys = load_be16(info + 46),
 		.bad_qkeys = load_be16(info + 48),
+		.gids = info[50],
 		.subnet_timeout = info[51] & 0x1f,
 	};
 	attr->extended_speed = extended_speed(info, attr->capabilities);
