@@ -42,6 +42,7 @@ def assert_reserved_address(node, identity):
     ("20-" + MAC, "flexboot"),
     (f"id:01:{MAC}", "ipxe"),
     (f"id:20:{GUID}", "rfc4390"),
+    (f"id:{GUID}", "guid"),
 ])
 def test_dnsmasq_reservation(lab, host, identity):
     lab.root.script("echo lease ${ip} ${mac} end", "shell")
@@ -55,6 +56,7 @@ def test_dnsmasq_reservation(lab, host, identity):
     (f"hardware infiniband {MAC}", "flexboot"),
     (f"option dhcp-client-identifier 01:{MAC}", "ipxe"),
     (f"option dhcp-client-identifier 20:{GUID}", "rfc4390"),
+    (f"hardware infiniband {GUID}; option dhcp-client-identifier {GUID}", "guid"),  # as xCAT does
 ])
 def test_isc_reservation(lab, host, identity):
     lab.root.script("echo lease ${ip} ${mac} end", "shell")
@@ -67,7 +69,7 @@ def test_isc_reservation(lab, host, identity):
 
 
 def test_isc_configured_as_xcat_does(lab):
-    lab.root.script("echo script for xNBA", "shell", name="nodes/n1")
+    lab.root.script("echo script for xNBA ${netX/machyp} ${linktype}", "shell", name="nodes/n1")
     config = """
         option client-architecture code 93 = unsigned integer 16;
         subnet 192.0.2.0 netmask 255.255.255.0 {
@@ -80,7 +82,7 @@ def test_isc_configured_as_xcat_does(lab):
         }"""
     with start(lab, *dhcpd(lab, config)) as node:
         node.expect("asked again as user class xNBA")
-        node.expect("script for xNBA")
+        node.expect("script for xNBA f4-52-14-28-05-81 IPoIB")
 
 
 @pytest.mark.parametrize("service", [

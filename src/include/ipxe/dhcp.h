@@ -6,7 +6,7 @@
 /* The ways in which a port can name itself are its link type's, which numbers them. */
 enum dhcp_identity {
 	DHCP_IDENTITY_DEFAULT,
-	DHCP_IDENTITIES = 5 /* at most */
+	DHCP_IDENTITIES = 6 /* at most */
 };
 
 struct dhcp_identity_bytes {

@@ -13,6 +13,7 @@ enum ipoib_identity {
 	IPOIB_IDENTITY_IPXE,
 	IPOIB_IDENTITY_IPXE_FACTORY, /* only where the port has an Ethernet address of its own */
 	IPOIB_IDENTITY_RFC4390,
+	IPOIB_IDENTITY_GUID,
 	IPOIB_IDENTITIES
 };
 

@@ -32,6 +32,7 @@ struct link_type {
 	const char *segment;	 /* what neighbours must share, such as "VLAN" */
 	const char *hwaddr_name; /* such as "MAC" */
 
+	const char *script_name; /* iPXE's ${linktype} */
 	uint8_t address_len;
 	/* The permanent name of a port. A link address ends with it, whatever else may change. */
 	uint8_t hwaddr_len;

@@ -67,7 +67,16 @@ bool netdev_fetch_setting(struct setting_scope *scope, const struct setting *set
 {
 	const struct netdev *device = container_of(scope, struct netdev, scope);
 
-	if (setting == &mac_setting)
+	/* These two are not declared, so that a script may have variables of their names. */
+	if (!strcmp(setting->name, "machyp")) { /* of xCAT's xNBA */
+		bool found = setting_fetch(scope, &mac_setting, value);
+
+		value->type = SETTING_HEXHYP;
+		return found;
+	}
+	if (!strcmp(setting->name, "linktype"))
+		value->bytes = span_of_string(device->type->script_name ?: device->type->name);
+	else if (setting == &mac_setting)
 		value->bytes = span_of(device->mac, sizeof(device->mac));
 	else if (setting == &hwaddr_setting)
 		value->bytes = span_of(device->hwaddr, device->type->hwaddr_len);

@@ -78,6 +78,7 @@ NET_TEST(each_identity_is_tried_in_turn_and_the_winner_kept)
 		{ "ipxe-factory", "f4:52:14:28:05:80", 1, 6,
 		  BYTES("\x01\xf4\x52\x14\x28\x05\x80") },
 		{ "rfc4390", "f4:52:14:28:05:81", 32, 0, BYTES("\x20" GUID) },
+		{ "guid", "f4:52:14:28:05:81", 32, 0, BYTES(GUID) },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {

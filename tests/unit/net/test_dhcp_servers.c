@@ -141,7 +141,7 @@ NET_TEST(silence_is_reported_with_every_identity_tried)
 {
 	dhcp_peer.silent_until = DEADLINE_NEVER;
 	assert_fails(run_dhcp(90000), -ETIMEDOUT,
-		     "0 received; identities tried: default, flexboot, ipxe, rfc4390)");
+		     "0 received; identities tried: default, flexboot, ipxe, rfc4390, guid)");
 	assert_contains(error_text(-ETIMEDOUT), "f4:52:14:03:00:28:05:81");
 	assert_contains(host_console_text(), "no DHCP lease after 40 s");
 	assert_in_range(dhcp_peer.count, 35, 60);
@@ -196,7 +196,7 @@ static int run_dhcp_in_a_crowd(void)
 NET_TEST(a_server_that_is_busy_with_others_is_asked_less_often)
 {
 	dhcp_peer.silent_until = DEADLINE_NEVER;
-	assert_fails(run_dhcp_in_a_crowd(), -ETIMEDOUT, "default, flexboot, ipxe, rfc4390)");
+	assert_fails(run_dhcp_in_a_crowd(), -ETIMEDOUT, "default, flexboot, ipxe, rfc4390, guid)");
 	assert_in_range(dhcp_peer.count, 10, 18);
 }
 

@@ -20,10 +20,11 @@ enum client_id_format {
 	ID_MELLANOX,
 	ID_MAC,
 	ID_GUID,
+	ID_BARE_GUID,
 };
 
 SETTING(dhcp_identity_setting, "dhcp-identity", SETTING_STRING, "how DHCP names this node",
-	.choices = "auto|default|flexboot|ipxe|ipxe-factory|rfc4390");
+	.choices = "auto|default|flexboot|ipxe|ipxe-factory|rfc4390|guid");
 SETTING(mac_format_setting, "mac-format", SETTING_STRING, "how the MAC is derived",
 	.choices = "auto|guid|flexboot|00|02|factory");
 
@@ -40,6 +41,7 @@ static const struct identity_format {
 	[IPOIB_IDENTITY_IPXE_FACTORY] = { "ipxe-factory", HTYPE_ETHERNET, MAC_BYTES, MAC_FACTORY,
 					  ID_MAC },
 	[IPOIB_IDENTITY_RFC4390] = { "rfc4390", HTYPE_INFINIBAND, 0, MAC_GUID, ID_GUID },
+	[IPOIB_IDENTITY_GUID] = { "guid", HTYPE_INFINIBAND, 0, MAC_GUID, ID_BARE_GUID },
 };
 
 _Static_assert(ARRAY_SIZE(formats) <= DHCP_IDENTITIES, "the DHCP client has room for all");
@@ -81,6 +83,8 @@ static void identity_of(const struct netdev *device, unsigned int identity,
 		prefix = span_of(mellanox_id_prefix, sizeof(mellanox_id_prefix));
 	else if (format->client_id == ID_MAC)
 		rest = span_of(bytes->mac, MAC_BYTES);
+	else if (format->client_id == ID_BARE_GUID)
+		prefix.len = 0;
 	memcpy(bytes->client_id, prefix.data, prefix.len);
 	memcpy(bytes->client_id + prefix.len, rest.data, rest.len);
 	bytes->client_id_len = prefix.len + rest.len;
@@ -112,6 +116,7 @@ static void mac_of_peer(const uint8_t *guid, uint8_t mac[MAC_BYTES])
 
 const struct link_type ipoib_link_type = {
 	.name = "InfiniBand",
+	.script_name = "IPoIB",
 	.network = "IPoIB network",
 	.segment = "partition",
 	.hwaddr_name = "GUID",
