@@ -65,6 +65,12 @@ static void print_verdict(struct netdev *device, const struct error *failure, en
 	console_printf("%s\n", failure->text);
 }
 
+/* A script that says `exit` wants the next boot device, not the next port or a verdict. */
+static bool is_failure(int rc)
+{
+	return rc && rc != -ESHUTDOWN && !task_is_cancelled();
+}
+
 /* Boots from the port that has a lease. Afterwards, every pointer to a port is out of date. */
 static int try_winner(struct racer *winner)
 {
@@ -75,6 +81,12 @@ static int try_winner(struct racer *winner)
 	int rc = boot_from(winner->device, &fetched);
 
 	if (!rc || task_is_cancelled())
+		return rc;
+	/* What this attempt loaded would end up in the initrd of the next. */
+	list_for_each_safe(struct image, image, &images, link)
+		if (image->serial > images_before)
+			image_remove(image);
+	if (!is_failure(rc))
 		return rc;
 	error_save(&winner->failure, rc);
 
@@ -90,10 +102,6 @@ static int try_winner(struct racer *winner)
 	else
 		console_printf("The network worked, but what it booted failed: %s\n",
 			       winner->failure.text);
-	/* What this port loaded would end up in the initrd of the next. */
-	list_for_each_safe(struct image, image, &images, link)
-		if (image->serial > images_before)
-			image_remove(image);
 	return rc;
 }
 
@@ -122,7 +130,7 @@ static int try_each_port(struct race *race)
 	int rc;
 
 	do {
-		rc = race_run(race, autoboot_default_deadline());
+		rc = race_run(race, DEADLINE_BY_SETTINGS);
 		if (rc)
 			break;
 
@@ -130,7 +138,7 @@ static int try_each_port(struct race *race)
 
 		rc = try_winner(winner);
 
-		bool goes_on = rc && !task_is_cancelled();
+		bool goes_on = is_failure(rc);
 
 		drop_uncabled_ports(race);
 		if (goes_on && any_port_is_left(race))
@@ -160,8 +168,8 @@ int autoboot(struct netdev *const *devices, size_t count)
 		/* After Ctrl-B, the shell's user will want the lease. */
 		race_destroy(race, race->winner ? race->winner->device : NULL);
 	}
-	if (!rc || task_is_cancelled())
-		return rc ? -ECANCELED : 0;
+	if (!is_failure(rc))
+		return rc && task_is_cancelled() ? -ECANCELED : rc;
 	console_printf("Nothing could be booted over %s.\n", link_type_names().text);
 	return error_set(rc, "No port could boot.");
 }

@@ -5,6 +5,7 @@
 #include "dhcp_race.h"
 
 #define DEFAULT_TIMEOUT_S 90
+#define SPARE_PORT_CABLE_MS 15000
 #define QUIET_MS 3000 /* most boots are past DHCP by then, and need no commentary */
 #define REPORT_MS 1000
 
@@ -16,6 +17,22 @@ deadline_t autoboot_default_deadline(void)
 	int64_t seconds = setting_number(NULL, &boot_timeout_setting, DEFAULT_TIMEOUT_S);
 
 	return seconds > 0 ? deadline_in_ms(seconds * 1000) : DEADLINE_NEVER;
+}
+
+/*
+ * The long wait is for a fabric that is powered on together with the node. Once another port has an
+ * address the fabric is up, and a script that tries each port in turn should not be held up.
+ */
+deadline_t autoboot_cable_deadline(const struct netdev *device)
+{
+	struct setting_value asked;
+
+	if (device->ipv4.address || setting_fetch(NULL, &boot_timeout_setting, &asked))
+		return DEADLINE_NEVER;
+	list_for_each(struct netdev, other, &netdevs, link)
+		if (other->ipv4.address)
+			return deadline_in_ms(SPARE_PORT_CABLE_MS);
+	return DEADLINE_NEVER;
 }
 
 int race_create(struct netdev *const *devices, size_t count, struct race **race)
@@ -66,10 +83,20 @@ void race_destroy(struct race *race, const struct netdev *keep)
 	mem_free(race);
 }
 
+static int await_cable(const struct racer *racer)
+{
+	struct netdev *device = racer->device;
+	int rc = racer->cable_deadline == DEADLINE_NEVER
+			 ? 0
+			 : netdev_wait_link(device, racer->cable_deadline);
+
+	return device->is_open && device->ops->stage(device) >= LINK_TRAINING ? 0 : rc;
+}
+
 static int run_racer(void *argument)
 {
 	struct racer *racer = argument;
-	int rc = dhcp_run(racer->device, racer->race->deadline);
+	int rc = await_cable(racer) ?: dhcp_run(racer->device, racer->race->deadline);
 
 	if (!rc && !racer->race->winner)
 		racer->race->winner = racer;
@@ -144,14 +171,19 @@ static int best_failure(const struct race *race)
 
 int race_run(struct race *race, deadline_t deadline)
 {
-	race->deadline = deadline;
+	bool is_asked_for = deadline != DEADLINE_BY_SETTINGS;
+
+	race->deadline = is_asked_for ? deadline : autoboot_default_deadline();
 	race->winner = NULL;
 	for (size_t i = 0; i < race->count; i++) {
 		struct racer *racer = &race->racers[i];
 
-		if (!racer->out)
-			error_save(&racer->failure,
-				   task_start(&racer->task, run_racer, racer, &race->finish));
+		if (racer->out)
+			continue;
+		racer->cable_deadline =
+			is_asked_for ? DEADLINE_NEVER : autoboot_cable_deadline(racer->device);
+		error_save(&racer->failure,
+			   task_start(&racer->task, run_racer, racer, &race->finish));
 	}
 
 	int rc = await_finish(race);

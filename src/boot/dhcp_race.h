@@ -13,6 +13,7 @@ struct racer {
 
 	struct race *race;
 	struct task *task;
+	deadline_t cable_deadline;
 	bool was_open;
 	uint8_t stage_told;
 };

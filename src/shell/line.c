@@ -26,9 +26,11 @@ void level_leave(void)
 
 void level_report(int rc)
 {
-	if (shell_is_requested())
+	bool at_prompt = current_level && !current_level->script;
+
+	if (shell_is_requested() || (rc == -ESHUTDOWN && !at_prompt))
 		return;
-	if (current_level && current_level->script)
+	if (current_level && !at_prompt)
 		console_printf("%s:%u: ", current_level->file, current_level->line);
 	console_printf("%s\n", error_text(rc));
 }
@@ -120,6 +122,8 @@ int line_run(char *line)
 				task_uncancel();
 			is_answer = false;
 			rc = count ? expand_and_run(words, count, &yield_due, &is_answer) : 0;
+			if (rc)
+				errno_record(rc);
 			if (rc && !is_answer)
 				level_report(rc);
 		}

@@ -56,7 +56,7 @@ static int boot_until_done(struct span entries)
 		int rc = task_is_cancelled() ? -ECANCELED : boot(entries);
 		enum failure_action action = setting_choice(NULL, &on_failure_setting);
 
-		if (!rc || action == FAILURE_EXIT || task_is_cancelled())
+		if (!rc || rc == -ESHUTDOWN || action == FAILURE_EXIT || task_is_cancelled())
 			return rc;
 		if (action == FAILURE_SHELL)
 			return shell_request();

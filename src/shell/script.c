@@ -184,7 +184,7 @@ static int run_lines(struct script *script, const char *name)
 		rc = run_next_line(script);
 	level_leave();
 	forget_labels(script);
-	if (rc && level.leaving)
+	if (rc == -ESHUTDOWN)
 		return error_prefix(rc, "%s:%u", name, level.line);
 	return rc ? error_set(rc, "%s stopped at line %u.", name, level.line) : 0;
 }

@@ -95,6 +95,10 @@ int line_run(char *line);
 /* Ends the running script, and then runs `image` in its place. */
 void script_replace(struct image *image, bool remove);
 
+/* commands/exit.c */
+
+void errno_record(int rc); /* of a command that failed */
+
 /* commands/image.c */
 
 /* Like image_run, with what the settings add to the hand-over. */

@@ -74,7 +74,7 @@ def test_the_port_that_can_boot_does_and_is_net0(lab, cards):
 
 def test_the_next_port_boots_when_the_first_cannot(lab):
     lab.root.script("isset ${failed} && chain demo.ipxe ||", "set failed ${mac}",
-                    "initrd vmlinuz /left-over", "exit 1")
+                    "initrd vmlinuz /left-over", "iseq a b")
     result = lab.boot("--via", "host", "--hca", "hermon,cabled=12")
     assert failed_step(result.console)[0] == "boot"
     lab.root.assert_booted(result)

@@ -17,7 +17,7 @@ def assert_only_the_script_is_blamed(result, sentence):
 
 
 def test_a_closed_port_is_not_blamed(lab):
-    lab.root.script("echo the script runs", "ifclose", "exit 7")
+    lab.root.script("echo the script runs", "ifclose", "iseq a b")
     assert_only_the_script_is_blamed(lab.boot("--via", "host", until=NOTHING), "boot.ipxe")
 
 

@@ -30,16 +30,20 @@ unsigned int setting_parse_tag(const char *name, uint32_t *tag)
 	return count;
 }
 
-static const struct setting *identify(struct setting_reference *reference)
+static const struct setting *identify(struct setting_reference *reference, bool storing)
 {
+	/* In a scope such as cpuid, 0.1 is no DHCP option. */
+	bool has_own_numbers = reference->scope && reference->scope->only_by_name;
 	const struct setting *declared = setting_find(reference->name);
 	uint32_t tag;
 	unsigned int parts = setting_parse_tag(reference->name, &tag);
 
-	if (declared)
+	/* A script may have a variable called errno or memsize, which then hides what we compute.
+	 */
+	if (declared && !(storing && declared->compute))
 		return declared;
 	reference->undeclared = (struct setting){ .name = reference->name };
-	if ((parts == 1 || parts == 2) && tag) {
+	if ((parts == 1 || parts == 2) && tag && !has_own_numbers) {
 		reference->undeclared.option = tag;
 		table_for_each(settings, setting)
 			if (setting->option == tag)
@@ -63,11 +67,11 @@ static int resolve(struct span text, bool storing, struct setting_reference *ref
 		return error_set(-EINVAL, "the setting's name is empty.");
 	memcpy(reference->name, name.data, name.len);
 	reference->name[name.len] = 0;
-	reference->setting = identify(reference);
+	reference->scope = path.len ? setting_scope_find(path) : NULL;
+	reference->setting = identify(reference, storing);
 	reference->type = reference->setting->type;
 	if (reference->has_type && !setting_type_find(text, &reference->type))
 		return error_set(-EINVAL, "there is no type \"%.*s\".", (int)text.len, text.data);
-	reference->scope = path.len ? setting_scope_find(path) : NULL;
 	if (reference->scope || !path.len)
 		return 0;
 	if (storing)

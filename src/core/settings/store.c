@@ -191,7 +191,7 @@ static bool fetch_stored(struct setting_scope *scope, const struct setting *sett
 	value->bytes = stored->bytes;
 	value->origin = scope;
 	/* Only a declared setting has a type that outlasts its value. */
-	value->type = setting->description ? setting->type : stored->type;
+	value->type = setting->description && !setting->compute ? setting->type : stored->type;
 	return true;
 }
 

@@ -8,6 +8,8 @@
 
 struct netdev;
 
+#define DEADLINE_BY_SETTINGS 0 /* the two below apply */
+
 /*
  * Opens the `count` devices (all, if 0), waits for their links and runs DHCP on them side by side.
  * The first with a lease wins, and the others that this call opened are closed again.
@@ -16,6 +18,8 @@ int autoboot_configure(struct netdev *const *devices, size_t count, deadline_t d
 		       struct netdev **winner);
 /* When the wait for a link and a lease ends, by the user's settings. */
 deadline_t autoboot_default_deadline(void);
+/* When to give up sooner on this port if it still has no cable. May be DEADLINE_NEVER. */
+deadline_t autoboot_cable_deadline(const struct netdev *device);
 
 /* Returns if the image gave control back, or if no port could boot. Prints a verdict on failure. */
 int autoboot(struct netdev *const *devices, size_t count);

@@ -31,6 +31,9 @@
 #define ECONNRESET 104
 #define ENOBUFS 105
 #define ENOTCONN 107
+#define ESHUTDOWN                                                                      \
+	108 /* only for a script that left by `exit` with a status: nothing went wrong \
+	     */
 #define ETIMEDOUT 110
 #define ECONNREFUSED 111
 #define EHOSTUNREACH 113

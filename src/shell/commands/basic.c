@@ -11,18 +11,6 @@ static int echo(const struct call *call)
 }
 COMMAND(echo, "echo", "n", "[TEXT...]", 0, ANY_NUMBER, "Print text; with -n, without a line end.");
 
-static int leave(const struct call *call)
-{
-	uint32_t status = 0;
-	int rc = call->count ? operand_number(call->operands[0], &status) : 0;
-
-	if (rc)
-		return rc;
-	current_level->leaving = true;
-	return status ? error_set(-EPERM, "status %d.", (int)status) : 0;
-}
-COMMAND(leave, "exit", "", "[STATUS]", 0, 1, "Leave this script or shell.", .is_test = true);
-
 static int isset(const struct call *call)
 {
 	return *call->operands[0] ? 0 : error_set(-ENOENT, "the value is empty.");

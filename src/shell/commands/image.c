@@ -172,6 +172,8 @@ static void print_image(struct image *image)
 	console_printf("%s : %zu bytes", image->name, image->len);
 	if (!image_identify(image, &format))
 		console_printf(" [%s]", format->name);
+	if (image->trusted)
+		console_printf(" [TRUSTED]");
 	if (image == image_selected())
 		console_printf(" [SELECTED]");
 	if (image->arguments)

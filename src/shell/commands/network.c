@@ -55,8 +55,7 @@ static int dhcp(const struct call *call)
 				 method);
 	rc = boot_devices(call, &devices)
 		     ?: autoboot_configure(devices.at, devices.count,
-					   call_deadline(call, autoboot_default_deadline()),
-					   &winner);
+					   call_deadline(call, DEADLINE_BY_SETTINGS), &winner);
 	/* Servers take net0 for the boot port. A script that names ports relies on their names. */
 	if (!rc && !call->count)
 		netdev_make_first(winner);
@@ -101,16 +100,35 @@ static int ifclose(const struct call *call)
 }
 COMMAND(ifclose, "ifclose", "", "[PORT...]", 0, ANY_NUMBER, "Close ports, or all of them.");
 
+static bool any_has_reached(const struct devices *devices, enum link_stage stage)
+{
+	for (size_t i = 0; i < devices->count; i++) {
+		struct netdev *device = devices->at[i];
+
+		if (device->is_open &&
+		    (stage == LINK_UP ? device->link_up : device->ops->stage(device) >= stage))
+			return true;
+	}
+	return false;
+}
+
 static int iflinkwait(const struct call *call)
 {
 	deadline_t deadline = call_deadline(call, autoboot_default_deadline());
 	struct devices devices;
 	int rc = call_devices(call, &devices) ?: open_any(&devices);
+	deadline_t cable_deadline = call_number(call, 't', 0) ? DEADLINE_NEVER : 0;
 
+	for (size_t i = 0; !rc && i < devices.count; i++) {
+		deadline_t of_port = autoboot_cable_deadline(devices.at[i]);
+
+		cable_deadline = MAX(cable_deadline, of_port);
+	}
 	while (!rc && !deadline_passed(deadline)) {
-		for (size_t i = 0; i < devices.count; i++)
-			if (devices.at[i]->link_up)
-				return 0;
+		if (any_has_reached(&devices, LINK_UP))
+			return 0;
+		if (deadline_passed(cable_deadline) && !any_has_reached(&devices, LINK_TRAINING))
+			deadline = cable_deadline;
 		rc = task_sleep_ms(LINK_POLL_MS);
 	}
 	if (rc)

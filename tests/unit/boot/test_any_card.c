@@ -239,7 +239,7 @@ NET_TEST(a_hand_over_that_comes_back_is_blamed_itself)
 		{ "#!ipxe\nreboot", "reboot: The reboot failed." },
 		{ "#!ipxe\nsanboot --no-describe", "sanboot: The disk's loader failed." },
 		{ "#!ipxe\nchain vmlinuz", "chain: The kernel failed." },
-		{ "#!ipxe\nsanboot || dhcp\nexit 3", "what it booted failed: " },
+		{ "#!ipxe\nsanboot || dhcp\niseq a b", "what it booted failed: " },
 	};
 
 	host_fail_hand_overs(true);
@@ -260,10 +260,65 @@ NET_TEST(a_port_that_the_script_closed_is_not_blamed)
 
 NET_TEST(a_link_that_is_lost_in_mid_boot_earns_one_more_try)
 {
-	script = "#!ipxe\ncut-cable\nexit 1";
+	script = "#!ipxe\ncut-cable\niseq a b";
 	assert_int_not_equal(ibboot_main(), 0);
 	assert_int_equal(seen->script_fetches, 2);
 	assert_contains(host_console_text(), "link             FAILED  net0: no cable.");
+}
+
+NET_TEST(an_explicit_exit_leaves_quietly_whatever_is_to_follow_a_failure)
+{
+	static const char *const scripts[] = {
+		"#!ipxe\nexit 1",
+		"#!ipxe\nset on-boot-failure retry\nexit 1",
+		"#!ipxe\nset on-boot-failure shell\ncut-cable\nexit 1",
+		"#!ipxe\nset on-boot-failure reboot\nexit -1",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(scripts); i++) {
+		const char *rest = strstr(failed_boot(scripts[i]), "boot.ipxe");
+
+		assert_string_equal(strchr(rest, '\n'), "\n");
+	}
+}
+
+NET_TEST(an_exit_is_as_quiet_through_the_scripts_that_do_not_catch_it)
+{
+	script = "#!ipxe\nset on-boot-failure retry\nisset ${inner} && exit 1 ||\nset inner 1\n"
+		 "chain boot.ipxe";
+	assert_int_not_equal(ibboot_main(), 0);
+	assert_int_equal(seen->script_fetches, 2);
+	assert_null(strstr(host_console_text(), "exit"));
+	assert_null(strstr(host_console_text(), "FAILED"));
+}
+
+/* On the fake clock. */
+static unsigned int seconds_to_fail(const char *lines)
+{
+	char text[200];
+	uint64_t start = time_now_us();
+
+	snprintf(text, sizeof(text), "#!ipxe\n%s || exit", lines);
+	platform.startup_script = span_of_string(text);
+	host_console_capture();
+	assert_ok(ibboot_main());
+	platform.startup_script.len = 0;
+	assert_contains(host_console_text(), "net1: no cable");
+	forget_what_scripts_left();
+	return ms_since(start) / 1000;
+}
+
+NET_TEST(a_port_without_a_cable_is_given_up_early_once_another_has_an_address)
+{
+	assert_int_equal(seconds_to_fail("dhcp net0\ndhcp net1"), 15);
+	assert_int_equal(seconds_to_fail("dhcp net0\nifclose\nautoboot net1"), 15);
+	assert_int_equal(seconds_to_fail("dhcp net0\niflinkwait net1"), 15);
+
+	assert_int_equal(seconds_to_fail("dhcp net1"), 90);
+	assert_int_equal(seconds_to_fail("iflinkwait net1"), 90);
+	assert_int_equal(seconds_to_fail("dhcp net0\ndhcp --timeout 40000 net1"), 40);
+	assert_int_equal(seconds_to_fail("dhcp net0\niflinkwait --timeout 40000 net1"), 40);
+	assert_int_equal(seconds_to_fail("dhcp net0\nset boot-timeout 50\ndhcp net1"), 50);
 }
 
 NET_TEST(whoever_holds_a_port_lets_go_when_its_card_stops)
@@ -342,6 +397,9 @@ int main(void)
 		TEST(a_hand_over_that_comes_back_is_blamed_itself),
 		TEST(a_port_that_the_script_closed_is_not_blamed),
 		TEST(a_link_that_is_lost_in_mid_boot_earns_one_more_try),
+		TEST(an_explicit_exit_leaves_quietly_whatever_is_to_follow_a_failure),
+		TEST(an_exit_is_as_quiet_through_the_scripts_that_do_not_catch_it),
+		TEST(a_port_without_a_cable_is_given_up_early_once_another_has_an_address),
 		TEST(whoever_holds_a_port_lets_go_when_its_card_stops),
 		TEST(the_report_has_the_facts_and_no_secret),
 	};

@@ -268,7 +268,7 @@ static void a_failed_boot_does_what_the_setting_says(void **state)
 	assert_int_equal(ibboot_main(), 0);
 	assert_contains(host_console_text(),
 			"\"2\" is not \"3\".\nstart-up script stopped at line 4.\nTrying again");
-	platform.startup_script = span_of_string("#!ipxe\nset on-boot-failure shell\nexit 1");
+	platform.startup_script = span_of_string("#!ipxe\nset on-boot-failure shell\niseq a b");
 	session_type_after(100, "exit\r");
 	assert_int_equal(ibboot_main(), 0);
 	assert_contains(host_console_text(), "ibboot> exit\n");

@@ -77,8 +77,9 @@ static void chain_returns_the_status_of_the_child(void **state)
 	session_add_image("good", "#!gpxe\nset x ${x}c\nexit\necho no");
 	session_add_image("bad", "#!ipxe\nexit 3 || echo no");
 	assert_prints("set x p\nchain good\necho ${x}", "pc\n");
-	assert_prints("chain bad || echo caught",
-		      "t.ipxe:2: chain: bad:2: exit: status 3.\ncaught\n");
+	assert_prints("chain bad || echo caught ${errno}", "caught 0x3\n");
+	assert_prints("iseq a b || echo ${errno} && echo ${errno:int32}", "0x22\n34\n");
+	assert_prints("set errno none\necho ${errno}\nclear errno", "none\n");
 	assert_prints("chain --autofree good\nimgfree bad\nimgstat", "");
 	assert_fails_with("boot", "no image is selected");
 }
