@@ -112,7 +112,7 @@ class Config:
             if word.endswith(".list"):
                 part = path.with_name(word)
                 folders |= self._listed(part, read_lines(part, ())[1], path, *outer)
-            elif word != FAMILY:
+            elif word != FAMILY and word in self.features:  # TEMPORARY and
                 folders |= self.with_needs(word, path)
         return frozenset(folders)
 
