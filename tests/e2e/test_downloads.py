@@ -7,13 +7,12 @@ import random
 import re
 import struct
 import subprocess
-import sys
 import zlib
-from pathlib import Path
 
 import pytest
 
-from harness import debian, sha256
+from harness import sha256
+from head_programs import debian_program, python_program, quoted
 
 SERVER = "http://192.0.2.1:8080"
 SIZE = 3_000_000
@@ -25,10 +24,8 @@ def moody(lab):
     def run(*lines, until="the script ended"):
         log = lab.directory / "requests"
         lab.root.script(*lines, "echo the script ended")
-        program = Path(__file__).with_name("moody_server.py")
         result = lab.boot("--via", "host", "--wait-port", "tcp:8080", "--exec",
-                          f"{sys.executable} {program} {lab.root.path} {log}",
-                          until=until)
+                          python_program("moody_server.py", lab.root.path, log), until=until)
         result.requests = [(path, int(start), port) for path, start, port
                            in map(str.split, log.read_text().splitlines())]
         return result
@@ -69,22 +66,20 @@ def test_a_broken_download_resumes_only_where_that_is_safe(moody):
 
 def test_nginx_is_killed_and_restarted_in_mid_download(lab):
     digest, place = lab.root.random_file("file", SIZE), lab.directory
-    tree = debian.unpack("nginx")
-    temporary = "".join(f"{kind}_temp_path {place}/nginx;"
+    temporary = "".join(f"{kind}_temp_path nginx;"
                         for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
     for name, rate in ("crawling", "10k"), ("restarted", "0"):
         lab.file(name, f"""
-            user root root; daemon off; master_process off; pid {place}/nginx.pid; events {{}}
-            http {{ {temporary} access_log {place}/{name}.log;
-                    server {{ listen 8080; root {lab.root.path}; limit_rate {rate};
-                              limit_rate_after 1m; }} }}""")
-    nginx = f"{tree}/usr/sbin/nginx -e stderr -p {place} -c {place}"
-    runs = lab.file("runs.sh", f"export LD_LIBRARY_PATH={debian.library_path(tree)}\n"
-                               f"{nginx}/crawling; sleep 1; exec {nginx}/restarted\n")
+            user root root; daemon off; master_process off; pid nginx.pid; events {{}}
+            http {{ {temporary} access_log {name}.log;
+                    server {{ listen 8080; root {lab.root.path.relative_to(place)};
+                              limit_rate {rate}; limit_rate_after 1m; }} }}""")
+    nginx = debian_program("nginx", "nginx", "-e", "stderr", "-p", ".", "-c")
+    runs = f"cd {quoted(place)}; {nginx} crawling; sleep 1; exec {nginx} restarted"
     lab.root.script(f"imgfetch --sha256 {digest} {SERVER}/file", "echo all bytes right", "shell")
-    with lab.start("--via", "host", "--wait-port", "tcp:8080", "--exec", f"sh {runs}") as node:
+    with lab.start("--via", "host", "--wait-port", "tcp:8080", "--exec", runs) as node:
         node.expect(re.compile(r"file: [3-9]\d% of"))
-        node.on_head(f"kill -KILL $(cat {place}/nginx.pid)")
+        node.on_head(f"kill -KILL $(cat {quoted(place)}/nginx.pid)")
         node.expect("Trying again")
         node.expect("all bytes right")
     status, length = re.search(r'" (\d+) (\d+) ', (place / "restarted.log").read_text()).groups()
@@ -96,7 +91,7 @@ def test_a_server_that_goes_down_between_two_files_is_waited_for(lab):
                     "imgfetch http://head:81/boot.ipxe ||", "imgfetch http://head/boot.ipxe")
     with lab.start("--via", "host") as node:
         node.expect("between")
-        node.on_head("kill -KILL $(cat $IBLAB_SCRATCH/nginx.pid)")
+        node.on_head('kill -KILL $(cat "$IBLAB_SCRATCH/nginx.pid")')
         node.send("\r")
         node.expect("Gave up after 3 tries")
         for _ in range(3):

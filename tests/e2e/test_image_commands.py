@@ -4,12 +4,11 @@ import hashlib
 import json
 import random
 import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
 from harness import sha256
+from head_programs import python_program
 
 SERVER = "http://192.0.2.1:8080"
 DIGESTS = "md5", "sha1", "sha224", "sha256", "sha384", "sha512"
@@ -39,8 +38,9 @@ def test_what_the_real_packers_make_is_extracted(lab):
     assert "Out of memory: decompressing needs 192.0 MiB" in result.console
 
 
-@pytest.mark.parametrize("via", ["lkrn", "efi"])
+@pytest.mark.parametrize("via", ["lkrn", pytest.param("efi", marks=pytest.mark.full)])
 def test_the_libraries_run_without_an_operating_system(lab, via):
+    """The two machines' CPUs differ, so SHA-256 runs once in plain code and once with SSSE3."""
     lines, digests = extract_each(lab, ["gzip", "xz -1", "zstd"])
     lab.root.write("file", CONTENT[:1000])
     lab.root.script(*lines, *(f"{name}sum file" for name in DIGESTS), "echo finished")
@@ -71,9 +71,8 @@ def ask(lab):
     def run(*lines, how=("--via", "host")):
         log = lab.file("requests", "")
         lab.root.script(*lines, "echo finished")
-        program = Path(__file__).with_name("form_server.py")
         result = lab.boot(*how, "--wait-port", "tcp:8080", "--exec",
-                          f"{sys.executable} {program} {log}", until="finished")
+                          python_program("form_server.py", log), until="finished")
         return result.console, [json.loads(line) for line in log.read_text().splitlines()]
 
     return run
@@ -132,6 +131,7 @@ def test_bad_parameters_are_refused(ask):
     assert [(each["method"], len(each["headers"])) for each in requests] == [("GET", 4)] * 2
 
 
+@pytest.mark.full
 def test_the_server_reads_an_asset_tag_unchanged(ask):
     _, requests = ask("set p key=${asset}&n=1", f"imgfetch {SERVER}/200?${{p}}",
                       how=("--via", "lkrn", "--node-args=-smbios type=3,asset=A&B+C"))

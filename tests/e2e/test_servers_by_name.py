@@ -4,7 +4,8 @@ import gzip
 import random
 import re
 
-from harness import debian, sha256
+from harness import sha256
+from head_programs import debian_program
 
 SIZE = 3_000_000
 
@@ -12,12 +13,10 @@ SIZE = 3_000_000
 def test_dns_and_http_restart_together_in_mid_download(lab):
     digest = lab.root.random_file("file", SIZE)
     crawl = lab.file("crawl", "limit_rate_after 1m; limit_rate 10k;")
-    trees = {"dnsmasq": debian.unpack("dnsmasq-base"), "nginx": debian.unpack("nginx")}
-    run = {name: f"LD_LIBRARY_PATH={debian.library_path(tree)} {tree}/usr/sbin/{name}"
-           for name, tree in trees.items()}
-    restart = (f"cd $IBLAB_SCRATCH; mkfifo go; cat go; sed -i 's/limit_rate 10k;//' nginx.conf; "
-               f"{run['nginx']} -e stderr -p . -c $PWD/nginx.conf & "
-               f"{run['dnsmasq']} --no-daemon --conf-file=dnsmasq.conf")
+    nginx = debian_program("nginx", "nginx", "-e", "stderr", "-p", ".", "-c", "nginx.conf")
+    dnsmasq = debian_program("dnsmasq-base", "dnsmasq", "--no-daemon", "--conf-file=dnsmasq.conf")
+    restart = ('cd "$IBLAB_SCRATCH"; mkfifo go; cat go; sed -i "s/limit_rate 10k;//" nginx.conf; '
+               f"{nginx} & {dnsmasq}")
     lab.root.script(f"imgfetch --sha256 {digest} http://head.lab/file", "echo all bytes right",
                     "shell")
     with lab.start("--via", "host", "--nginx", crawl, "--exec", restart) as node:
@@ -25,7 +24,7 @@ def test_dns_and_http_restart_together_in_mid_download(lab):
         listening = node.on_head("ss -Hlnp 'sport = :53 or sport = :80'")
         node.on_head("kill -KILL " + " ".join(set(re.findall(r"pid=(\d+)", listening))))
         node.expect("Cannot look up head.lab: DNS server 192.0.2.1 is not running. Trying again")
-        node.on_head("echo > $IBLAB_SCRATCH/go")
+        node.on_head('echo > "$IBLAB_SCRATCH/go"')
         node.expect("all bytes right")
     assert '" 206 ' in (lab.logs / "access.log").read_text()
 
