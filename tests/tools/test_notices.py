@@ -47,6 +47,7 @@ def test_every_notice_is_there_with_its_exact_source(tmp_path, read):
     packages = packages_in_the_images()
     assert {"libbearssl-dev", "zlib1g-dev", "lzma-dev", "isolinux"} <= packages
     texts = [CHECKOUT / "LICENSE", Path("/usr/share/common-licenses/GPL-2"),
+             Path("/usr/share/common-licenses/Apache-2.0"),
              *(Path("/usr/share/doc", package, "copyright") for package in packages)]
     assert [text for text in texts if text.read_bytes() not in notices] == []
     sources = output("dpkg-query", "-Wf", "apt-get source ${source:Package}=${source:Version}\n",

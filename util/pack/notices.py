@@ -16,12 +16,13 @@ class Part(NamedTuple):
     title: str
     package: str
     # Debian's copyright files only point to these texts.
-    copyleft_licences: tuple[str, ...] = ()
+    common_licences: tuple[str, ...] = ()
 
 
 PARTS = (
     Part("zlib", "zlib1g-dev"),
     Part("BearSSL", "libbearssl-dev"),
+    Part("OpenSSL's SHA-256", "libssl-dev", ("Apache-2.0",)),
     Part("The LZMA SDK's decoder", "lzma-dev"),
     Part("Zstandard, under its BSD licence", "libzstd-dev"),
     Part("liblzma of XZ Utils", "liblzma-dev"),
@@ -66,9 +67,10 @@ def section(title: str, preface: str, file: Path) -> bytes:
 def text() -> bytes:
     sections = [section("ibboot", "", OUR_LICENCE)]
     for part in PARTS:
-        preface = source_of(part.package) + (OFFER if part.copyleft_licences else "") + "\n"
+        copyleft = any("GPL" in name for name in part.common_licences)
+        preface = source_of(part.package) + (OFFER if copyleft else "") + "\n"
         sections.append(section(part.title, preface, copyright_file(part.package)))
-    for name in sorted({name for part in PARTS for name in part.copyleft_licences}):
+    for name in sorted({name for part in PARTS for name in part.common_licences}):
         sections.append(section(name, "", COMMON_LICENCES / name))
     return b"".join(sections)
 

@@ -2,6 +2,7 @@
 #include <bearssl/bearssl_hash.h>
 #include <ipxe/format.h>
 #include <ipxe/platform.h>
+#include <ipxe/sha256.h>
 #include "../shell.h"
 
 #define SLICE_BYTES (64 * KIB) /* for each call, during which interrupts are masked */
@@ -101,7 +102,10 @@ COMMAND(sha224sum, "sha224sum", "set=SETTING", "URL|IMAGE...", 1, ANY_NUMBER,
 
 static int sha256sum(const struct call *call)
 {
-	return sum(call, &br_sha256_vtable);
+	br_hash_class kind = br_sha256_vtable;
+
+	kind.update = sha256_library_update;
+	return sum(call, &kind);
 }
 COMMAND(sha256sum, "sha256sum", "set=SETTING", "URL|IMAGE...", 1, ANY_NUMBER,
 	"Print the SHA-256 of images.");
