@@ -32,7 +32,6 @@ $(addprefix $(BUILD)/fuzz/fuzz_,script keys stamp): CORE_LIBS += \
 
 # Runs target $* on the corpus folder $(1), which it adds to, with the options $(2).
 define run_fuzzer
-$(Q)$(PYTHON) tests/fuzz/seeds $* $(1)
 $(Q)$< $(2) -timeout=60 -close_fd_mask=1 -artifact_prefix=$<- \
 	$(addprefix -dict=,$(wildcard tests/fuzz/$*.dict)) $(1) $(wildcard tests/fuzz/corpus/$*) \
 	> $<.log 2>&1 || { grep -v COVERED_ $<.log | tail -n 60; echo "FAILED: $<"; exit 1; }
@@ -44,10 +43,15 @@ fuzz-smoke: $(FUZZ_CHOSEN:%=fuzz-smoke-%) ## Fuzz each parser briefly, and check
 
 .PHONY: $(FUZZ_NAMES:%=fuzz-long-%) $(FUZZ_NAMES:%=fuzz-smoke-%)
 $(FUZZ_NAMES:%=fuzz-long-%): fuzz-long-%: $(BUILD)/fuzz/fuzz_%
+	$(Q)$(PYTHON) tests/fuzz/seeds $* $(BUILD)/fuzz/corpus/$*
 	$(call run_fuzzer,$(BUILD)/fuzz/corpus/$*,-max_total_time=$(FUZZ_SECONDS))
+
+# The seeds alone must reach the floor: mutation follows addresses, so it differs from run to run.
 $(FUZZ_NAMES:%=fuzz-smoke-%): fuzz-smoke-%: $(BUILD)/fuzz/fuzz_%
 	$(Q)rm -rf $(BUILD)/fuzz/smoke/$*
-	$(call run_fuzzer,$(BUILD)/fuzz/smoke/$*,-seed=1 -runs=$(FUZZ_SMOKE_RUNS) -print_coverage=1)
+	$(Q)$(PYTHON) tests/fuzz/seeds $* $(BUILD)/fuzz/smoke/$*
+	$(call run_fuzzer,$(BUILD)/fuzz/smoke/$*,-runs=0 -print_coverage=1)
 	$(Q)$(PYTHON) tests/fuzz/check_reach.py tests/fuzz/$*.reach $<.log
+	$(call run_fuzzer,$(BUILD)/fuzz/smoke/$*,-seed=1 -runs=$(FUZZ_SMOKE_RUNS))
 
 -include $(call sources,$(BUILD)/fuzz/objects,*.d)
