@@ -209,11 +209,11 @@ int race_run(struct race *race, deadline_t deadline)
 int autoboot_configure(struct netdev *const *devices, size_t count, deadline_t deadline,
 		       struct netdev **winner)
 {
-	struct race *race;
+	struct race *race = NULL;
 	struct error outcome;
 	int rc = race_create(devices, count, &race);
 
-	if (rc)
+	if (!race)
 		return rc;
 	error_save(&outcome, race_run(race, deadline));
 	*winner = race->winner && !outcome.rc ? race->winner->device : NULL;

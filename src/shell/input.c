@@ -10,12 +10,20 @@ size_t text_bytes_within(const char *text, size_t columns)
 	return len;
 }
 
-static int read_plainly(const char *prompt, char *text, deadline_t deadline)
+static void echo(const char *text, size_t len, bool is_secret)
+{
+	for (size_t i = 0; i < len; i++)
+		if (!is_secret || !continues_character(text[i]))
+			console_write(is_secret ? "*" : text + i, 1);
+}
+
+static int read_keys(const char *prompt, char *text, deadline_t deadline, bool is_secret)
 {
 	size_t len = strlen(text);
 	int key, rc = 0;
 
-	console_printf("%s%s", prompt ?: "", text);
+	console_printf("%s", prompt ?: "");
+	echo(text, len, is_secret);
 	while ((key = console_read_key(deadline)) >= 0 && key != '\r') {
 		deadline = DEADLINE_NEVER; /* somebody is there */
 		if (key == KEY_CTRL('B') && !prompt) {
@@ -26,11 +34,15 @@ static int read_plainly(const char *prompt, char *text, deadline_t deadline)
 			while (--len && continues_character(text[len]))
 				;
 			console_printf("\b \b");
+		} else if (key == KEY_CTRL('U')) {
+			while (len)
+				console_printf("%s",
+					       continues_character(text[--len]) ? "" : "\b \b");
 		} else if (key >= ' ' && key < KEY_UP && len == EDITOR_MAX_BYTES - 1) {
 			rc = -E2BIG;
 		} else if (key >= ' ' && key < KEY_UP) {
 			text[len] = key;
-			console_write(&text[len++], 1);
+			echo(&text[len++], 1, is_secret);
 		}
 	}
 	text[len] = 0;
@@ -38,17 +50,22 @@ static int read_plainly(const char *prompt, char *text, deadline_t deadline)
 	return key < 0 ? key : rc;
 }
 
-int input_read_line(const char *prompt, char *text, deadline_t deadline)
+static int explain(int rc)
 {
-	struct line_editor editor = { read_plainly };
-
-	table_for_each(line_editors, better)
-		editor = *better;
-
-	int rc = editor.run(prompt, text, deadline);
-
 	if (rc == -E2BIG)
 		return error_set(rc, "A typed line may have at most %u bytes.",
 				 EDITOR_MAX_BYTES - 1);
 	return rc;
+}
+
+int input_read_line(const char *prompt, char *text, deadline_t deadline)
+{
+	table_for_each(line_editors, editor)
+		return explain(editor->run(prompt, text, deadline));
+	return explain(read_keys(prompt, text, deadline, false));
+}
+
+int input_read_secret(char *text)
+{
+	return explain(read_keys(NULL, text, DEADLINE_NEVER, true));
 }

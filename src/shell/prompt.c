@@ -119,8 +119,7 @@ static int wait_for_key(const struct call *call)
 COMMAND(wait_for_key, "prompt", "key=KEY timeout=MS", "[TEXT...]", 0, ANY_NUMBER,
 	"Succeed if a key is pressed in time.", .is_test = true);
 
-/* Puts the value into `line`. *reference is `name` with the value's type, so that it keeps that. */
-static int load_old_value(const char *name, char *line, char **reference)
+int setting_load_for_editing(const char *name, char *line, char **reference)
 {
 	const char *type = "";
 	char *description = NULL;
@@ -147,7 +146,7 @@ static int load_old_value(const char *name, char *line, char **reference)
 static int read_setting(const struct call *call)
 {
 	char *line = mem_alloc(EDITOR_MAX_BYTES), *reference = NULL;
-	int rc = line ? load_old_value(call->operands[0], line, &reference) : -ENOMEM;
+	int rc = line ? setting_load_for_editing(call->operands[0], line, &reference) : -ENOMEM;
 
 	if (!rc)
 		rc = drop_stale_keys(call)

@@ -11,7 +11,7 @@
 #include <ipxe/string.h>
 #include <ipxe/task.h>
 
-#define SCRIPT_MAX_BYTES MIB
+#define SCRIPT_MAX_BYTES (4 * MIB) /* netboot.xyz has a script of 1.4 MB, with PCI names */
 #define SCRIPT_MAX_LINE_BYTES (64 * KIB)
 #define SHELL_MAX_NESTING 32
 #define SCREEN_COLUMNS 79 /* writing to the 80th would wrap on some terminals */
@@ -130,6 +130,7 @@ int shell_autoboot(void); /* on the ports that the settings allow; reports a fai
  * shell's command line. Waits.
  */
 int input_read_line(const char *prompt, char *text, deadline_t deadline);
+int input_read_secret(char *text); /* shows a star for each character */
 /* How many bytes of UTF-8 `text` make up its first `columns` characters. */
 size_t text_bytes_within(const char *text, size_t columns);
 
@@ -138,7 +139,7 @@ static inline bool continues_character(char byte)
 	return (byte & 0xc0) == 0x80;
 }
 
-/* Does the work of input_read_line, which alone knows only Backspace. -E2BIG if keys were lost. */
+/* Does the work of input_read_line, which alone only deletes. -E2BIG if keys were lost. */
 struct line_editor {
 	int (*run)(const char *prompt, char *text, deadline_t deadline);
 };
@@ -165,4 +166,9 @@ bool shell_is_requested(void);
 int shell_request(void);
 /* Before a script's question that has a --timeout. Fails if Ctrl-B or Ctrl-C comes meanwhile. */
 int drop_stale_keys(const struct call *call);
+/*
+ * Puts a setting's value, if it has one, into `line`, which has room for EDITOR_MAX_BYTES.
+ * *reference is `name` with the value's type, so that it keeps that. The caller frees it.
+ */
+int setting_load_for_editing(const char *name, char *line, char **reference);
 int key_parse(const char *text, int *key); /* the value of --key; NULL gives 0 */

@@ -4,6 +4,7 @@
 #include <ipxe/feature.h>
 #include <ipxe/format.h>
 #include <ipxe/memory.h>
+#include <ipxe/scopes.h>
 #include <ipxe/string.h>
 #include "internal.h"
 
@@ -28,6 +29,17 @@ unsigned int setting_parse_tag(const char *name, uint32_t *tag)
 		*tag = *tag << 8 | part;
 	}
 	return count;
+}
+
+bool setting_parse_wide_tag(const char *name, uint64_t *tag)
+{
+	int64_t part;
+
+	*tag = 0;
+	for (struct span rest = span_of_string(name); rest.len; *tag = *tag << 8 | part)
+		if (!settings_parse_number(span_take_field(&rest, '.'), &part) || part < 0)
+			return false;
+	return true;
 }
 
 static const struct setting *identify(struct setting_reference *reference, bool storing)
@@ -72,6 +84,8 @@ static int resolve(struct span text, bool storing, struct setting_reference *ref
 	reference->type = reference->setting->type;
 	if (reference->has_type && !setting_type_find(text, &reference->type))
 		return error_set(-EINVAL, "there is no type \"%.*s\".", (int)text.len, text.data);
+	/* For a scope whose bytes come in another order if they are wanted as a number. */
+	reference->undeclared.type = reference->type;
 	if (reference->scope || !path.len)
 		return 0;
 	if (storing)
@@ -152,6 +166,18 @@ int settings_set(const char *reference, const char *text)
 	if (rc)
 		return rc;
 	rc = store_text(&target, text);
+	setting_scope_drop_if_unused(target.scope);
+	return rc;
+}
+
+int settings_set_bytes(const char *reference, struct span bytes)
+{
+	struct setting_reference target;
+	int rc = resolve(span_of_string(reference), true, &target);
+
+	if (rc)
+		return rc;
+	rc = setting_store_typed(target.scope, target.setting, target.type, bytes);
 	setting_scope_drop_if_unused(target.scope);
 	return rc;
 }

@@ -1,6 +1,7 @@
 /* Scopes, the values stored in them, and the search through both. */
 #include <ipxe/format.h>
 #include <ipxe/memory.h>
+#include <ipxe/scopes.h>
 #include <ipxe/string.h>
 #include "internal.h"
 
@@ -92,6 +93,8 @@ void setting_add_own_scopes(void)
 		return;
 	insert_scope(&builtin_scope);
 	insert_scope(&smbios_scope);
+	table_for_each(permanent_scopes, scope)
+		insert_scope(*scope);
 }
 
 void setting_scope_add(struct setting_scope *scope)
@@ -132,6 +135,11 @@ struct setting_scope *setting_scope_find(struct span path)
 		    !memcmp(invented->scope.name, path.data, path.len))
 			return &invented->scope;
 	return NULL;
+}
+
+bool setting_scope_exists(const char *path)
+{
+	return setting_scope_find(span_of_string(path));
 }
 
 int setting_scope_invent(struct span name, struct setting_scope **scope)

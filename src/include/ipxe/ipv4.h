@@ -5,6 +5,7 @@
 #include <ipxe/span.h>
 #include <ipxe/time.h>
 
+struct link_address;
 struct netdev;
 
 typedef uint32_t ipv4_t; /* in the CPU's byte order; 0 is none */
@@ -41,6 +42,19 @@ struct ipv4_path {
 int ipv4_find_path(ipv4_t to, struct ipv4_path *path);
 /* Waits until the next hop towards `to` has answered ARP. */
 int ipv4_reach(ipv4_t to, deadline_t deadline);
+
+/* Visits the ARP cache. `link` is NULL while the neighbour has not answered. */
+void arp_visit_neighbours(void (*visit)(const struct netdev *device, ipv4_t address,
+					const struct link_address *link));
+
+/* Of all ports together, named as in RFC 4293. */
+struct ipv4_statistics {
+	uint64_t in_receives, in_octets, in_delivers;
+	uint64_t in_header_errors, in_address_errors, in_unknown_protocols;
+	uint64_t reassembly_required;
+	uint64_t out_requests, out_transmits, out_octets;
+};
+extern struct ipv4_statistics ipv4_statistics;
 
 /* One echo request with `len` bytes of data. Waits for its reply. */
 int ping(ipv4_t to, uint16_t sequence, size_t len, deadline_t deadline, uint64_t *round_trip_us);

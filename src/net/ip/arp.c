@@ -241,6 +241,15 @@ int ipv4_reach(ipv4_t to, deadline_t deadline)
 	}
 }
 
+void arp_visit_neighbours(void (*visit)(const struct netdev *device, ipv4_t address,
+					const struct link_address *link))
+{
+	for (const struct neighbour *each = neighbours; each < neighbours + NEIGHBOURS; each++)
+		if (each->device)
+			visit(each->device, each->address,
+			      each->resolved ? &each->link_address : NULL);
+}
+
 static void device_changed(struct netdev *device, enum netdev_change change)
 {
 	for (size_t i = 0; i < NEIGHBOURS; i++) {

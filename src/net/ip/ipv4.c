@@ -22,6 +22,8 @@ struct ipv4_header {
 };
 _Static_assert(sizeof(struct ipv4_header) == IPV4_HEADER_BYTES, "no padding");
 
+struct ipv4_statistics ipv4_statistics;
+
 uint16_t ipv4_random_port(void)
 {
 	return FIRST_DYNAMIC_PORT + random_below(65536 - FIRST_DYNAMIC_PORT);
@@ -64,6 +66,7 @@ int ipv4_send(const struct ipv4_path *path, ipv4_t to, uint8_t protocol, struct 
 		return error_plain(-EMSGSIZE);
 	ASSERT(header.len <= sizeof(head.transport));
 	memcpy(head.transport, header.data, header.len);
+	ipv4_statistics.out_requests++;
 	id = id ? id + 1U : random_u32();
 
 	for (size_t header_len = header.len;; header_len = 0) {
@@ -87,8 +90,12 @@ int ipv4_send(const struct ipv4_path *path, ipv4_t to, uint8_t protocol, struct 
 			checksum_finish(checksum_add(0, span_of(&head.ip, sizeof(head.ip)))));
 		rc = arp_transmit(path->device, path->next_hop,
 				  span_of(&head, IPV4_HEADER_BYTES + header_len), piece);
-		if (rc || !more)
+		if (rc)
 			return rc;
+		ipv4_statistics.out_transmits++;
+		ipv4_statistics.out_octets += IPV4_HEADER_BYTES + len;
+		if (!more)
+			return 0;
 		offset += len;
 	}
 }
@@ -148,9 +155,12 @@ static enum netdev_drop take_packet(struct netdev *device, const struct netdev_p
 		return DROP_UNKNOWN_PROTOCOL;
 
 	fragment = be16_to_cpu(header.fragment) & (MORE_FRAGMENTS | FRAGMENT_OFFSET);
+	ipv4_statistics.reassembly_required += !!fragment;
 	if (!fragment || ipv4_reassemble(&packet, header.id, (fragment & FRAGMENT_OFFSET) * 8UL,
-					 !(fragment & MORE_FRAGMENTS)))
+					 !(fragment & MORE_FRAGMENTS))) {
+		ipv4_statistics.in_delivers++;
 		protocol->receive(&packet);
+	}
 	return DROP_REASONS;
 }
 
@@ -158,6 +168,15 @@ void ipv4_receive(struct netdev *device, const struct netdev_packet *frame)
 {
 	enum netdev_drop reason = take_packet(device, frame);
 
-	if (reason != DROP_REASONS)
-		netdev_drop(device, reason);
+	ipv4_statistics.in_receives++;
+	ipv4_statistics.in_octets += frame->bytes.len;
+	if (reason == DROP_REASONS)
+		return;
+	netdev_drop(device, reason);
+	if (reason == DROP_NOT_FOR_US)
+		ipv4_statistics.in_address_errors++;
+	else if (reason == DROP_UNKNOWN_PROTOCOL)
+		ipv4_statistics.in_unknown_protocols++;
+	else
+		ipv4_statistics.in_header_errors++;
 }

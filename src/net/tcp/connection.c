@@ -1,5 +1,6 @@
 /* The life of a TCP connection, and the calls in which its owner waits. */
 #include <ipxe/memory.h>
+#include <ipxe/pending.h>
 #include <ipxe/platform.h>
 #include <ipxe/random.h>
 #include <ipxe/string.h>
@@ -251,6 +252,17 @@ void tcp_close(struct tcp *tcp)
 	tcp->orphaned = true;
 	tcp_output(tcp);
 }
+
+static bool any_is_closing(void)
+{
+	list_for_each(struct tcp, tcp, &tcp_connections, link)
+		if (tcp->orphaned)
+			return true;
+	return false;
+}
+
+static const struct pending_work closing = { "the closing of a TCP connection", any_is_closing };
+TABLE_ENTRY(pending_work, closing);
 
 static void device_changed(struct netdev *device, enum netdev_change change)
 {

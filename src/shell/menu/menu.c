@@ -1,40 +1,15 @@
-/* Menus. One is drawn below what is on the screen, so that earlier messages stay readable. */
-#include <ipxe/dhcp.h>
-#include <ipxe/format.h>
-#include "../shell.h"
+/* The commands that build menus. */
+#include "menu.h"
 
-#define MENU_MAX_ITEMS 1024
 #define MENU_MAX_COUNT 64
 #define ITEMS_MAX_BYTES (4 * MIB) /* of all menus */
-#define MENU_ROWS 18
 #define ITEM_COLUMNS (SCREEN_COLUMNS - 7)
-#define SECOND_US 1000000
-
-struct item {
-	char *label, *text; /* a gap has no label */
-	int key;
-	bool is_default;
-};
-
-struct menu {
-	struct list link;
-	char *name, *title;
-	struct item *items;
-	int count, room;
-	size_t item_bytes;
-};
-
-struct view {
-	const struct menu *menu;
-	int chosen, top, rows;
-	deadline_t deadline;
-};
 
 static struct list menus = LIST_INIT(menus);
 static unsigned int menu_count;
 static size_t all_item_bytes;
 
-static struct menu *find_menu(const char *name)
+struct menu *menu_find(const char *name)
 {
 	list_for_each(struct menu, menu, &menus, link)
 		if (!strcmp(menu->name, name ?: ""))
@@ -44,7 +19,7 @@ static struct menu *find_menu(const char *name)
 	return NULL;
 }
 
-static void delete_menu(struct menu *menu)
+void menu_delete(struct menu *menu)
 {
 	if (!menu)
 		return;
@@ -65,15 +40,15 @@ static void delete_menus(enum shutdown_kind kind)
 {
 	list_for_each_safe(struct menu, menu, &menus, link)
 		if (kind == SHUTDOWN_EXIT)
-			delete_menu(menu);
+			menu_delete(menu);
 }
 SHUTDOWN_HOOK(delete_menus);
 
-static int begin_menu(const struct call *call)
+int menu_begin(const struct call *call)
 {
 	struct menu *menu;
 
-	delete_menu(find_menu(call_option(call, 'n')));
+	menu_delete(menu_find(call_option(call, 'n')));
 	if (call_option(call, 'd'))
 		return 0;
 	if (menu_count == MENU_MAX_COUNT)
@@ -87,10 +62,10 @@ static int begin_menu(const struct call *call)
 	menu->title = call_join(call, 0);
 	if (menu->name && menu->title)
 		return 0;
-	delete_menu(menu);
+	menu_delete(menu);
 	return -ENOMEM;
 }
-COMMAND(begin_menu, "menu", "name=MENU delete", "[TITLE...]", 0, ANY_NUMBER, "Begin a menu.");
+COMMAND(menu_begin, "menu", "name=MENU delete", "[TITLE...]", 0, ANY_NUMBER, "Begin a menu.");
 
 static int make_room(struct menu *menu, size_t bytes)
 {
@@ -114,9 +89,10 @@ static int make_room(struct menu *menu, size_t bytes)
 
 static int add_item(const struct call *call)
 {
-	struct menu *menu = find_menu(call_option(call, 'm'));
+	struct menu *menu = menu_find(call_option(call, 'm') ?: call_option(call, 'f'));
 	bool has_label = call->count && !call_option(call, 'g');
-	struct item item = { .is_default = call_option(call, 'd') };
+	struct item item = { .is_default = call_option(call, 'd'),
+			     .is_secret = call_option(call, 's') };
 	int rc = menu ? key_parse(call_option(call, 'k'), &item.key) : -ENOENT;
 	size_t bytes = 0;
 
@@ -139,140 +115,5 @@ static int add_item(const struct call *call)
 	all_item_bytes += bytes;
 	return 0;
 }
-COMMAND(add_item, "item", "menu=MENU key=KEY default gap", "[LABEL [TEXT...]]", 0, ANY_NUMBER,
-	"Add a line to a menu.");
-
-static void draw_footer(const struct view *view)
-{
-	uint64_t now = time_now_us();
-
-	console_printf("\rUp and Down move, Enter chooses, Esc cancels.");
-	if (view->deadline != DEADLINE_NEVER && view->deadline > now)
-		console_printf(" Going on in %llu s.",
-			       (unsigned long long)DIV_ROUND_UP(view->deadline - now, SECOND_US));
-	console_printf(ERASE_TO_END);
-}
-
-/* Only the first drawing makes new lines, so a log gets the menu once. */
-static void draw_items(struct view *view, bool first)
-{
-	/* Keeps a line in sight on either side, so that headings can be reached. */
-	view->top = MIN(MAX(view->top, view->chosen + 2 - view->rows), view->chosen - 1);
-	view->top = MAX(MIN(view->top, view->menu->count - view->rows), 0);
-	if (!first)
-		console_printf("\r\033[%uA", view->rows);
-	for (int i = view->top; i < view->top + view->rows; i++) {
-		const struct item *item = &view->menu->items[i];
-		bool more = (i == view->top && i) ||
-			    (i == view->top + view->rows - 1 && i < view->menu->count - 1);
-
-		console_printf("%s%s\033[0m%s" ERASE_TO_END "%s",
-			       i == view->chosen ? "\033[7m > "
-			       : item->label	 ? "   "
-						 : " ",
-			       item->text, more ? " ..." : "", first ? "\n" : "\r\033[1B");
-	}
-}
-
-/* Passes `steps` items that can be chosen, or as many as there are. */
-static void move(struct view *view, int direction, int steps)
-{
-	for (int i = view->chosen + direction; i >= 0 && i < view->menu->count && steps;
-	     i += direction) {
-		if (view->menu->items[i].label) {
-			view->chosen = i;
-			steps--;
-		}
-	}
-}
-
-/* Returns 1 once an item is chosen. */
-static int press(struct view *view, int key)
-{
-	static const struct {
-		int16_t key, direction, steps;
-	} moves[] = {
-		{ KEY_UP, -1, 1 },
-		{ KEY_DOWN, 1, 1 },
-		{ KEY_PAGE_UP, -1, MENU_ROWS - 2 },
-		{ KEY_PAGE_DOWN, 1, MENU_ROWS - 2 },
-		{ KEY_HOME, -1, MENU_MAX_ITEMS },
-		{ KEY_END, 1, MENU_MAX_ITEMS },
-	};
-	const struct item *items = view->menu->items;
-
-	for (int i = 0; key && i < view->menu->count; i++) {
-		if (items[i].key != key)
-			continue;
-		view->chosen = i;
-		if (items[i].label)
-			return 1;
-		move(view, 1, 1); /* a heading's key leads to its first item */
-		if (view->chosen == i)
-			move(view, -1, 1);
-		return 0;
-	}
-	for (size_t i = 0; i < ARRAY_SIZE(moves); i++)
-		if (moves[i].key == key)
-			move(view, moves[i].direction, moves[i].steps);
-	if (key == KEY_ESCAPE)
-		return error_set(-ECANCELED, "nothing was chosen.");
-	return key == KEY_CTRL('B') ? shell_request() : key == '\r';
-}
-
-static int interact(struct view *view, uint32_t ms_after_key)
-{
-	int rc = 0;
-
-	console_printf("\n\033[1m%s\033[0m\n", view->menu->title);
-	draw_items(view, true);
-	while (!rc) {
-		deadline_t tick =
-			view->deadline == DEADLINE_NEVER ? DEADLINE_NEVER : deadline_in_ms(1000);
-		int key;
-
-		draw_footer(view);
-		key = console_read_key(MIN(tick, view->deadline));
-		if (key == -ETIMEDOUT) {
-			rc = deadline_passed(view->deadline);
-			continue;
-		}
-		view->deadline = ms_after_key ? deadline_in_ms(ms_after_key) : DEADLINE_NEVER;
-		rc = key < 0 ? key : press(view, key);
-		draw_items(view, false);
-	}
-	console_printf("\r" ERASE_TO_END);
-	return MIN(rc, 0);
-}
-
-static int choose(const struct call *call)
-{
-	struct menu *menu = find_menu(call_option(call, 'm'));
-	const char *wanted = call_option(call, 'd');
-	struct view view = { menu, -1, 0, 0, call_deadline(call, DEADLINE_NEVER) };
-	int rc;
-
-	if (!menu)
-		return -ENOENT;
-	view.rows = MIN(menu->count, MENU_ROWS);
-	for (int i = 0; i < menu->count; i++) {
-		const struct item *item = &menu->items[i];
-
-		if (item->label &&
-		    (view.chosen < 0 || (wanted ? !strcmp(item->label, wanted) : item->is_default)))
-			view.chosen = i;
-	}
-	if (view.chosen < 0)
-		rc = error_set(-ENOENT, "the menu has no item to choose.");
-	else
-		rc = drop_stale_keys(call) ?: interact(&view, call_number(call, 'r', 0))
-			     ?: settings_set(call->operands[0], menu->items[view.chosen].label);
-	if (!call_option(call, 'k'))
-		delete_menu(menu);
-	return rc;
-}
-COMMAND(choose, "choose", "menu=MENU default=LABEL timeout=MS retimeout=MS keep", "SETTING", 1, 1,
-	"Show a menu, and store the chosen label.", .is_test = true);
-
-static const uint8_t menu_feature = DHCP_FEATURE_MENU;
-TABLE_ENTRY(dhcp_features, menu_feature);
+COMMAND(add_item, "item", "menu=MENU form=FORM key=KEY default gap secret", "[LABEL [TEXT...]]", 0,
+	ANY_NUMBER, "Add a line to a menu or a form.");

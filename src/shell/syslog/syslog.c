@@ -3,6 +3,7 @@
  * gets those from before we had an address.
  */
 #include <ipxe/netdev.h>
+#include <ipxe/pending.h>
 #include <ipxe/udp.h>
 #include "../shell.h"
 
@@ -90,6 +91,14 @@ static void tap(const char *text, size_t len)
 
 static const struct console_tap syslog_tap = { tap };
 TABLE_ENTRY(console_taps, syslog_tap);
+
+static bool is_sending(void)
+{
+	return sender.running;
+}
+
+static const struct pending_work sending = { "the sending of the log", is_sending };
+TABLE_ENTRY(pending_work, sending);
 
 /* Waits briefly for what is still to be sent, before the cards stop. */
 static void flush(enum shutdown_kind kind)

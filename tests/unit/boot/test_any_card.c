@@ -272,7 +272,7 @@ NET_TEST(an_explicit_exit_leaves_quietly_whatever_is_to_follow_a_failure)
 		"#!ipxe\nexit 1",
 		"#!ipxe\nset on-boot-failure retry\nexit 1",
 		"#!ipxe\nset on-boot-failure shell\ncut-cable\nexit 1",
-		"#!ipxe\nset on-boot-failure reboot\nexit -1",
+		"#!ipxe\nset on-boot-failure reboot\nexit 255",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(scripts); i++) {

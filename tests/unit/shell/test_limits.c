@@ -26,7 +26,7 @@ static void assert_refused(const char *lines, const char *message, size_t most_b
 /* Lasts until the next call. */
 static const char *repeated(const char *head, const char *piece, size_t times, const char *tail)
 {
-	static char text[2 * MIB];
+	static char text[5 * MIB];
 	char *end = stpcpy(text, head);
 
 	while (times--)
@@ -40,18 +40,18 @@ static void set_to_length(const char *name, size_t len)
 	assert_int_equal(settings_set(name, repeated("", "x", len, "")), 0);
 }
 
-static void a_script_may_have_1_mib(void **state)
+static void a_script_may_have_4_mib(void **state)
 {
-	const char *file = repeated("#!ipxe\n", "#234567\n", MIB / 8 - 2, "echo last\n");
+	const char *file = repeated("#!ipxe\n", "#234567\n", 4 * MIB / 8 - 2, "echo last\n");
 	size_t before;
 
 	(void)state;
-	assert_int_equal(strlen(file), MIB + 1);
-	assert_int_equal(session_run_file(span_of(file, MIB)), 0);
+	assert_int_equal(strlen(file), 4 * MIB + 1);
+	assert_int_equal(session_run_file(span_of(file, 4 * MIB)), 0);
 	assert_string_equal(host_console_text(), "last\n");
 	before = heap_peak = mem_bytes_in_use();
-	assert_fails(session_run_file(span_of(file, MIB + 1)), -EFBIG,
-		     "t.ipxe is larger than the limit of 1.0 MiB");
+	assert_fails(session_run_file(span_of(file, 4 * MIB + 1)), -EFBIG,
+		     "t.ipxe is larger than the limit of 4.0 MiB");
 	assert_string_equal(host_console_text(), "");
 	assert_true(heap_peak - before < KIB);
 }
@@ -274,7 +274,7 @@ static void items_may_have_4_mib_in_all(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		SESSION_TEST(a_script_may_have_1_mib),
+		SESSION_TEST(a_script_may_have_4_mib),
 		SESSION_TEST(a_line_may_have_64_kib),
 		SESSION_TEST(a_typed_line_may_have_2047_bytes),
 		SESSION_TEST(read_does_not_cut_a_long_value),
