@@ -86,10 +86,16 @@ def check_images(rom, device):
     return kinds
 
 
+def each_kind(combined):
+    return (combined.with_stem(combined.stem + kind) for kind in ("", "-bios", "-uefi"))
+
+
 def test_headers_and_checksums(roms):
     for device, path in roms.items():
-        first, *middle, last = check_images(path.read_bytes(), device)
-        assert (first, set(middle), last) == (X86, {NO_CODE}, UEFI)
+        both, bios, uefi = (check_images(rom.read_bytes(), device) for rom in each_kind(path))
+        assert (both[0], set(both[1:-1]), both[-1]) == (X86, {NO_CODE}, UEFI)
+        assert (bios[0], set(bios[1:])) == (X86, {NO_CODE})
+        assert uefi == [UEFI]
 
 
 def pack(output, *parts, check=True):
@@ -110,24 +116,19 @@ def test_payload_is_cut_into_images_that_one_byte_can_measure(tmp_path, payload_
     assert b"".join(image[56:] for image, _ in images(rom[len(loader):])).startswith(payload)
 
 
-def test_uefi_image_alone(tmp_path):
-    (tmp_path / "driver").write_bytes(b"driver")
-    pack(tmp_path / "rom", "--uefi", tmp_path / "driver")
-    assert check_images((tmp_path / "rom").read_bytes(), 0x673c) == [UEFI]
-
-
 def test_rom_of_nothing_is_refused(tmp_path):
     assert "give --legacy, --uefi or both" in pack(tmp_path / "rom", check=False).stderr
     assert not (tmp_path / "rom").exists()
 
 
 def test_mstflint_accepts_each_rom(roms):
-    version = re.search(r'IBBOOT_VERSION "(.*)"',
-                        (CHECKOUT / "src/include/ipxe/version.h").read_text())[1]
+    version = ".".join(re.findall(r"#define IBBOOT_\w+ (\d+)$",
+                                  (CHECKOUT / "src/include/ipxe/version.h").read_text(), re.M))
     for path in roms.values():
-        report = run("mstflint", "-i", path, "qrom").stdout
-        for kind in "PXE", "UEFI":
-            assert f"type={kind} version={version}" in report
+        for rom, kinds in zip(each_kind(path), (["PXE", "UEFI"], ["PXE"], ["UEFI"])):
+            done = run("mstflint", "-i", rom, "qrom")
+            assert done.stdout.split() + done.stderr.split() == ["Rom", "Info:"] + [
+                word for kind in kinds for word in (f"type={kind}", f"version={version}")]
 
 
 @pytest.mark.parametrize("kind", ["usb", "iso"])

@@ -6,18 +6,25 @@ import struct
 import zlib
 from pathlib import Path
 
-OPCODE_CALL = 0xE8
-CALL_BYTES = 5
+CALL_AND_JUMP = (0xE8, 0xE9)
+MOVES_AND_LEA = (0x89, 0x8B, 0x8D)
+MODRM_ADDRESSING = 0xC7
+MODRM_RIP_RELATIVE = 0x05
 DICTIONARY_BYTES = 1 << 21
-LITERAL_CONTEXT_BITS = 2
+LITERAL_CONTEXT_BITS = 3
 ALIGNMENT = 16
 
 
-def make_calls_absolute(core: bytes) -> bytes:
-    """Add its position to each operand that may be a call's, keeping it a signed 25-bit value."""
+def precedes_displacement(code: bytearray, at: int) -> bool:
+    return code[at] in CALL_AND_JUMP or (
+        code[at] & MODRM_ADDRESSING == MODRM_RIP_RELATIVE and code[at - 1] in MOVES_AND_LEA)
+
+
+def make_absolute(core: bytes) -> bytes:
+    """Add its position to each operand that may be relative, keeping it a signed 25-bit value."""
     code = bytearray(core)
-    for at in range(len(code) - CALL_BYTES + 1):
-        if code[at] == OPCODE_CALL and code[at + 4] in (0x00, 0xFF):
+    for at in range(1, len(code) - 4):
+        if code[at + 4] in (0x00, 0xFF) and precedes_displacement(code, at):
             (operand,) = struct.unpack_from("<i", code, at + 1)
             struct.pack_into("<i", code, at + 1, (operand + at + (1 << 24)) % (1 << 25) - (1 << 24))
     return bytes(code)
@@ -32,7 +39,7 @@ def pack(core: bytes) -> bytes:
         "lp": 0,
         "pb": 0,
     }
-    packed = lzma.compress(make_calls_absolute(core), lzma.FORMAT_RAW, filters=[settings])
+    packed = lzma.compress(make_absolute(core), lzma.FORMAT_RAW, filters=[settings])
     header = struct.Struct("<IIBI")
     # Loaders count in paragraphs, so pad the whole, with its checksum, to one.
     packed += bytes(-(4 + header.size + len(packed)) % ALIGNMENT)

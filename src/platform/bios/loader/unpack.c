@@ -11,7 +11,12 @@
 #define BAR_64_BITS 0x4
 #define BARS_END (PCI_BAR0 + 6 * 4)
 #define OPCODE_CALL 0xe8
-#define CALL_BYTES 5
+#define OPCODE_JUMP 0xe9
+#define OPCODE_STORE 0x89
+#define OPCODE_LOAD 0x8b
+#define OPCODE_LEA 0x8d
+#define MODRM_ADDRESSING 0xc7
+#define MODRM_RIP_RELATIVE 0x05
 
 /* PCI Firmware 3.0, 5.1. */
 #define ROM_SIGNATURE 0xaa55
@@ -206,11 +211,19 @@ static bool decompress(const struct packed_core *core, uint8_t *region)
 	       out_len == core->core_bytes;
 }
 
-/* The packer made the targets of calls absolute, since those repeat and so compress better. */
-static void restore_calls(uint8_t *code, size_t len)
+static bool precedes_displacement(const uint8_t *byte)
 {
-	for (size_t at = len - CALL_BYTES + 1; at--;) {
-		if (code[at] != OPCODE_CALL || (uint8_t)(code[at + 4] + 1) > 1)
+	if (*byte == OPCODE_CALL || *byte == OPCODE_JUMP)
+		return true;
+	return (*byte & MODRM_ADDRESSING) == MODRM_RIP_RELATIVE &&
+	       (byte[-1] == OPCODE_STORE || byte[-1] == OPCODE_LOAD || byte[-1] == OPCODE_LEA);
+}
+
+/* The packer made addresses in the code absolute, since those repeat and so compress better. */
+static void make_relative(uint8_t *code, size_t len)
+{
+	for (size_t at = len - sizeof(uint32_t); --at;) {
+		if ((uint8_t)(code[at + 4] + 1) > 1 || !precedes_displacement(code + at))
 			continue;
 
 		uint32_t operand = load_le32(code + at + 1) - at;
@@ -247,7 +260,7 @@ int unpack_and_run(const struct handover *handover)
 
 	if (!decompress(core, region))
 		return 1;
-	restore_calls(region, core->core_bytes);
+	make_relative(region, core->core_bytes);
 	memcpy(region + REGION_STAMP, payload, handover->stamp_bytes);
 
 	void (*core_entry)(const struct handover *) = physical(handover->region);
