@@ -37,6 +37,7 @@ extern struct memory_map bios_memory_map;
 void memory_init(void);
 /* The RAM from 1 MiB up to this address is kept for the kernel. */
 uint64_t memory_kernel_area_end(void);
+uint64_t memory_first_hole(void); /* where the RAM that runs unbroken from 1 MiB ends */
 bool memory_is_ram(uint64_t start, uint64_t size);
 /* Moves the bulk of the free memory to `lent`, for another program, and takes it back. */
 void memory_lend(struct ranges *lent);

@@ -76,8 +76,7 @@ static void set_kernel_area_aside(void)
 {
 	uint64_t size = align_down(MIN(handover.region / 8, MAX_KERNEL_AREA), MIB);
 
-	if (ram.count && ram.at[0].start == MIB)
-		kernel_area_end = MIN(MIB + size, ram.at[0].end);
+	kernel_area_end = MIN(MIB + size, memory_first_hole());
 	remove_pages(&free_pages, MIB, kernel_area_end - MIB);
 }
 
@@ -103,6 +102,11 @@ void memory_init(void)
 uint64_t memory_kernel_area_end(void)
 {
 	return kernel_area_end;
+}
+
+uint64_t memory_first_hole(void)
+{
+	return ram.count && ram.at[0].start == MIB ? ram.at[0].end : MIB;
 }
 
 bool memory_is_ram(uint64_t start, uint64_t size)

@@ -55,10 +55,14 @@ void resident_install(void)
 	resident->real_entry = resident_entry(resident_real);
 }
 
+uint32_t base_memory_end_without_us(void)
+{
+	return base_memory_end() == (uintptr_t)resident ? base_memory_before : base_memory_end();
+}
+
 void resident_release(void)
 {
-	if (base_memory_end() == (uintptr_t)resident)
-		set_base_memory_end(base_memory_before);
+	set_base_memory_end(base_memory_end_without_us());
 }
 
 static void push(struct far_pointer *stack, const void *bytes, size_t len)

@@ -54,6 +54,7 @@ static inline struct far_pointer *interrupt_vector(uint8_t number)
 }
 
 uint32_t base_memory_end(void);
+uint32_t base_memory_end_without_us(void); /* as resident_release will leave it */
 void set_base_memory_end(uint32_t end);
 
 /* Each takes the registers from `frame` and leaves the results there. False if CF came back set. */
