@@ -257,7 +257,7 @@ static void hermon_management_request(void **state)
 	verbs.send.posted = 32;
 	send.address = &routed;
 	hca->device.ops->post_send(&verbs, &send);
-	assert_dwords(ring, 0x8000000a, 8, 0x0000030c, 0xc0010000, 0x8000002c);
+	assert_dwords(ring, 0x8000000a, 8, 0x0000730c, 0xc0010000, 0x8000002c);
 	assert_dwords(ring + 0x40, 0x80000018);
 	assert_dwords(ring + 0x60, 256, 0x00001001, 0x11223344, 0x55667788, 0x80000004, 0);
 }

@@ -138,6 +138,21 @@ static void a_full_table_refuses_and_a_destroyed_member_leaves(void **state)
 	close_all();
 }
 
+static void a_group_takes_no_more_members_than_the_card_allows(void **state)
+{
+	struct ib_port *port = rig_port(active_card(chip(state), "log_max_qps_per_mcg=0"), 1);
+	struct endpoint *first = endpoint_open(port, IB_QP_UD, 2, 2088);
+	struct endpoint *second = endpoint_open(port, IB_QP_UD, 2, 2088);
+	struct ib_gid mgid = group_number(1);
+
+	assert_int_equal(ib_attach_multicast(first->qp, &mgid), 0);
+	assert_int_equal(ib_attach_multicast(second->qp, &mgid), -ENOSPC);
+	assert_contains(error_text(-ENOSPC), "no room for another member");
+	endpoint_close(first);
+	assert_int_equal(ib_attach_multicast(second->qp, &mgid), 0);
+	endpoint_close(second);
+}
+
 static void a_refused_attach_changes_nothing(void **state)
 {
 	struct ib_gid mgid = group_number(1);
@@ -158,6 +173,7 @@ int main(void)
 		ON_EACH_CHIP(members_come_and_go),
 		ON_EACH_FAMILY(colliding_groups_stay_apart),
 		ON_EACH_FAMILY(a_full_table_refuses_and_a_destroyed_member_leaves),
+		ON_EACH_FAMILY(a_group_takes_no_more_members_than_the_card_allows),
 		ON_EACH_FAMILY(a_refused_attach_changes_nothing),
 	};
 

@@ -102,6 +102,7 @@ static void a_card_that_is_too_small_is_refused(void **state)
 		{ "log_reserved_cqs=2 log_max_cqs=3", "offers too few queues" },
 		{ "log_max_wqes=4", "offers too few queue entries" },
 		{ "max_send_sge=2", "offers too few segments" },
+		{ "reserved_pds=4 log_max_pds=2", "offers too few protection domains" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {

@@ -49,7 +49,8 @@ static int map_tables(struct mlx *hca)
 	struct mlx_table *contexts = &hca->tables[MLX_TABLE_UAR_CONTEXT];
 
 	*contexts = (struct mlx_table){ 0 };
-	mlx_size_table(hca, MLX_TABLE_UAR_SCRATCH, hca->uar_page + 1, hca->limits.scratch_bytes);
+	mlx_size_table(hca, MLX_TABLE_UAR_SCRATCH, hca->uar_page + 1,
+		       hca->dev_lim.uar_scratch_entry_sz);
 
 	uint64_t bytes = mlx_place_tables(hca, 0);
 
@@ -74,6 +75,7 @@ static int init_hca(struct mlx *hca)
 {
 	struct arbelprm_init_hca_st *init = mlx_mailbox(hca);
 	void *bases = prm_part(init, ARBEL_INIT_QPC_EEC_CQC_EQC_RDB_PARAMETERS);
+	struct arbelprm_uar_params_st *uars = prm_part(init, ARBEL_INIT_UAR_PARAMETERS);
 	const struct mlx_table *uar_contexts = &hca->tables[MLX_TABLE_UAR_CONTEXT];
 
 	prm_set(init, ARBEL_INIT_UDP, 1);
@@ -84,9 +86,9 @@ static int init_hca(struct mlx *hca)
 	mlx_describe_tables(hca, bases, prm_part(init, ARBEL_INIT_MULTICAST_PARAMETERS),
 			    prm_part(init, ARBEL_INIT_TPT_PARAMETERS));
 	infinihost_describe_tables(hca, bases);
-	prm_set(init, ARBEL_INIT_LOG_MAX_UARS, uar_contexts->log_entries);
-	prm_set64(init, ARBEL_INIT_UAR_SCRATCH_BASE_ADDR, hca->tables[MLX_TABLE_UAR_SCRATCH].base);
-	prm_set64(init, ARBEL_INIT_UAR_CONTEXT_BASE_ADDR, uar_contexts->base);
+	prm_set(uars, ARBEL_UAR_LOG_MAX_UARS, uar_contexts->log_entries);
+	prm_set64(uars, ARBEL_UAR_SCRATCH_BASE_ADDR, hca->tables[MLX_TABLE_UAR_SCRATCH].base);
+	prm_set64(uars, ARBEL_UAR_CONTEXT_BASE_ADDR, uar_contexts->base);
 	return mlx_command_undoable(hca, MLX_INIT_HCA, 0, MLX_CLOSE_HCA);
 }
 

@@ -93,6 +93,7 @@ struct mlx_family {
 	uint32_t member_flags; /* beside each QP number in a multicast entry */
 	uint8_t log_rq_stride;
 	uint8_t spare_sends;	  /* entries of a send queue that stay unused */
+	bool has_own_memory;	  /* for its tables */
 	bool sleeps_after_reset;  /* no polling for the first second */
 	bool has_reset_semaphore; /* which keeps flash tools out */
 	bool has_toggle;	  /* in the command register */
@@ -110,7 +111,7 @@ struct mlx_family {
 	.create_cq = mlx_create_cq, .destroy_cq = mlx_destroy_cq, .create_qp = mlx_create_qp, \
 	.modify_qp = mlx_modify_qp, .destroy_qp = mlx_destroy_qp,                             \
 	.attach_multicast = mlx_attach_multicast, .detach_multicast = mlx_detach_multicast,   \
-	.poll_events = mlx_poll_events, .restart = mlx_restart
+	.poll_events = mlx_poll_events, .restart = mlx_restart, .query_device = mlx_query_device
 
 struct mlx {
 	struct ib_device device;
@@ -137,6 +138,7 @@ struct mlx {
 	uint32_t firmware_pages, error_dwords;
 	mmio_t error_buffer;
 	deadline_t next_health_check;
+	struct mthca_dev_lim dev_lim;
 	struct mlx_limits limits;
 
 	struct mlx_table tables[MLX_TABLE_COUNT];

@@ -63,7 +63,7 @@ int mlx_run_firmware(struct mlx *hca)
 
 int mlx_set_icm_size(struct mlx *hca, uint64_t bytes)
 {
-	if (bytes > hca->limits.icm_bytes)
+	if (bytes > hca->dev_lim.hca.arbel.max_icm_sz)
 		return error_set(-ENODEV, "the card's firmware (%s) offers too little table space.",
 				 hca->device.firmware_version);
 

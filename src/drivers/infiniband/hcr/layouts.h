@@ -27,39 +27,68 @@ PRM_FIELD(struct mlxprm_query_fw_st, MLX_FW_CMD_INTERFACE_REV, 0x08, 15, 0);
 PRM_FIELD64(struct mlxprm_query_fw_st, MLX_FW_ERROR_BUF_START, 0x30);
 PRM_FIELD(struct mlxprm_query_fw_st, MLX_FW_ERROR_BUF_SIZE, 0x38, 31, 0); /* in dwords */
 
+/* dev_lim.h says which fields each family has. */
 PRM_LAYOUT(mlxprm_query_dev_lim_st, 0x100);
+PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_LOG_MAX_SRQ_SZ, 0x10, 31, 24);
 PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_LOG_MAX_QP_SZ, 0x10, 23, 16);
 PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_LOG2_RSVD_QPS, 0x10, 11, 8);
 PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_LOG_MAX_QP, 0x10, 4, 0);
 PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_LOG2_RSVD_SRQS, 0x14, 31, 28);
 PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_LOG_MAX_SRQS, 0x14, 20, 16);
+PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_LOG2_RSVD_EES, 0x14, 11, 8);
+PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_LOG_MAX_EE, 0x14, 4, 0);
 PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_LOG_MAX_CQ_SZ, 0x18, 23, 16);
 PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_LOG2_RSVD_CQS, 0x18, 11, 8);
 PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_LOG_MAX_CQ, 0x18, 4, 0);
 PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_LOG_MAX_MPTS, 0x1c, 21, 16);
+PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_NUM_RSVD_EQS, 0x1c, 11, 8);
+PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_LOG_MAX_EQ, 0x1c, 2, 0);
 PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_LOG2_RSVD_MTTS, 0x20, 31, 28);
+PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_LOG_MAX_MRW_SZ, 0x20, 23, 16);
 PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_LOG2_RSVD_MRWS, 0x20, 11, 8);
+PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_LOG_MAX_MTTS, 0x20, 5, 0);
+PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_LOG_MAX_AV, 0x24, 5, 0);
+PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_LOG_MAX_RA_REQ_QP, 0x28, 21, 16);
+PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_LOG_MAX_RA_RES_QP, 0x28, 5, 0);
+PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_LOG_MAX_RA_RES_GLOBAL, 0x2c, 5, 0);
+PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_RSZ_SRQ, 0x30, 0, 0);
 PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_LOCAL_CA_ACK_DELAY, 0x34, 20, 16);
+PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_MAX_MTU, 0x34, 15, 12);
+PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_MAX_PORT_WIDTH, 0x34, 11, 8);
+PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_MAX_VL, 0x34, 7, 4);
 PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_NUM_PORTS, 0x34, 3, 0);
+PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_LOG_MAX_GID, 0x38, 3, 0);
 PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_STAT_RATE_SUPPORT, 0x3c, 31, 16);
 PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_LOG_MAX_PKEY, 0x3c, 3, 0);
-PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_IPO_IB_CHECKSUM, 0x44, 7,
-	  7); /* reserved on Tavor */
-PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_RC, 0x44, 0, 0);
+PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_FLAGS, 0x44, 31, 0);
 PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_NUM_RSVD_UARS, 0x48, 31, 28);
 PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_UAR_SZ, 0x48, 21, 16); /* log2 of MiB */
 PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_LOG_PG_SZ, 0x48, 7, 0);
 PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_MAX_SG_SQ, 0x50, 23, 16);
 PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_MAX_DESC_SZ_SQ, 0x50, 15, 0);
+PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_MAX_SG_RQ, 0x54, 23, 16);
+PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_MAX_DESC_SZ_RQ, 0x54, 15, 0);
+PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_LOG_MAX_QP_MCG, 0x60, 23, 16);
+PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_NUM_RSVD_MCGS, 0x60, 11, 8);
 PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_LOG_MAX_MCG, 0x60, 7, 0);
 PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_NUM_RSVD_PDS, 0x64, 31, 28);
+PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_LOG_MAX_PD, 0x64, 21, 16);
+PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_NUM_RSVD_RDDS, 0x64, 15, 12);
+PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_LOG_MAX_RDDS, 0x64, 5, 0);
+PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_EEC_ENTRY_SZ, 0x80, 31, 16);
 PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_QPC_ENTRY_SZ, 0x80, 15, 0);
+PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_EEEC_ENTRY_SZ, 0x84, 31, 16);
+PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_EQPC_ENTRY_SZ, 0x84, 15, 0);
 PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_EQC_ENTRY_SZ, 0x88, 31, 16);
 PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_CQC_ENTRY_SZ, 0x88, 15, 0);
 PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_SRQ_ENTRY_SZ, 0x8c, 31, 16);
-/* Not on Tavor. */
+PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_UAR_SCRATCH_ENTRY_SZ, 0x8c, 15, 0);
 PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_MTT_ENTRY_SZ, 0x90, 31, 16);
 PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_MPT_ENTRY_SZ, 0x90, 15, 0);
+PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_LOG_PBL_SZ, 0x94, 13, 8);
+PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_BMME_FLAGS, 0x94, 7, 0);
+PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_RESD_LKEY, 0x98, 31, 0);
+PRM_FIELD(struct mlxprm_query_dev_lim_st, MLX_LIM_LAMR, 0x9c, 0, 0);
 PRM_FIELD64(struct mlxprm_query_dev_lim_st, MLX_LIM_MAX_ICM_SIZE, 0xa0);
 
 PRM_LAYOUT(mlxprm_query_adapter_st, 0x100);
@@ -88,13 +117,16 @@ PRM_FIELD64(struct mlxprm_qpcbaseaddr_st, MLX_BASES_RDB_BASE_ADDR, 0x70);
 
 PRM_LAYOUT(mlxprm_multicastparam_st, 0x20);
 PRM_FIELD64(struct mlxprm_multicastparam_st, MLX_MC_BASE_ADDR, 0x00);
-PRM_FIELD(struct mlxprm_multicastparam_st, MLX_MC_LOG_MC_TABLE_ENTRY_SZ, 0x10, 4, 0);
+PRM_FIELD(struct mlxprm_multicastparam_st, MLX_MC_LOG_MC_TABLE_ENTRY_SZ, 0x10, 15,
+	  0); /* Hermon has five bits */
 PRM_FIELD(struct mlxprm_multicastparam_st, MLX_MC_TABLE_HASH_SZ, 0x14, 16,
 	  0); /* Hermon takes its logarithm */
+PRM_FIELD(struct mlxprm_multicastparam_st, MLX_MC_HASH_FN, 0x18, 26, 24);
 PRM_FIELD(struct mlxprm_multicastparam_st, MLX_MC_LOG_MC_TABLE_SZ, 0x18, 4, 0);
 
 PRM_LAYOUT(mlxprm_tptparams_st, 0x20);
 PRM_FIELD64(struct mlxprm_tptparams_st, MLX_TPT_MPT_BASE_ADR, 0x00);
+PRM_FIELD(struct mlxprm_tptparams_st, MLX_TPT_PFTO, 0x08, 12, 8);
 PRM_FIELD(struct mlxprm_tptparams_st, MLX_TPT_LOG_MPT_SZ, 0x08, 5, 0);
 PRM_FIELD64(struct mlxprm_tptparams_st, MLX_TPT_MTT_BASE_ADDR, 0x10);
 PRM_FIELD64(struct mlxprm_tptparams_st, MLX_TPT_CMPT_BASE_ADR, 0x18); /* Hermon only */

@@ -2,7 +2,6 @@
 #include <ipxe/format.h>
 #include "card.h"
 
-#define LOG_PAGE_BYTES 12
 #define LOG_MULTICAST_ENTRIES 8 /* a ConnectX-2 wants 128 at least */
 #define MOST_LOG_WQES 15	/* what a QP's context can say */
 #define FEWEST_LOG_WQES 6	/* Hermon's spare sends must leave room */
@@ -25,56 +24,31 @@ int mlx_query_firmware(struct mlx *hca)
 	return 0;
 }
 
-static uint32_t power_of_two(unsigned int log)
-{
-	return 1U << MIN(log, 31);
-}
-
-static void set_resource(struct mlx_resource *resource, unsigned int log_reserved,
-			 unsigned int log_most, unsigned int entry_bytes)
-{
-	*resource = (struct mlx_resource){ power_of_two(log_reserved), power_of_two(log_most),
-					   entry_bytes };
-}
-
 int mlx_query_limits(struct mlx *hca)
 {
-	const struct mlxprm_query_dev_lim_st *lim = hca->reply;
-	struct mlx_limits *limits = &hca->limits;
+	const struct mlxprm_query_dev_lim_st *reply = hca->reply;
+	struct mthca_dev_lim *lim = &hca->dev_lim;
 	int rc = mlx_command(hca, MLX_QUERY_DEV_LIM, 0);
 
 	if (rc)
 		return rc;
-	if (prm_get(lim, MLX_LIM_LOG_PG_SZ) > LOG_PAGE_BYTES)
+	mthca_parse_dev_lim(reply, !hca->family->has_own_memory, lim);
+	if (lim->min_page_sz > PAGE_BYTES)
 		return error_set(-ENODEV, "the card is configured for pages larger than 4 KiB.");
-	*limits = (struct mlx_limits){
-		.eq.entry_bytes = prm_get(lim, MLX_LIM_EQC_ENTRY_SZ),
-		.mcg.most = power_of_two(prm_get(lim, MLX_LIM_LOG_MAX_MCG)),
-		.reserved_uars = prm_get(lim, MLX_LIM_NUM_RSVD_UARS),
-		.uars = power_of_two(prm_get(lim, MLX_LIM_UAR_SZ) + 20 - LOG_PAGE_BYTES),
-		.reserved_pds = prm_get(lim, MLX_LIM_NUM_RSVD_PDS),
-		.log_wqes = prm_get(lim, MLX_LIM_LOG_MAX_QP_SZ),
-		.log_cqes = prm_get(lim, MLX_LIM_LOG_MAX_CQ_SZ),
-		.ports = MIN(prm_get(lim, MLX_LIM_NUM_PORTS), IB_PORTS_MAX),
-		.ack_delay = prm_get(lim, MLX_LIM_LOCAL_CA_ACK_DELAY),
-		.pkeys = 1U << prm_get(lim, MLX_LIM_LOG_MAX_PKEY),
-		.rates = prm_get(lim, MLX_LIM_STAT_RATE_SUPPORT),
-		.send_wqe_bytes = prm_get(lim, MLX_LIM_MAX_DESC_SZ_SQ),
-		.gather_entries = prm_get(lim, MLX_LIM_MAX_SG_SQ),
-		.rc = prm_get(lim, MLX_LIM_RC),
-		.checksum = prm_get(lim, MLX_LIM_IPO_IB_CHECKSUM),
-		.icm_bytes = prm_get64(lim, MLX_LIM_MAX_ICM_SIZE),
+	hca->limits = (struct mlx_limits){
+		.qp = { lim->reserved_qps, lim->max_qps, lim->qpc_entry_sz },
+		.srq = { lim->reserved_srqs, lim->max_srqs, lim->srq_entry_sz },
+		.cq = { lim->reserved_cqs, lim->max_cqs, lim->cqc_entry_sz },
+		.mpt = { lim->reserved_mrws, lim->max_mpts, lim->mpt_entry_sz },
+		.mtt = { lim->reserved_mtts, lim->max_mtt_seg,
+			 prm_get(reply, MLX_LIM_MTT_ENTRY_SZ) },
+		.eq.entry_bytes = lim->eqc_entry_sz,
+		.mcg.most = lim->max_mcgs,
+		.uars = MIN(lim->uar_size / PAGE_BYTES, UINT32_MAX),
+		.ports = MIN(lim->num_ports, IB_PORTS_MAX),
+		.rates = lim->stat_rate_support,
+		.checksum = lim->flags & MTHCA_CAN_CHECKSUM,
 	};
-	set_resource(&limits->qp, prm_get(lim, MLX_LIM_LOG2_RSVD_QPS),
-		     prm_get(lim, MLX_LIM_LOG_MAX_QP), prm_get(lim, MLX_LIM_QPC_ENTRY_SZ));
-	set_resource(&limits->srq, prm_get(lim, MLX_LIM_LOG2_RSVD_SRQS),
-		     prm_get(lim, MLX_LIM_LOG_MAX_SRQS), prm_get(lim, MLX_LIM_SRQ_ENTRY_SZ));
-	set_resource(&limits->cq, prm_get(lim, MLX_LIM_LOG2_RSVD_CQS),
-		     prm_get(lim, MLX_LIM_LOG_MAX_CQ), prm_get(lim, MLX_LIM_CQC_ENTRY_SZ));
-	set_resource(&limits->mpt, prm_get(lim, MLX_LIM_LOG2_RSVD_MRWS),
-		     prm_get(lim, MLX_LIM_LOG_MAX_MPTS), prm_get(lim, MLX_LIM_MPT_ENTRY_SZ));
-	set_resource(&limits->mtt, prm_get(lim, MLX_LIM_LOG2_RSVD_MTTS), 31,
-		     prm_get(lim, MLX_LIM_MTT_ENTRY_SZ));
 	return 0;
 }
 
@@ -86,19 +60,21 @@ static uint32_t room_above(uint32_t first, uint32_t most)
 /* What the card has too few of, or NULL. */
 static const char *shortage(const struct mlx *hca)
 {
+	const struct mthca_dev_lim *lim = &hca->dev_lim;
 	const struct mlx_limits *limits = &hca->limits;
 
 	if (!limits->ports)
 		return "ports";
 	if (hca->queue_slots < MLX_SPECIAL_QPS + limits->ports || hca->eq.number >= limits->eq.most)
 		return "queues";
-	if (limits->log_wqes < FEWEST_LOG_WQES || limits->log_cqes < FEWEST_LOG_WQES)
+	if (log2_ceil(MIN(lim->max_qp_sz, lim->max_cq_sz)) < FEWEST_LOG_WQES)
 		return "queue entries";
-	if (limits->send_wqe_bytes < 1 << MLX_LOG_SQ_STRIDE ||
-	    limits->gather_entries < MANAGEMENT_GATHERS)
+	if (lim->max_desc_sz < 1 << MLX_LOG_SQ_STRIDE || lim->max_sg < MANAGEMENT_GATHERS)
 		return "segments in a request";
 	if (limits->mpt.reserved >= limits->mpt.most)
 		return "memory regions";
+	if (hca->pd >= lim->max_pds)
+		return "protection domains";
 	if (limits->mcg.most < 2)
 		return "multicast groups";
 	if (hca->uar_page >= MIN(limits->uars, hca->uars.size / PAGE_BYTES))
@@ -108,11 +84,12 @@ static const char *shortage(const struct mlx *hca)
 
 int mlx_apply_limits(struct mlx *hca, uint32_t uar_page)
 {
+	const struct mthca_dev_lim *lim = &hca->dev_lim;
 	struct mlx_limits *limits = &hca->limits;
 
 	hca->uar_page = uar_page;
 	hca->uar = hca->uars.regs + uar_page * PAGE_BYTES;
-	hca->pd = limits->reserved_pds;
+	hca->pd = lim->reserved_pds;
 	hca->eq.number = limits->eq.reserved;
 	hca->first_qpn = align_up(limits->qp.reserved, MLX_SPECIAL_QPS);
 
@@ -129,12 +106,12 @@ int mlx_apply_limits(struct mlx *hca, uint32_t uar_page)
 
 	unsigned int multicast_entries = MIN(limits->mcg.most, 1U << LOG_MULTICAST_ENTRIES);
 	/* No ring may be full to the brim, and a CQ serves two queues. */
-	unsigned int log_depth =
-		MIN(MIN(limits->log_wqes, MOST_LOG_WQES) - 1, limits->log_cqes - 2);
+	unsigned int log_depth = MIN(MIN(log2_ceil(lim->max_qp_sz), MOST_LOG_WQES) - 1,
+				     log2_ceil(lim->max_cq_sz) - 2);
 
 	mlx_size_table(hca, MLX_TABLE_MCG, multicast_entries, sizeof(struct mlxprm_mgm_entry_st));
 	hca->device.limits = (struct ib_limits){
-		.flags = IB_CAN_QP0 | (limits->rc ? IB_CAN_RC : 0) |
+		.flags = IB_CAN_QP0 | (lim->flags & MTHCA_CAN_RC ? IB_CAN_RC : 0) |
 			 (limits->checksum ? IB_CAN_CHECKSUM : 0),
 		.ports = limits->ports,
 		.qps = hca->queue_slots - MLX_SPECIAL_QPS,
@@ -142,10 +119,39 @@ int mlx_apply_limits(struct mlx *hca, uint32_t uar_page)
 		.queue_depth = 1U << log_depth,
 		.cq_depth = 2U << log_depth,
 		.multicast_groups = MIN(multicast_entries / 2, MLX_GROUPS),
-		.pkeys = limits->pkeys,
-		.ack_delay = limits->ack_delay,
+		.pkeys = lim->max_pkeys,
+		.ack_delay = lim->local_ca_ack_delay,
 	};
 	mlx_size_table(hca, MLX_TABLE_QP, hca->first_qpn + hca->queue_slots,
 		       limits->qp.entry_bytes);
 	return 0;
+}
+
+int mlx_query_device(struct ib_device *device, struct ib_device_attr *attr)
+{
+	const struct mlx *hca = mlx_of(device);
+	const struct mthca_dev_lim *lim = &hca->dev_lim;
+
+	*attr = (struct ib_device_attr){
+		.max_mr_size = lim->max_mrw_sz,
+		.page_size_cap = (uint32_t)-lim->min_page_sz,
+		.max_qp = room_above(lim->reserved_qps, lim->max_qps),
+		.max_qp_wr = lim->max_qp_sz,
+		.max_sge = lim->max_sg,
+		.max_cq = room_above(lim->reserved_cqs, lim->max_cqs),
+		.max_cqe = lim->max_cq_sz - 1, /* a full ring would look empty */
+		.max_mr = room_above(lim->reserved_mrws, lim->max_mpts),
+		.max_pd = room_above(lim->reserved_pds, lim->max_pds),
+		.max_qp_rd_atom = lim->max_responder_per_qp,
+		.max_qp_init_rd_atom = lim->max_requester_per_qp,
+		.max_mcast_grp = room_above(lim->reserved_mgms, lim->max_mcgs),
+		.max_mcast_qp_attach = lim->max_qp_per_mcg,
+		.max_msg_sz = 1U << hca->limits.log_message_bytes,
+		.has_atomics = lim->flags & MTHCA_CAN_ATOMICS,
+	};
+	if (lim->flags & MTHCA_CAN_SRQ) {
+		attr->max_srq = room_above(lim->reserved_srqs, lim->max_srqs);
+		attr->max_srq_wr = lim->max_srq_sz;
+	}
+	return ib_query_node_by_smp(device, attr);
 }

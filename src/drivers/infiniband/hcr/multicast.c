@@ -72,6 +72,14 @@ int mlx_attach_multicast(struct ib_qp *verbs, const struct ib_gid *mgid)
 
 	if (!group)
 		return error_set(-ENOSPC, "the card has no room for another multicast group.");
+
+	unsigned int others = 0;
+
+	for (unsigned int slot = 0; slot < MLX_QUEUES; slot++)
+		others += slot != qp->slot && group->members >> slot & 1;
+	if (others >= hca->dev_lim.max_qp_per_mcg)
+		return error_set(-ENOSPC,
+				 "the card has no room for another member of a multicast group.");
 	memcpy(mlx_mailbox(hca), mgid, sizeof(*mgid));
 
 	int rc = mlx_command(hca, MLX_MGID_HASH, 0);

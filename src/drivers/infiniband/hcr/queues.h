@@ -93,6 +93,8 @@ static inline void mlx_clear_records(const struct mlx *hca, unsigned int low, un
 
 /* segments.c: the parts of a request that all families write alike. The targets are zeroed. */
 void mlx_write_path(void *path, const struct ib_port *port, const struct ib_address *address);
+/* The family's code for the rate that a send to this address must not exceed. */
+uint8_t mlx_static_rate(const struct ib_port *port, const struct ib_address *address);
 void mlx_write_address_vector(struct mlxprm_ud_address_vector_st *vector, const struct mlx_qp *qp,
 			      const struct ib_address *address);
 void mlx_write_destination(struct mlxprm_wqe_segment_ud_st *segment, const struct ib_send *send);

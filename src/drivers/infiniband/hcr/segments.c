@@ -3,11 +3,14 @@
 
 #define ICRC_BYTES 4
 
+uint8_t mlx_static_rate(const struct ib_port *port, const struct ib_address *address)
+{
+	return address->rate ? mlx_of(port->device)->family->static_rate(port, address->rate) : 0;
+}
+
 void mlx_write_path(void *path, const struct ib_port *port, const struct ib_address *address)
 {
 	struct mlxprm_ud_address_vector_st *vector = path;
-	uint8_t rate =
-		address->rate ? mlx_of(port->device)->family->static_rate(port, address->rate) : 0;
 	uint32_t route = 0;
 
 	prm_put(vector, MLX_AV_RLID,
@@ -15,7 +18,7 @@ void mlx_write_path(void *path, const struct ib_port *port, const struct ib_addr
 			prm_bits(MLX_AV_MY_LID_PATH_BITS, address->source_path_bits) |
 			prm_bits(MLX_AV_RLID, address->dlid));
 	prm_put(vector, MLX_AV_MAX_STAT_RATE,
-		prm_bits(MLX_AV_MAX_STAT_RATE, rate) |
+		prm_bits(MLX_AV_MAX_STAT_RATE, mlx_static_rate(port, address)) |
 			prm_bits(MLX_AV_HOP_LIMIT, address->has_grh ? address->hop_limit : 0));
 	if (address->has_grh) {
 		route = prm_bits(MLX_AV_TCLASS, address->traffic_class) |

@@ -1,8 +1,10 @@
 /* What a card says that it can hold, and the context tables and memory that it gets for that. */
 #pragma once
 
-#include "layouts.h"
+#include "dev_lim.h"
 
+struct ib_device;
+struct ib_device_attr;
 struct mlx;
 
 /* A kind of object that lives in a table. */
@@ -12,20 +14,15 @@ struct mlx_resource {
 	uint32_t entry_bytes;
 };
 
-/* The answer to QUERY_DEV_LIM, which Hermon's manual calls QUERY_DEV_CAP. */
+/* What we make of the card's struct mthca_dev_lim, and of its family's own fields. */
 struct mlx_limits {
 	struct mlx_resource qp, srq, cq, eq, mpt, mtt, rdb, mcg;
-	struct mlx_resource ee;			      /* not on Hermon */
-	uint16_t eqp_bytes, eee_bytes, scratch_bytes; /* not on Hermon */
-	uint16_t altc_bytes, auxc_bytes, cmpt_bytes;  /* only on Hermon */
-	uint32_t reserved_uars, uars, reserved_pds;
-	uint8_t log_wqes, log_cqes, log_message_bytes;
-	uint8_t ports, mtu, port_widths, data_lanes, ack_delay;
-	uint16_t gids, pkeys;
-	uint16_t send_wqe_bytes, gather_entries;
+	uint16_t altc_bytes, auxc_bytes, cmpt_bytes; /* only on Hermon */
+	uint32_t uars;
+	uint8_t log_message_bytes, ports, mtu;
+	uint16_t gids;
 	uint16_t rates; /* bit n: the family's static rate code n works */
-	bool rc, checksum, port_sensing;
-	uint64_t icm_bytes;
+	bool checksum, port_sensing;
 };
 
 enum mlx_table_id {
@@ -58,6 +55,7 @@ int mlx_query_firmware(struct mlx *hca);
 int mlx_query_limits(struct mlx *hca);
 /* Picks our object numbers once the limits are whole, and refuses a card that is too small. */
 int mlx_apply_limits(struct mlx *hca, uint32_t uar_page);
+int mlx_query_device(struct ib_device *device, struct ib_device_attr *attr);
 
 /* tables.c */
 void mlx_size_table(struct mlx *hca, enum mlx_table_id id, uint32_t entries, uint32_t entry_bytes);

@@ -50,7 +50,7 @@ static int query_limits(struct mlx *hca)
 	uint32_t reserved_eqs = MAX(prm_get(cap, HERMON_CAP_NUM_RSVD_EQS),
 				    1U << prm_get(cap, HERMON_CAP_LOG2_RSVD_EQS));
 
-	limits->eq.reserved = MAX(reserved_eqs, EQS_PER_UAR * limits->reserved_uars);
+	limits->eq.reserved = MAX(reserved_eqs, EQS_PER_UAR * hca->dev_lim.reserved_uars);
 	limits->eq.most = MIN(1U << prm_get(cap, HERMON_CAP_LOG_MAX_EQ), NAMEABLE_EQS);
 	limits->rdb.entry_bytes = prm_get(cap, HERMON_CAP_RDMARDC_ENTRY_SZ);
 	limits->altc_bytes = prm_get(cap, HERMON_CAP_ALTC_ENTRY_SZ);

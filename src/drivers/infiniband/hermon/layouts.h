@@ -84,14 +84,21 @@ PRM_FIELD(struct hermonprm_wqe_segment_ctrl_send_st, HERMON_SEND_TCP_UDP, 0x08, 
 PRM_FIELD(struct hermonprm_wqe_segment_ctrl_send_st, HERMON_SEND_IP, 0x08, 4, 4);
 PRM_FIELD(struct hermonprm_wqe_segment_ctrl_send_st, HERMON_SEND_C, 0x08, 3, 2);
 
+/*
+ * The control segment of a send on QP0 or QP1, with every field. FL forces a loopback, SLR keeps
+ * the SLID of our header, V15 sends on VL 15, and ICRC leaves the packet's last dword as it is.
+ */
 PRM_LAYOUT(hermonprm_wqe_segment_ctrl_mlx_st, 0x10);
 PRM_FIELD(struct hermonprm_wqe_segment_ctrl_mlx_st, HERMON_MLX_OWNER, 0x00, 31, 31);
 PRM_FIELD(struct hermonprm_wqe_segment_ctrl_mlx_st, HERMON_MLX_OPCODE, 0x00, 4, 0);
 PRM_FIELD(struct hermonprm_wqe_segment_ctrl_mlx_st, HERMON_MLX_DS, 0x04, 5, 0);
 PRM_FIELD(struct hermonprm_wqe_segment_ctrl_mlx_st, HERMON_MLX_V15, 0x08, 17, 17);
 PRM_FIELD(struct hermonprm_wqe_segment_ctrl_mlx_st, HERMON_MLX_SLR, 0x08, 16, 16);
+PRM_FIELD(struct hermonprm_wqe_segment_ctrl_mlx_st, HERMON_MLX_MAX_STATRATE, 0x08, 15, 12);
 PRM_FIELD(struct hermonprm_wqe_segment_ctrl_mlx_st, HERMON_MLX_SL, 0x08, 11, 8);
+PRM_FIELD(struct hermonprm_wqe_segment_ctrl_mlx_st, HERMON_MLX_ICRC, 0x08, 4, 4);
 PRM_FIELD(struct hermonprm_wqe_segment_ctrl_mlx_st, HERMON_MLX_C, 0x08, 3, 2);
+PRM_FIELD(struct hermonprm_wqe_segment_ctrl_mlx_st, HERMON_MLX_FL, 0x08, 0, 0);
 PRM_FIELD(struct hermonprm_wqe_segment_ctrl_mlx_st, HERMON_MLX_RLID, 0x0c, 31, 16);
 
 PRM_LAYOUT(hermonprm_completion_queue_entry_st, 0x20);

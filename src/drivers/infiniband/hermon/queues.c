@@ -122,6 +122,7 @@ static void *write_management(const struct ib_qp *verbs, union send_wqe *wqe,
 
 	prm_set(control, HERMON_MLX_V15, verbs->type == IB_QP_SMI);
 	prm_set(control, HERMON_MLX_SLR, send->address->dlid == IB_LID_PERMISSIVE);
+	prm_set(control, HERMON_MLX_MAX_STATRATE, mlx_static_rate(verbs->port, send->address));
 	prm_set(control, HERMON_MLX_SL, send->address->sl);
 	prm_set(control, HERMON_MLX_C, COMPLETION_WANTED);
 	prm_set(control, HERMON_MLX_RLID, send->address->dlid);

@@ -25,6 +25,8 @@ static void write_management(struct mlx_qp *qp, struct infinihost_send_wqe *wqe,
 	prm_put(&wqe->mlx_control, INFINIHOST_MLX_C,
 		prm_bits(INFINIHOST_MLX_V15, qp->verbs->type == IB_QP_SMI) |
 			prm_bits(INFINIHOST_MLX_SLR, address->dlid == IB_LID_PERMISSIVE) |
+			prm_bits(INFINIHOST_MLX_MAX_STATRATE,
+				 mlx_static_rate(qp->verbs->port, address)) |
 			prm_bits(INFINIHOST_MLX_SL, address->sl) | prm_bits(INFINIHOST_MLX_C, 1));
 	prm_put(&wqe->mlx_control, INFINIHOST_MLX_RLID,
 		prm_bits(INFINIHOST_MLX_RLID, address->dlid));

@@ -3,19 +3,6 @@
 
 #include "../prm/prm.h"
 
-PRM_LAYOUT(infinihostprm_query_dev_lim_st, 0x100);
-PRM_FIELD(struct infinihostprm_query_dev_lim_st, INFINIHOST_LIM_LOG2_RSVD_EES, 0x14, 11, 8);
-PRM_FIELD(struct infinihostprm_query_dev_lim_st, INFINIHOST_LIM_NUM_RSVD_EQS, 0x1c, 11, 8);
-PRM_FIELD(struct infinihostprm_query_dev_lim_st, INFINIHOST_LIM_LOG_MAX_EQ, 0x1c, 2, 0);
-PRM_FIELD(struct infinihostprm_query_dev_lim_st, INFINIHOST_LIM_MAX_MTU, 0x34, 15, 12);
-PRM_FIELD(struct infinihostprm_query_dev_lim_st, INFINIHOST_LIM_MAX_PORT_WIDTH, 0x34, 11, 8);
-PRM_FIELD(struct infinihostprm_query_dev_lim_st, INFINIHOST_LIM_MAX_VL, 0x34, 7, 4);
-PRM_FIELD(struct infinihostprm_query_dev_lim_st, INFINIHOST_LIM_LOG_MAX_GID, 0x38, 3, 0);
-PRM_FIELD(struct infinihostprm_query_dev_lim_st, INFINIHOST_LIM_EEC_ENTRY_SZ, 0x80, 31, 16);
-PRM_FIELD(struct infinihostprm_query_dev_lim_st, INFINIHOST_LIM_EEEC_ENTRY_SZ, 0x84, 31, 16);
-PRM_FIELD(struct infinihostprm_query_dev_lim_st, INFINIHOST_LIM_EQPC_ENTRY_SZ, 0x84, 15, 0);
-PRM_FIELD(struct infinihostprm_query_dev_lim_st, INFINIHOST_LIM_UAR_SCRATCH_ENTRY_SZ, 0x8c, 15, 0);
-
 PRM_LAYOUT(infinihostprm_qpcbaseaddr_st, 0x80);
 PRM_FIELD64(struct infinihostprm_qpcbaseaddr_st, INFINIHOST_BASES_EEC_BASE_ADDR, 0x20);
 PRM_FIELD(struct infinihostprm_qpcbaseaddr_st, INFINIHOST_BASES_LOG_NUM_OF_EE, 0x24, 4, 0);
@@ -69,6 +56,7 @@ PRM_FIELD(struct infinihostprm_wqe_segment_ctrl_send_st, INFINIHOST_SEND_ALWAYS1
 PRM_LAYOUT(infinihostprm_wqe_segment_ctrl_mlx_st, 0x08);
 PRM_FIELD(struct infinihostprm_wqe_segment_ctrl_mlx_st, INFINIHOST_MLX_V15, 0x00, 17, 17);
 PRM_FIELD(struct infinihostprm_wqe_segment_ctrl_mlx_st, INFINIHOST_MLX_SLR, 0x00, 16, 16);
+PRM_FIELD(struct infinihostprm_wqe_segment_ctrl_mlx_st, INFINIHOST_MLX_MAX_STATRATE, 0x00, 15, 12);
 PRM_FIELD(struct infinihostprm_wqe_segment_ctrl_mlx_st, INFINIHOST_MLX_SL, 0x00, 11, 8);
 PRM_FIELD(struct infinihostprm_wqe_segment_ctrl_mlx_st, INFINIHOST_MLX_C, 0x00, 3, 3);
 PRM_FIELD(struct infinihostprm_wqe_segment_ctrl_mlx_st, INFINIHOST_MLX_RLID, 0x04, 31, 16);

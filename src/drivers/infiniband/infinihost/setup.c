@@ -12,32 +12,22 @@
 
 int infinihost_query_limits(struct mlx *hca)
 {
-	const struct infinihostprm_query_dev_lim_st *lim = hca->reply;
+	const struct mthca_dev_lim *lim = &hca->dev_lim;
 	struct mlx_limits *limits = &hca->limits;
 	int rc = mlx_query_limits(hca);
 
 	if (rc)
 		return rc;
-
-	unsigned int reserved_eqs = prm_get(lim, INFINIHOST_LIM_NUM_RSVD_EQS);
-
-	limits->eq.most = 1U << prm_get(lim, INFINIHOST_LIM_LOG_MAX_EQ);
-	/* A count by the manual, a logarithm to Linux. Stay clear of both while that is possible.
-	 */
-	limits->eq.reserved =
-		1U << reserved_eqs < limits->eq.most ? 1U << reserved_eqs : reserved_eqs;
-	limits->ee.reserved = 1U << prm_get(lim, INFINIHOST_LIM_LOG2_RSVD_EES);
-	limits->ee.entry_bytes = prm_get(lim, INFINIHOST_LIM_EEC_ENTRY_SZ);
-	limits->eee_bytes = prm_get(lim, INFINIHOST_LIM_EEEC_ENTRY_SZ);
-	limits->eqp_bytes = prm_get(lim, INFINIHOST_LIM_EQPC_ENTRY_SZ);
-	limits->scratch_bytes = prm_get(lim, INFINIHOST_LIM_UAR_SCRATCH_ENTRY_SZ);
+	limits->eq.most = lim->max_eqs;
+	/* A count by the manual, a logarithm to Linux. Stay clear of both if that is possible. */
+	limits->eq.reserved = 1U << lim->reserved_eqs;
+	if (limits->eq.reserved >= lim->max_eqs)
+		limits->eq.reserved = lim->reserved_eqs;
 	limits->rdb.entry_bytes = RDB_ENTRY_BYTES;
 	limits->log_message_bytes = LOG_MESSAGE_BYTES;
 	/* An address vector cannot ask for a longer datagram. */
-	limits->mtu = MIN(prm_get(lim, INFINIHOST_LIM_MAX_MTU), IB_MTU_2048);
-	limits->port_widths = prm_get(lim, INFINIHOST_LIM_MAX_PORT_WIDTH);
-	limits->data_lanes = prm_get(lim, INFINIHOST_LIM_MAX_VL);
-	limits->gids = MIN(1U << prm_get(lim, INFINIHOST_LIM_LOG_MAX_GID), MOST_GIDS);
+	limits->mtu = MIN(lim->max_mtu, IB_MTU_2048);
+	limits->gids = MIN(lim->max_gids, MOST_GIDS);
 	if (!limits->rates)
 		limits->rates = RATES_OF_OLD_FIRMWARE;
 	return 0;
@@ -45,18 +35,19 @@ int infinihost_query_limits(struct mlx *hca)
 
 int infinihost_apply_limits(struct mlx *hca)
 {
+	const struct mthca_dev_lim *lim = &hca->dev_lim;
 	const struct mlx_limits *limits = &hca->limits;
 	/* Like Linux, skip the first free page: firmware may take commands through it. */
-	int rc = mlx_apply_limits(hca, limits->reserved_uars + 1);
+	int rc = mlx_apply_limits(hca, lim->reserved_uars + 1);
 
 	if (rc)
 		return rc;
 	mlx_size_table(hca, MLX_TABLE_EQ, limits->eq.most, limits->eq.entry_bytes);
 	mlx_size_table(hca, MLX_TABLE_MTT, limits->mtt.reserved, limits->mtt.entry_bytes);
 	mlx_size_table(hca, MLX_TABLE_EQP, 1U << hca->tables[MLX_TABLE_QP].log_entries,
-		       limits->eqp_bytes);
-	mlx_size_table(hca, MLX_TABLE_EE, limits->ee.reserved, limits->ee.entry_bytes);
-	mlx_size_table(hca, MLX_TABLE_EEE, limits->ee.reserved, limits->eee_bytes);
+		       lim->eqpc_entry_sz);
+	mlx_size_table(hca, MLX_TABLE_EE, lim->reserved_eecs, lim->eec_entry_sz);
+	mlx_size_table(hca, MLX_TABLE_EEE, lim->reserved_eecs, lim->eeec_entry_sz);
 	return 0;
 }
 
@@ -106,10 +97,10 @@ int infinihost_open_port(struct ib_port *port)
 	struct infinihostprm_init_ib_st *init = mlx_mailbox(hca);
 
 	prm_set(init, INFINIHOST_INIT_IB_MTU_CAP, hca->limits.mtu);
-	prm_set(init, INFINIHOST_INIT_IB_PORT_WIDTH_CAP, hca->limits.port_widths);
-	prm_set(init, INFINIHOST_INIT_IB_VL_CAP, hca->limits.data_lanes);
+	prm_set(init, INFINIHOST_INIT_IB_PORT_WIDTH_CAP, hca->dev_lim.max_port_width);
+	prm_set(init, INFINIHOST_INIT_IB_VL_CAP, hca->dev_lim.max_vl);
 	prm_set(init, INFINIHOST_INIT_IB_MAX_GID, hca->limits.gids);
-	prm_set(init, INFINIHOST_INIT_IB_MAX_PKEY, hca->limits.pkeys);
+	prm_set(init, INFINIHOST_INIT_IB_MAX_PKEY, hca->dev_lim.max_pkeys);
 	return mlx_open_port_with(port, MLX_INIT_IB);
 }
 

@@ -4,7 +4,6 @@
  */
 #include "tavor.h"
 
-#define MPT_ENTRY_BYTES 64
 #define MTT_SEGMENT_BYTES 64 /* what INIT_HCA's mtt_segment_size of 0 means */
 
 enum {
@@ -20,10 +19,7 @@ static int query_limits(struct mlx *hca)
 
 	if (rc)
 		return rc;
-	/* Fields that came with Arbel. */
-	hca->limits.checksum = false;
-	hca->limits.mpt.entry_bytes = MPT_ENTRY_BYTES;
-	hca->limits.mtt.entry_bytes = MTT_SEGMENT_BYTES;
+	hca->limits.mtt.entry_bytes = MTT_SEGMENT_BYTES; /* the field came with Arbel */
 	return infinihost_apply_limits(hca);
 }
 
@@ -41,7 +37,8 @@ static int place_tables(struct mlx *hca, uint64_t firmware_start)
 	if (rc)
 		return rc;
 	/* Tavor cannot be told to use only some of its UARs. */
-	mlx_size_table(hca, MLX_TABLE_UAR_SCRATCH, hca->limits.uars, hca->limits.scratch_bytes);
+	mlx_size_table(hca, MLX_TABLE_UAR_SCRATCH, hca->limits.uars,
+		       hca->dev_lim.uar_scratch_entry_sz);
 	if (start + mlx_place_tables(hca, start) > firmware_start)
 		return error_set(-ENODEV, "the card has too little memory for its tables.");
 	return 0;
@@ -102,6 +99,7 @@ static const struct mlx_family tavor = {
 	.member_flags = INFINIHOST_MEMBER_VALID,
 	.log_rq_stride = INFINIHOST_LOG_RQ_STRIDE,
 	.repeats_source_lid = true,
+	.has_own_memory = true,
 	.sleeps_after_reset = true,
 };
 
