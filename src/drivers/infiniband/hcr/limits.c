@@ -46,6 +46,7 @@ int mlx_query_limits(struct mlx *hca)
 		.mcg.most = lim->max_mcgs,
 		.uars = MIN(lim->uar_size / PAGE_BYTES, UINT32_MAX),
 		.ports = MIN(lim->num_ports, IB_PORTS_MAX),
+		.segments = lim->max_sg,
 		.rates = lim->stat_rate_support,
 		.checksum = lim->flags & MTHCA_CAN_CHECKSUM,
 	};
@@ -137,7 +138,7 @@ int mlx_query_device(struct ib_device *device, struct ib_device_attr *attr)
 		.page_size_cap = (uint32_t)-lim->min_page_sz,
 		.max_qp = room_above(lim->reserved_qps, lim->max_qps),
 		.max_qp_wr = lim->max_qp_sz,
-		.max_sge = lim->max_sg,
+		.max_sge = hca->limits.segments,
 		.max_cq = room_above(lim->reserved_cqs, lim->max_cqs),
 		.max_cqe = lim->max_cq_sz - 1, /* a full ring would look empty */
 		.max_mr = room_above(lim->reserved_mrws, lim->max_mpts),

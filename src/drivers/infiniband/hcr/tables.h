@@ -20,6 +20,7 @@ struct mlx_limits {
 	uint16_t altc_bytes, auxc_bytes, cmpt_bytes; /* only on Hermon */
 	uint32_t uars;
 	uint8_t log_message_bytes, ports, mtu;
+	uint8_t segments; /* of data, in a request of any kind */
 	uint16_t gids;
 	uint16_t rates; /* bit n: the family's static rate code n works */
 	bool checksum, port_sensing;

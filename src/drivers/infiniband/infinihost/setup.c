@@ -28,6 +28,11 @@ int infinihost_query_limits(struct mlx *hca)
 	/* An address vector cannot ask for a longer datagram. */
 	limits->mtu = MIN(lim->max_mtu, IB_MTU_2048);
 	limits->gids = MIN(lim->max_gids, MOST_GIDS);
+	/* A datagram's request has the longest head. */
+	size_t head_bytes = MIN(offsetof(struct infinihost_send_wqe, ud_data), lim->max_desc_sz);
+
+	limits->segments = MIN(lim->max_sg, (lim->max_desc_sz - head_bytes) /
+						    sizeof(struct mlxprm_wqe_segment_data_ptr_st));
 	if (!limits->rates)
 		limits->rates = RATES_OF_OLD_FIRMWARE;
 	return 0;
