@@ -6,6 +6,7 @@ A head costs many seconds to boot, so each test checks many things.
 import contextlib
 import re
 
+import devinfo
 import pytest
 from capture import assert_well_formed, decode
 from harness import DEFAULT_GUID, debian, demo
@@ -54,6 +55,7 @@ def assert_diagnostics_work(run, hca, address):
 
 @pytest.mark.parametrize("hca", CARDS)
 def test_boot_diagnostics_handover_and_warm_reboot(lab, hca):
+    figures = devinfo.run(lab, hca, "--guid", devinfo.GUID)
     digest = lab.root.random_file("data", 200_000)
     lab.root.link("generic", debian.kernel())
     guest.Initrd(programs=False).write(lab.root.write("node.img", b""), {"RUN": (
@@ -70,6 +72,7 @@ def test_boot_diagnostics_handover_and_warm_reboot(lab, hca):
         address = run.match[1]
         run.expect("sitting in the firmware")
         assert_diagnostics_work(run, hca, address)
+        devinfo.assert_agrees_with_linux(figures, run.on_head("ibv_devinfo -v"))
         assert_head_is_content(run)
         assert run.stats()["node0.hca0.rules_waived"] == 0
 
