@@ -21,7 +21,7 @@
 #include "fabric/fabric.h"
 #include "hca/hca.h"
 
-#define RIG_CARDS_MAX 6
+#define RIG_CARDS_MAX 8
 
 struct rig_card {
 	struct host_device device;

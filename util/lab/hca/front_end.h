@@ -72,6 +72,8 @@ struct lab_hca_model {
 /* Counts a command. Returns its zeroed entry in the log, for the front end to fill in. */
 struct lab_hca_command *lab_journal_add(struct lab_hca *hca);
 struct lab_hca_command *lab_journal_newest(struct lab_hca *hca);
+/* For a card that runs several at once. The index is that of lab_hca_command_log(). */
+void lab_journal_set_status(struct lab_hca *hca, uint64_t index, uint8_t status);
 /* Whether the newest command is to fail, and with which status; or never to complete. */
 bool lab_journal_fails(const struct lab_hca *hca, uint8_t *status);
 bool lab_journal_hangs(const struct lab_hca *hca);

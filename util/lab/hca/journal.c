@@ -42,6 +42,12 @@ const struct lab_hca_command *lab_hca_command_log(const struct lab_hca *hca, uin
 	return hca->journal->log[index % LAB_COMMAND_LOG];
 }
 
+void lab_journal_set_status(struct lab_hca *hca, uint64_t index, uint8_t status)
+{
+	if (lab_hca_command_log(hca, index))
+		hca->journal->log[index % LAB_COMMAND_LOG]->status = status;
+}
+
 void lab_hca_fail_command(struct lab_hca *hca, unsigned int n, uint8_t status)
 {
 	hca->journal->fail_at = hca->stats.commands + n + 1;

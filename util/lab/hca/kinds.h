@@ -7,7 +7,13 @@
 	KIND(LAB_HCA_CONNECTX3, lab_connectx3_model) \
 	KIND(LAB_HCA_ARBEL, lab_arbel_model)         \
 	KIND(LAB_HCA_SINAI, lab_sinai_model)         \
-	KIND(LAB_HCA_TAVOR, lab_tavor_model)
+	KIND(LAB_HCA_TAVOR, lab_tavor_model)         \
+	KIND(LAB_HCA_CONNECTIB, lab_connectib_model) \
+	KIND(LAB_HCA_CONNECTX4, lab_connectx4_model) \
+	KIND(LAB_HCA_CONNECTX5, lab_connectx5_model) \
+	KIND(LAB_HCA_CONNECTX6, lab_connectx6_model) \
+	KIND(LAB_HCA_CONNECTX7, lab_connectx7_model) \
+	KIND(LAB_HCA_CONNECTX8, lab_connectx8_model)
 
 #define LAB_HCA_ENUMERATE(kind, model) kind,
 

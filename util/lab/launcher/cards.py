@@ -22,5 +22,7 @@ KINDS = {
     "arbel": Kind(("ib_mthca",), "mthca"),
     "sinai": Kind(("ib_mthca",), "mthca"),
     "tavor": Kind(("ib_mthca",), "mthca"),
+    **dict.fromkeys(("connectib", "connectx4", "connectx5", "connectx6", "connectx7", "connectx8"),
+                    Kind(("mlx5_ib",), "mlx5")),
 }
 DEFAULT_KIND = "hermon"

@@ -13,8 +13,12 @@ enum {
 	CAP_POWER = 0x01,
 	CAP_VPD = 0x03,
 	CAP_PCI_X = 0x07,
+	CAP_VENDOR = 0x09,
 	CAP_EXPRESS = 0x10,
 	CAP_MSIX = 0x11,
+	EXPRESS_AT = 0x60,
+	EXPRESS_CAN_RESET = 1 << 28,
+	EXPRESS_RESET_AT = EXPRESS_AT + 9, /* the top bit of device control */
 	VPD_FLAG = 0x8000,
 	MSIX_ENABLE = 0x8000,
 	MSIX_MASK_ALL = 0x4000,
@@ -67,8 +71,8 @@ static void add_express(struct lab_hca *hca, uint8_t at)
 	uint32_t link = 8 << 4 | generation; /* eight lanes */
 
 	add_capability(pci, CAP_EXPRESS, at);
-	define(pci, at + 0x02, 2, generation, 0);
-	define(pci, at + 0x04, 4, 0x8001, 0);	   /* device capabilities */
+	define(pci, at + 0x02, 2, lab_least(generation, 2), 0); /* the capability's version */
+	define(pci, at + 0x04, 4, 0x8001 | (pci->shape.reset_function ? EXPRESS_CAN_RESET : 0), 0);
 	define(pci, at + 0x08, 2, 0x2000, 0x7fff); /* device control */
 	define(pci, at + 0x0c, 4, link, 0);
 	define(pci, at + 0x10, 2, 0, 0x00cb); /* link control */
@@ -86,7 +90,7 @@ static void add_capabilities(struct lab_hca *hca)
 		add_capability(pci, CAP_POWER, 0x40);
 		define(pci, 0x42, 2, 3, 0);
 		define(pci, 0x44, 2, 0x0008, 0x0003);
-		add_express(hca, 0x60);
+		add_express(hca, EXPRESS_AT);
 	}
 	add_capability(pci, CAP_VPD, pci->shape.vpd_at);
 	define(pci, pci->shape.vpd_at + 2, 2, 0, 0xffff);
@@ -97,6 +101,10 @@ static void add_capabilities(struct lab_hca *hca)
 	define(pci, pci->shape.msix_at + 8, 4, pci->shape.pending_at, 0);
 	for (uint32_t vector = 0; vector < pci->shape.vectors; vector++)
 		pci->table[vector][MASKED] = 1;
+	if (pci->shape.vendor.bytes) {
+		add_capability(pci, CAP_VENDOR, pci->shape.vendor.at);
+		define(pci, pci->shape.vendor.at + 2, 1, pci->shape.vendor.bytes, 0);
+	}
 }
 
 void lab_hca_pci_init(struct lab_hca *hca, struct lab_pci *pci, const struct lab_pci_shape *shape)
@@ -225,11 +233,39 @@ static void serve_vpd(struct lab_pci *pci)
 	capability[3] ^= VPD_FLAG >> 8;
 }
 
+static bool is_vendors(const struct lab_pci *pci, unsigned int offset)
+{
+	return offset >= pci->shape.vendor.at + 4u &&
+	       offset < pci->shape.vendor.at + pci->shape.vendor.bytes;
+}
+
+static uint32_t low_bytes(unsigned int len)
+{
+	return UINT32_MAX >> (32 - 8 * len);
+}
+
+static uint32_t read_vendors(struct lab_hca *hca, unsigned int offset)
+{
+	return hca->pci->shape.vendor.read(hca, (offset & ~3u) - hca->pci->shape.vendor.at);
+}
+
+static void write_vendors(struct lab_hca *hca, unsigned int offset, unsigned int len,
+			  uint32_t value)
+{
+	uint32_t mask = low_bytes(len) << 8 * (offset % 4);
+	uint32_t kept = len < 4 ? read_vendors(hca, offset) & ~mask : 0;
+
+	hca->pci->shape.vendor.write(hca, (offset & ~3u) - hca->pci->shape.vendor.at,
+				     kept | (value << 8 * (offset % 4) & mask));
+}
+
 uint32_t lab_hca_config_read(struct lab_hca *hca, unsigned int offset, unsigned int len)
 {
 	hca->stats.config_accesses++;
 	if (hca->pci->resetting)
-		return UINT32_MAX >> (32 - 8 * len);
+		return low_bytes(len);
+	if (is_vendors(hca->pci, offset))
+		return read_vendors(hca, offset) >> 8 * (offset % 4) & low_bytes(len);
 	return offset + len <= sizeof(hca->pci->space) ? load(&hca->pci->space[offset], len) : 0;
 }
 
@@ -245,7 +281,15 @@ void lab_hca_config_write(struct lab_hca *hca, unsigned int offset, unsigned int
 			      offset);
 		return;
 	}
+	if (is_vendors(pci, offset)) {
+		write_vendors(hca, offset, len, value);
+		return;
+	}
 	for (unsigned int at = offset; at < offset + len && at < sizeof(pci->space); at++) {
+		if (at == EXPRESS_RESET_AT && (value & 0x80) && pci->shape.reset_function) {
+			pci->shape.reset_function(hca);
+			return;
+		}
 		pci->space[at] ^= (pci->space[at] ^ value) & pci->writable[at];
 		value >>= 8;
 		if (at == pci->shape.vpd_at + 3u)

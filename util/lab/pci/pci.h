@@ -19,6 +19,16 @@ struct lab_pci_shape {
 	uint8_t express_generation;		/* 0 for PCI-X */
 	uint8_t vpd_at, msix_at;		/* the capabilities' offsets */
 	uint32_t vectors, table_at, pending_at; /* MSI-X, in BAR0 */
+
+	/* Starts a function-level reset. NULL if the card offers none. */
+	void (*reset_function)(struct lab_hca *hca);
+	/* A vendor's capability, if it has any bytes. The front end serves all dwords but the
+	 * first. */
+	struct {
+		uint8_t at, bytes;
+		uint32_t (*read)(struct lab_hca *hca, unsigned int offset);
+		void (*write)(struct lab_hca *hca, unsigned int offset, uint32_t value);
+	} vendor;
 };
 
 struct lab_pci {
