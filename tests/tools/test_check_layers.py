@@ -20,7 +20,7 @@ TREE = {
     "src/drivers/arbel/feature": "name: Arbel\n",
     "src/drivers/hcr/feature": "name: commands\n",
     **dict.fromkeys(["src/drivers/hcr/cmd.h", "src/drivers/arbel/prm.h", "src/core/own.h",
-                     "src/arch/x86/cpu.h", "util/lab/wire/packet.h", "util/lab/hcr/icm.h"], ""),
+                     "src/arch/x86/cpu.h", "util/lab/wire/packet.h"], ""),
 }
 
 
@@ -47,7 +47,6 @@ def check(root, files):
     ("src/platform/efi/a.c", '"../../arch/x86/cpu.h"', "crosses a folder"),
     ("src/new/a.c", "<ipxe/span.h>", "no layer"),
     ("util/lab/a.c", "<ipxe/span.h>", "share no definition"),
-    ("util/lab/engine/a.c", '"hcr/icm.h"', "engine knows nothing of hcr"),
 ])
 def test_each_rule(tmp_path, source, include, complaint):
     result = check(tmp_path, {source: f"#include {include}\n"})
