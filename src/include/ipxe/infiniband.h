@@ -24,9 +24,6 @@ struct ib_client {
 };
 TABLE_DECLARE(ib_clients, const struct ib_client);
 
-/* The index of the partition in the port's table, as a full member if possible; or -ENOENT. */
-int ib_find_pkey(const struct ib_port *port, uint16_t pkey);
-
 static inline bool ib_same_partition(uint16_t a, uint16_t b)
 {
 	return !((a ^ b) & ~IB_PKEY_FULL);

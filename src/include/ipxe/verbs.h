@@ -76,7 +76,7 @@ struct ib_address {
 	uint8_t sl;
 	uint8_t source_path_bits;
 	uint8_t rate; /* enum ib_rate */
-	bool has_grh; /* if not, the rest is unused */
+	bool has_grh; /* if not, the rest is only for a port that `needs_grh` */
 	uint8_t traffic_class, hop_limit;
 	uint32_t flow_label;
 	struct ib_gid dgid;
@@ -106,8 +106,10 @@ struct ib_port_attr {
 	uint8_t lmc, sm_sl, subnet_timeout, init_type_reply;
 	uint8_t max_mtu, active_mtu, max_vls;
 	uint8_t gids; /* entries in its table */
-	uint8_t width, speed, extended_speed; /* PortInfo's codes; meaningless while down */
-	bool is_fdr10; /* Mellanox's own speed, which PortInfo shows as QDR */
+	/* PortInfo's codes, with 0x10 as the extended speed XDR. Meaningless while down. */
+	uint8_t width, speed, extended_speed;
+	bool is_fdr10;	/* Mellanox's own speed, which PortInfo shows as QDR */
+	bool needs_grh; /* on every packet but QP0's. The driver adds it */
 	uint32_t capabilities;
 	uint16_t bad_pkeys, bad_qkeys;
 	struct ib_gid gid;
@@ -160,6 +162,7 @@ enum ib_qp_type {
 	IB_QP_GSI, /* QP1 */
 	IB_QP_UD,
 	IB_QP_RC,
+	IB_QP_GSI_SENDER, /* a UD one whose packets say that they come from QP1 */
 };
 
 enum ib_qp_state {
@@ -216,7 +219,7 @@ struct ib_qp {
 	struct ib_work_queue send, receive;
 	struct ib_qp_attr attr; /* all that was set so far */
 	uint16_t pkey;		/* what stood at attr.pkey_index when that was set */
-	uint32_t qpn;		/* as on the wire, so 0 and 1 for the special ones */
+	uint32_t qpn;		/* as on the wire, so 0 or 1 for the special ones */
 	void *driver_data;
 };
 
@@ -261,10 +264,11 @@ struct ib_completion {
 enum ib_device_flags {
 	IB_CAN_QP0 = 1 << 0, /* if not, the card's firmware answers the subnet manager */
 	IB_CAN_RC = 1 << 1,
-	IB_CAN_CHECKSUM = 1 << 2,    /* on UD queue pairs, both ways */
-	IB_CAN_VENDOR_SMP = 1 << 3,  /* its firmware takes subnet attributes from 0xff00 up */
-	IB_CAN_REPORT_SETS = 1 << 4, /* events tell all that the subnet manager sets */
-	IB_NEEDS_QP1_LANE = 1 << 5,  /* the headers of QP1 must name the VL of their SL */
+	IB_CAN_CHECKSUM = 1 << 2,      /* on UD queue pairs, both ways */
+	IB_CAN_VENDOR_SMP = 1 << 3,    /* its firmware takes subnet attributes from 0xff00 up */
+	IB_CAN_REPORT_SETS = 1 << 4,   /* events tell all that the subnet manager sets */
+	IB_NEEDS_QP1_LANE = 1 << 5,    /* the headers of QP1 must name the VL of their SL */
+	IB_NEEDS_GSI_SENDERS = 1 << 6, /* QP1 sends only with the P_Key at index 0 */
 };
 
 /* What the driver can give, after the card's reserved objects and its own tables are allowed for.
@@ -303,7 +307,7 @@ struct ib_device_ops {
 	int (*prepare_port)(struct ib_port *port);
 	/* Starts link training. QP1, and QP0 if there is one, are in RTS by then. */
 	int (*open_port)(struct ib_port *port);
-	void (*close_port)(struct ib_port *port);
+	void (*close_port)(struct ib_port *port); /* optional */
 	/* Optional. Fills in zeroed memory. ib_query_node_by_smp gives the first four members. */
 	int (*query_device)(struct ib_device *device, struct ib_device_attr *attr);
 	/* Cards with `process_mad` use ib_query_port_by_smp and ib_query_pkeys_by_smp. */
@@ -393,6 +397,8 @@ void ib_halt(struct ib_device *device);
 /* Clears port->unusable after registration, and opens the port if it never was. */
 int ib_port_became_usable(struct ib_port *port);
 
+/* For a start that failed: puts the card's name and firmware version before the sentence. */
+void ib_name_in_error(const struct ib_device *device, int rc);
 /* Makes the port unusable, giving the sentence of `rc` as the reason. */
 void ib_port_lose(struct ib_port *port, int rc);
 /* What the port-type setting says of a port that can be either. */
@@ -402,6 +408,22 @@ enum ib_port_type ib_chosen_port_type(unsigned int number);
 void ib_debug(struct ib_device *device, const char *pattern, ...) PRINTF_LIKE(2, 3);
 /* The same, and it is kept in device->failed_command. */
 void ib_command_failed(struct ib_device *device, const char *pattern, ...) PRINTF_LIKE(2, 3);
+
+/* No wait for a card is long and silent. */
+struct ib_wait {
+	uint64_t began_us;
+	const char *verb, *object; /* complete "waiting for the card to ..." */
+	bool announced;
+};
+
+/* How long it has lasted. After two seconds, says once what it is for. Needs only `parent`. */
+uint64_t ib_waited_ms(const struct ib_device *device, struct ib_wait *wait);
+void ib_pause(bool may_yield); /* a millisecond */
+/* For a driver that waits as it starts its card: Ctrl-C, or the card is no longer wanted. */
+bool ib_start_is_called_off(const struct ib_device *device);
+
+/* The index of the partition in the port's table, as a full member if possible; or -ENOENT. */
+int ib_find_pkey(const struct ib_port *port, uint16_t pkey);
 
 /* These only take note, so any operation may call them. */
 void ib_port_changed(struct ib_port *port);

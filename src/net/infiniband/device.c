@@ -17,7 +17,7 @@ struct list ib_devices = LIST_INIT(ib_devices);
 static void stop_port(struct ib_port *port)
 {
 	mad_close(port);
-	if (port->manager->port_is_open)
+	if (port->manager->port_is_open && port->device->ops->close_port)
 		port->device->ops->close_port(port);
 	port->manager->port_is_open = false;
 	port->attr.state = IB_PORT_DOWN;
@@ -29,6 +29,12 @@ static void stop_ports(struct ib_device *device)
 		if (port->manager)
 			stop_port(port);
 	device->running = false;
+}
+
+void ib_name_in_error(const struct ib_device *device, int rc)
+{
+	error_prefix(rc, "%s (%s%s%s)", device->parent->name, device->model,
+		     *device->firmware_version ? ", firmware " : "", device->firmware_version);
 }
 
 void ib_port_lose(struct ib_port *port, int rc)

@@ -9,43 +9,77 @@
 #define FIRST_TIMEOUT_MS 250
 #define MOST_DOUBLINGS 4
 #define BATCH 8
+#define ADMINISTRATOR_GUID 0x0200000000000002 /* well known, whichever port it runs on */
 
-static int open_channel(struct ib_port *port, enum ib_qp_type type)
+#define for_each_channel(port)                                                            \
+	for (struct ib_channel *channel = (port)->manager->channels;                      \
+	     channel < (port)->manager->channels + ARRAY_SIZE((port)->manager->channels); \
+	     channel++)
+
+static int open_channel(struct ib_port *port, struct ib_channel *channel, enum ib_qp_type type,
+			uint16_t pkey_index)
 {
 	static const struct ib_channel_shape shape = { .send_depth = 32,
 						       .receive_depth = 32,
 						       .send_bytes = IB_MAD_BYTES,
 						       .receive_bytes =
 							       IB_GRH_BYTES + IB_MAD_BYTES };
-	struct ib_channel *channel = &port->manager->channels[type];
 
 	int rc = ib_channel_open(channel, port, type, &shape);
 	if (!rc)
-		rc = ib_start_datagram_qp(channel->qp, 0, type == IB_QP_GSI ? IB_QKEY_GSI : 0);
-	if (!rc)
+		rc = ib_start_datagram_qp(channel->qp, pkey_index,
+					  type == IB_QP_SMI ? 0 : IB_QKEY_GSI);
+	if (rc)
+		ib_channel_close(channel);
+	else if (type != IB_QP_GSI_SENDER)
 		ib_channel_refill(channel);
 	return rc;
+}
+
+static int open_special(struct ib_port *port, enum ib_qp_type type)
+{
+	return open_channel(port, &port->manager->channels[type], type, 0);
+}
+
+/* The one that sends in QP1's name with that P_Key. It is closed if it could not be had. */
+static struct ib_channel *find_sender(struct ib_port *port, uint16_t pkey_index)
+{
+	struct ib_manager *manager = port->manager;
+	struct ib_channel *senders = manager->channels + MAD_FIRST_SENDER, *sender;
+
+	for (sender = senders; sender < senders + MAD_SENDERS; sender++)
+		if (sender->qp && sender->qp->attr.pkey_index == pkey_index &&
+		    !ib_qp_has_old_pkey(sender->qp))
+			return sender;
+	sender = &senders[manager->senders_opened++ % MAD_SENDERS];
+	ib_channel_close(sender);
+	open_channel(port, sender, IB_QP_GSI_SENDER, pkey_index);
+	return sender;
 }
 
 /* The caller closes after a failure too. */
 int mad_open(struct ib_port *port)
 {
-	int rc = port->device->limits.flags & IB_CAN_QP0 ? open_channel(port, IB_QP_SMI) : 0;
+	int rc = port->device->limits.flags & IB_CAN_QP0 ? open_special(port, IB_QP_SMI) : 0;
 
-	return rc ? rc : open_channel(port, IB_QP_GSI);
+	return rc ? rc : open_special(port, IB_QP_GSI);
 }
 
 void mad_close(struct ib_port *port)
 {
-	ib_channel_close(&port->manager->channels[IB_QP_GSI]);
-	ib_channel_close(&port->manager->channels[IB_QP_SMI]);
+	for_each_channel(port) ib_channel_close(channel);
 }
 
 bool mad_is_sending(const struct ib_port *port)
 {
-	const struct ib_qp *qp = port->manager->channels[IB_QP_GSI].qp;
+	for_each_channel(port)
+	{
+		const struct ib_qp *qp = channel->qp;
 
-	return qp && qp->send.completed != qp->send.posted;
+		if (qp && qp->type != IB_QP_SMI && qp->send.completed != qp->send.posted)
+			return true;
+	}
+	return false;
 }
 
 static enum ib_qp_type qp_of_class(uint8_t class)
@@ -74,12 +108,17 @@ void mad_send(struct ib_port *port, const uint8_t *mad, const struct mad_peer *t
 	struct ib_channel *channel = &port->manager->channels[type];
 	int default_index = ib_find_pkey(port, IB_PKEY_DEFAULT);
 	struct mad_peer manager = { .address = { .dlid = port->attr.sm_lid,
-						 .sl = port->attr.sm_sl },
+						 .sl = port->attr.sm_sl,
+						 .dgid = port->attr.gid },
 				    .qpn = type == IB_QP_GSI,
 				    .pkey_index = MAX(default_index, 0) };
 
+	store_be64(manager.address.dgid.bytes + 8, ADMINISTRATOR_GUID);
 	if (!to)
 		to = &manager;
+	if (type == IB_QP_GSI && to->pkey_index && channel->qp &&
+	    port->device->limits.flags & IB_NEEDS_GSI_SENDERS)
+		channel = find_sender(port, to->pkey_index);
 
 	struct ib_send send = { .len = IB_MAD_BYTES,
 				.address = &to->address,
@@ -211,24 +250,27 @@ static void receive(struct ib_port *port, enum ib_qp_type type, const struct ib_
 		mad_send(port, mad, &peer);
 }
 
-static bool poll_channel(struct ib_port *port, enum ib_qp_type type)
+static bool poll_channel(struct ib_port *port, struct ib_channel *channel)
 {
-	struct ib_channel *channel = &port->manager->channels[type];
 	struct ib_completion done[BATCH];
 	unsigned int count = channel->qp ? ib_poll(channel->qp, done, BATCH) : 0;
 
 	if (!count)
 		return false;
+
+	enum ib_qp_type type = channel->qp->type;
+
 	for (unsigned int i = 0; i < count; i++)
 		if (!done[i].is_send && done[i].status == IB_STATUS_OK)
 			receive(port, type, &done[i]);
-	ib_channel_refill(channel);
+	if (type != IB_QP_GSI_SENDER)
+		ib_channel_refill(channel);
 
 	/* Anyone can cause this, with a packet that is longer than a management datagram. */
 	if (channel->qp->attr.state == IB_QP_ERROR) {
 		port->mads.dropped++;
 		ib_channel_close(channel);
-		if (open_channel(port, type) && !port->device->failure)
+		if (type != IB_QP_GSI_SENDER && open_special(port, type) && !port->device->failure)
 			ib_device_failed(port->device, "lost a management queue");
 	}
 	return true;
@@ -236,7 +278,8 @@ static bool poll_channel(struct ib_port *port, enum ib_qp_type type)
 
 bool mad_poll(struct ib_port *port)
 {
-	bool busy = poll_channel(port, IB_QP_SMI);
+	bool busy = false;
 
-	return poll_channel(port, IB_QP_GSI) || busy;
+	for_each_channel(port) busy |= poll_channel(port, channel);
+	return busy;
 }

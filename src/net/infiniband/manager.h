@@ -38,9 +38,14 @@ enum smp_attribute {
 #define PORT_INFO_REREGISTER_AT 51
 #define PORT_INFO_REREGISTER 0x80
 
+#define MAD_FIRST_SENDER 2
+#define MAD_SENDERS 4 /* one for each partition that is in use at a time */
+
 /* The management side of a usable port. It outlasts a restart of the card. */
 struct ib_manager {
-	struct ib_channel channels[2]; /* QP0 and QP1 */
+	/* QP0, QP1, and those of IB_NEEDS_GSI_SENDERS, which are opened as they are wanted. */
+	struct ib_channel channels[MAD_FIRST_SENDER + MAD_SENDERS];
+	uint8_t senders_opened;
 	struct list requests;
 	bool port_is_open;
 	deadline_t next_query;

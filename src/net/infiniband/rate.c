@@ -2,13 +2,14 @@
 #include <ipxe/infiniband.h>
 
 #define FIRST_EXTENDED_SPEED 3
-#define FDR10 7
+#define FDR10 8
 
 static const struct speed {
 	char name[6];
 	uint16_t tenths; /* of a Gb/s, on one lane */
-} speeds[] = { { "SDR", 25 },  { "DDR", 50 },  { "QDR", 100 },	{ "FDR", 140 },
-	       { "EDR", 250 }, { "HDR", 500 }, { "NDR", 1000 }, [FDR10] = { "FDR10", 100 } };
+} speeds[] = { { "SDR", 25 },	{ "DDR", 50 },	 { "QDR", 100 },
+	       { "FDR", 140 },	{ "EDR", 250 },	 { "HDR", 500 },
+	       { "NDR", 1000 }, { "XDR", 2000 }, [FDR10] = { "FDR10", 100 } };
 
 /* In PortInfo each width and each speed is one bit. These two give 0 or NULL for an unknown one. */
 static unsigned int lanes_of(const struct ib_port_attr *attr)
@@ -22,7 +23,8 @@ static unsigned int lanes_of(const struct ib_port_attr *attr)
 static const struct speed *speed_of(const struct ib_port_attr *attr)
 {
 	if (attr->extended_speed)
-		return &speeds[FIRST_EXTENDED_SPEED + log2_floor((attr->extended_speed & 0xf) | 1)];
+		return &speeds[FIRST_EXTENDED_SPEED +
+			       log2_floor((attr->extended_speed & 0x1f) | 1)];
 	if (!attr->speed || attr->speed >= 1 << FIRST_EXTENDED_SPEED)
 		return NULL;
 	return &speeds[attr->is_fdr10 ? FDR10 : log2_floor(attr->speed)];

@@ -145,7 +145,7 @@ int ib_create_qp(struct ib_port *port, enum ib_qp_type type, unsigned int send_d
 	struct ib_qp *qp = &both->qp;
 	qp->port = port;
 	qp->type = type;
-	qp->qpn = type == IB_QP_GSI;
+	qp->qpn = type == IB_QP_GSI || type == IB_QP_GSI_SENDER;
 	qp->send.depth = MIN(send_depth, deepest);
 	qp->receive.depth = MIN(receive_depth, deepest);
 	qp->cq = &both->cq;

@@ -9,7 +9,7 @@ struct fake_card {
 	struct ib_port_attr attr;
 	unsigned int calls, failing_call; /* of the operations that can fail, from 1 */
 	int objects, open_ports, rings;
-	struct ib_qp *newest[IB_QP_RC + 1]; /* by type */
+	struct ib_qp *newest[IB_QP_GSI_SENDER + 1]; /* by type */
 	/* The latest of each. */
 	unsigned int mask;
 	struct ib_qp_attr modified;

@@ -181,6 +181,56 @@ static void failed_datagram_qp_is_replaced(void **state)
 	assert_int_equal(card.newest[IB_QP_UD]->attr.state, IB_QP_RTS);
 }
 
+static void answer_in_partition(uint16_t pkey_index)
+{
+	uint8_t bytes[IB_GRH_BYTES + IB_MAD_BYTES] = { [IB_GRH_BYTES] = 1, 4, 1, 1 };
+
+	fake_card_receive(card.newest[IB_QP_GSI],
+			  (struct ib_completion){ .slid = 5, .pkey_index = pkey_index },
+			  span_of(bytes, sizeof(bytes)));
+}
+
+static void qp1_that_knows_one_pkey_gets_a_sender_for_each_other(void **state)
+{
+	struct ib_port *port = card.device.ports;
+
+	(void)state;
+	fake_card_init();
+	card.device.limits.flags = IB_NEEDS_GSI_SENDERS;
+	card.device.limits.pkeys = 8;
+	assert_int_equal(ib_register(&card.device), 0);
+	answer_in_partition(0);
+	assert_int_equal(card.newest[IB_QP_GSI]->send.rung, 1);
+	assert_null(card.newest[IB_QP_GSI_SENDER]);
+	for (unsigned int index = 1; index < 8; index++) { /* more than there are senders */
+		answer_in_partition(index);
+		answer_in_partition(index);
+		assert_int_equal(card.newest[IB_QP_GSI_SENDER]->attr.pkey_index, index);
+		assert_int_equal(card.newest[IB_QP_GSI_SENDER]->attr.qkey, IB_QKEY_GSI);
+		assert_int_equal(card.newest[IB_QP_GSI_SENDER]->send.rung, 2);
+	}
+	port->pkeys[7] = 0x8002;
+	answer_in_partition(7);
+	assert_int_equal(card.newest[IB_QP_GSI_SENDER]->pkey, 0x8002);
+
+	card.failing_call = card.calls + 3;
+	answer_in_partition(1);
+	answer_in_partition(8); /* beyond the table */
+	assert_int_equal(port->mads.dropped, 2);
+	answer_in_partition(1);
+	assert_int_equal(card.newest[IB_QP_GSI_SENDER]->attr.pkey_index, 1);
+	assert_int_equal(card.newest[IB_QP_GSI]->send.rung, 1);
+}
+
+/* For a port that must send a GRH with everything. */
+static void the_administrator_is_named_by_its_well_known_gid(void **state)
+{
+	memcpy(card.attr.gid.bytes, "prefix00our GUID", 16);
+	port_event_starts_the_join(state);
+	assert_memory_equal(&card.sent_to.dgid, "prefix00\x02\0\0\0\0\0\0\x02", 16);
+	assert_false(card.sent_to.has_grh);
+}
+
 static void only_the_cards_own_traps_are_forwarded(void **state)
 {
 	static const uint8_t trap[IB_MAD_BYTES] = { 1, 1, 1, 5, [17] = 2, [69] = 144 };
@@ -275,6 +325,8 @@ static void rates_read_as_in_ibstat(void **state)
 	assert_string_equal(ib_rate_text(&attr).text, "40 Gb/s (4X QDR)");
 	attr.extended_speed = 1;
 	assert_string_equal(ib_rate_text(&attr).text, "56 Gb/s (4X FDR)");
+	attr.extended_speed = 0x10;
+	assert_string_equal(ib_rate_text(&attr).text, "800 Gb/s (4X XDR)");
 	attr.width = 0x80;
 	assert_string_equal(ib_rate_text(&attr).text, "unknown");
 	attr.state = IB_PORT_DOWN;
@@ -292,6 +344,9 @@ int main(void)
 		TEST(port_event_starts_the_join),
 		TEST(failed_datagram_qp_is_replaced),
 		cmocka_unit_test_teardown(only_the_cards_own_traps_are_forwarded, teardown),
+		cmocka_unit_test_teardown(qp1_that_knows_one_pkey_gets_a_sender_for_each_other,
+					  teardown),
+		TEST(the_administrator_is_named_by_its_well_known_gid),
 		TEST(port_that_becomes_usable_gets_its_names),
 		TEST(ethernet_port_says_so),
 		TEST(halted_card_is_left_alone),
