@@ -66,6 +66,26 @@ void pci_disable_dma(struct pci_device *pci)
 	change_command(pci, PCI_COMMAND_MASTER, 0);
 }
 
+int pci_enable_registers(struct pci_device *pci)
+{
+	if (change_command(pci, PCI_COMMAND_MASTER, PCI_COMMAND_MEMORY) == UINT16_MAX)
+		return error_set(-EIO, "the card does not answer on the PCI bus. Reseat it.");
+	return 0;
+}
+
+void pci_save_header(struct pci_device *pci, uint32_t header[PCI_HEADER_DWORDS])
+{
+	for (unsigned int i = 0; i < PCI_HEADER_DWORDS; i++)
+		header[i] = pci_config_read(pci, 4 * i, 4);
+}
+
+void pci_restore_header(struct pci_device *pci, const uint32_t header[PCI_HEADER_DWORDS])
+{
+	for (unsigned int i = PCI_CLASS_REVISION / 4; i < PCI_HEADER_DWORDS; i++)
+		pci_config_write(pci, 4 * i, 4, header[i]);
+	pci_config_write(pci, PCI_COMMAND, 2, (uint16_t)header[PCI_COMMAND / 4]);
+}
+
 /* Returns the register's value, and in *mask the bits that take a one. */
 static uint32_t probe_bar(struct pci_device *pci, unsigned int offset, uint32_t *mask)
 {

@@ -8,19 +8,22 @@
 
 struct list pci_devices = LIST_INIT(pci_devices);
 
-static bool bind_driver(struct pci_device *pci, uint16_t device)
+const struct pci_id *pci_match(uint16_t vendor, uint16_t device, uint32_t class_code,
+			       const struct pci_driver **driver)
 {
-	table_for_each(pci_drivers, driver) {
-		for (size_t i = 0; i < driver->id_count; i++) {
-			if (driver->ids[i].vendor == pci->vendor &&
-			    driver->ids[i].device == device) {
-				pci->driver = driver;
-				pci->id = &driver->ids[i];
-				return true;
+	table_for_each(pci_drivers, candidate) {
+		if (candidate->leaves_ethernet && class_code == PCI_CLASS_ETHERNET)
+			continue;
+		for (size_t i = 0; i < candidate->id_count; i++) {
+			const struct pci_id *id = &candidate->ids[i];
+
+			if (id->vendor == vendor && id->device == device) {
+				*driver = candidate;
+				return id;
 			}
 		}
 	}
-	return false;
+	return NULL;
 }
 
 static int start_function(struct device *device)
@@ -88,8 +91,9 @@ struct pci_device *pci_add(uint32_t location, void *platform_data)
 	pci->device = id >> 16;
 	pci->revision = class;
 	pci->class_code = class >> 8;
-	if (!bind_driver(pci, pci->device) && pci->class_code >> 16 != PCI_CLASS_BRIDGE)
-		bind_driver(pci, PCI_ANY_DEVICE);
+	pci->id = pci_match(pci->vendor, pci->device, pci->class_code, &pci->driver);
+	if (!pci->id && pci->class_code >> 16 != PCI_CLASS_BRIDGE)
+		pci->id = pci_match(pci->vendor, PCI_ANY_DEVICE, pci->class_code, &pci->driver);
 	list_append(&pci_devices, &pci->link);
 	if (pci->driver)
 		device_add(&pci->dev);

@@ -37,6 +37,7 @@ struct pci_device {
 	void *driver_data;
 };
 
+#define PCI_CLASS_ETHERNET 0x020000
 #define PCI_ANY_DEVICE 0xffff /* matches only where no driver names the device */
 
 struct pci_id {
@@ -53,8 +54,13 @@ struct pci_driver {
 	int (*start)(struct pci_device *pci);
 	void (*remove)(struct pci_device *pci);
 	void (*halt)(struct pci_device *pci);
+	bool leaves_ethernet; /* a function of that class stays with whoever has it */
 };
 TABLE_DECLARE(pci_drivers, const struct pci_driver);
+
+/* The entry that names this function, with its driver; or NULL. */
+const struct pci_id *pci_match(uint16_t vendor, uint16_t device, uint32_t class_code,
+			       const struct pci_driver **driver);
 
 /* Every function on the bus, bridges included, in the order in which the platform added them. */
 extern struct list pci_devices;
@@ -82,7 +88,14 @@ unsigned int pci_find_capability(struct pci_device *pci, uint8_t id); /* its off
 struct pci_device *pci_parent_bridge(struct pci_device *pci);	      /* or NULL */
 /* Memory decoding and bus mastering on, interrupts off. */
 int pci_enable(struct pci_device *pci);
+/* Memory decoding alone, for a card that earlier firmware may have left running. */
+int pci_enable_registers(struct pci_device *pci);
 void pci_disable_dma(struct pci_device *pci);
+
+/* For a reset that wipes the configuration. Decoding is restored last, after the BARs. */
+#define PCI_HEADER_DWORDS 16
+void pci_save_header(struct pci_device *pci, uint32_t header[PCI_HEADER_DWORDS]);
+void pci_restore_header(struct pci_device *pci, const uint32_t header[PCI_HEADER_DWORDS]);
 
 typedef uint64_t mmio_t; /* the address of a register; only the mmio_ functions may use it */
 
