@@ -56,6 +56,12 @@
 
 #define PRM_INLINE static inline __attribute__((always_inline))
 
+/* In bytes, of the dword that holds the field. */
+PRM_INLINE unsigned int prm_offset(unsigned int field)
+{
+	return field >> 10;
+}
+
 PRM_INLINE uint32_t prm_mask(unsigned int field)
 {
 	return UINT32_MAX >> (31 - (field >> 5 & 31) + (field & 31));

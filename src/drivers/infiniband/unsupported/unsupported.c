@@ -7,21 +7,25 @@
 #define PCI_CLASS_MEMORY 0x05
 
 static const char ethernet_only[] = "ConnectX EN (Ethernet only)";
+static const char virtual_function[] = "virtual function";
 
-/* Ranges of device ids, each with the virtual functions of its card. */
+/* Ranges of device ids. */
 static const struct {
 	uint16_t first, last;
 	const char *name;
 } known[] = {
 	{ 0x1002, 0x1002, "ConnectX-2 virtual function" },
 	{ 0x1004, 0x1004, "ConnectX-3 virtual function" },
-	{ 0x1011, 0x1012, "Connect-IB" },
-	{ 0x1013, 0x1016, "ConnectX-4" },
-	{ 0x1017, 0x101a, "ConnectX-5" },
-	{ 0x101b, 0x101d, "ConnectX-6" },
-	{ 0x101f, 0x101f, "ConnectX-6" },
-	{ 0x1021, 0x1021, "ConnectX-7" },
-	{ 0x1023, 0x1023, "ConnectX-8" },
+	{ 0x1012, 0x1012, virtual_function },
+	{ 0x1014, 0x1014, virtual_function },
+	{ 0x1015, 0x1015, "ConnectX-4 Lx (Ethernet only)" },
+	{ 0x1016, 0x1016, virtual_function },
+	{ 0x1018, 0x1018, virtual_function },
+	{ 0x101a, 0x101a, virtual_function },
+	{ 0x101c, 0x101c, virtual_function },
+	{ 0x101d, 0x101d, "ConnectX-6 Dx (Ethernet only)" },
+	{ 0x101e, 0x101e, virtual_function },
+	{ 0x101f, 0x101f, "ConnectX-6 Lx (Ethernet only)" },
 	{ 0x6368, 0x6372, ethernet_only },
 	{ 0x6750, 0x676e, ethernet_only },
 	{ 0xa2d2, 0xa2df, "BlueField" },
@@ -47,13 +51,21 @@ static int name_card(struct pci_device *pci)
 				 "Burn its firmware with mstflint.",
 				 pci->dev.name, id);
 
+	const struct pci_driver *driver;
+	const struct pci_id *known_id = pci_match(pci->vendor, pci->device, 0, &driver);
+
+	/* A driver knows the id, so it was the class that it turned down. */
+	if (known_id)
+		return error_set(-ENODEV, "%s (%s): " MELLANOX_ETHERNET_FUNCTION, pci->dev.name,
+				 known_id->name);
+
 	int rc = feature_explain_absence("card", span_of_string(id));
 
 	if (rc)
 		return error_prefix(rc, "%s (%s)", pci->dev.name, id);
 	return error_set(-ENODEV,
 			 "%s: this Mellanox %s (%s) is not supported. ibboot drives "
-			 "InfiniBand cards from InfiniHost to ConnectX-3 Pro; for others, use the "
+			 "InfiniBand cards from InfiniHost to ConnectX-8; for others, use the "
 			 "card's own boot ROM.",
 			 pci->dev.name, name_of(pci), id);
 }
