@@ -1,4 +1,5 @@
-/* Random bytes from the CPU. */
+/* Random bytes from the CPU, and timing noise for a CPU that has none. */
+#include <ipxe/entropy.h>
 #include <ipxe/string.h>
 
 #include "cpu.h"
@@ -7,6 +8,8 @@
 #define CPUID_1_ECX_RDRAND (1U << 30)
 #define CPUID_7_EBX_RDSEED (1U << 18)
 #define MAX_ATTEMPTS 100
+#define CHIPSET_STATUS_PORT 0x61 /* every PC has it, and reading it changes nothing */
+#define READS_IN_SAMPLE 8
 
 static bool try_rdseed(uint64_t *value)
 {
@@ -50,3 +53,25 @@ bool x86_cpu_entropy(void *bytes, size_t len)
 	}
 	return true;
 }
+
+/*
+ * Each read leaves the core for the chipset, through clocks that have oscillators or PLLs of their
+ * own, so its duration in the CPU's cycles varies. The work is the same each time, so a machine
+ * without such jitter gives equal samples and fails the health tests.
+ */
+static uint32_t time_chipset_reads(void)
+{
+	uint64_t flags = interrupts_mask();
+	uint64_t start = read_tsc();
+
+	for (int i = 0; i < READS_IN_SAMPLE; i++)
+		inb(CHIPSET_STATUS_PORT);
+
+	uint32_t cycles = read_tsc() - start;
+
+	interrupts_restore(flags);
+	return cycles;
+}
+
+static const struct noise_source chipset_jitter = { time_chipset_reads };
+TABLE_ENTRY(noise_sources, chipset_jitter);
