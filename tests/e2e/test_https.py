@@ -1,11 +1,12 @@
 """HTTPS against real nginx, with a site CA stamped into the image."""
 
-import subprocess
 import time
 
 import pytest
 
-from harness import BUILD, CHECKOUT
+import stamping
+from harness import debian
+from pki import CA, Pki
 
 DAY_S = 86400
 URL = "https://head.lab"
@@ -17,39 +18,26 @@ class Site:
     def __init__(self, lab):
         self.lab = lab
         self.digest = lab.root.random_file("file", 1_000_000)
-        self.issue("root")
-        self.issue("stranger")
-        self.issue("middle", "root")
-
-    def issue(self, name, issuer=None, *more, key="ec -pkeyopt ec_paramgen_curve:P-256", days=900):
-        signer = ["-CA", f"{issuer}.pem", "-CAkey", f"{issuer}.key"] if issuer else []
-        subprocess.run(["openssl", "req", "-x509", "-nodes", "-newkey", *key.split(), *signer,
-                        "-subj", f"/CN={name}", "-days", str(days), "-keyout", f"{name}.key",
-                        "-out", f"{name}.pem", *more],
-                       cwd=self.lab.directory, check=True, capture_output=True)
+        self.pki = Pki(lab.directory)
+        self.pki.issue("root", None, CA)
+        self.pki.issue("stranger", None, CA)
+        self.pki.issue("middle", "root", CA)
 
     def serve(self, extra="", names="DNS:head.lab", **key):
-        self.issue("server", "middle", "-addext", f"subjectAltName={names}", "-addext",
-                   "basicConstraints=CA:false", days=10, **key)
+        self.pki.issue("server", "middle", f"subjectAltName={names}", days=10, **key)
         place = self.lab.directory
-        chain = self.lab.file("chain.pem", "".join((place / f"{name}.pem").read_text()
-                                                   for name in ("server", "middle")))
+        chain = self.pki.bundle("chain.pem", "server", "middle")
         return "--nginx", self.lab.file("nginx.conf", f"""
             listen 443 ssl; ssl_certificate {chain}; ssl_certificate_key {place}/server.key;
             location = /down {{ return 302 http://head.lab/file; }} {extra}""")
 
-    def stamp(self, image, ca="root"):
-        stamped = self.lab.directory / f"stamped-{image}"
-        subprocess.run([CHECKOUT / "util/ibboot-stamp", BUILD / image, "-o", stamped, "--ca",
-                        self.lab.directory / f"{ca}.pem"], check=True)
-        return stamped
+    def stamp(self, image):
+        return stamping.stamp(image, self.lab.directory / f"stamped-{image}",
+                              "--ca", self.lab.directory / "root.pem")
 
     def fetch(self, server, url, ca="root", words=""):
-        """The console of a host node that holds the record of a stamped image."""
-        image = self.stamp("ibboot.lkrn", ca).read_bytes()
-        slot = image[image.index(b"ibboot-stamp-rec"):]
-        record = self.lab.directory / "record"
-        record.write_bytes(slot[:int.from_bytes(slot[20:24], "little")])
+        """The console of a host node that trusts `ca`."""
+        record = stamping.record(self.lab.directory, "--ca", self.lab.directory / f"{ca}.pem")
         fetch = f"imgfetch --sha256 {self.digest} {url}"
         self.lab.root.script(f"{fetch} && {fetch} && echo ACCEPTED ||", "echo the script ended")
         return self.lab.boot("--via", "host", *server, f"--node-args=--record {record} {words}",
@@ -75,13 +63,14 @@ def test_a_good_server_is_accepted(site, settings, url):
     ({}, {"ca": "stranger"}, "from an unknown CA"),
     ({"names": "DNS:other.lab"}, {}, "for another name than head.lab"),
     ({"names": "IP:192.0.2.2"}, {"url": "https://192.0.2.1/file"}, "another name than 192.0.2.1"),
-    ({}, {"words": f"--clock {int(time.time()) + 30 * DAY_S}"}, "certificate expired on"),
+    ({}, {"words": f"--clock {int(time.time()) + 30 * DAY_S}"}, '"server" expired on'),
     ({}, {"words": "--clock 946684800"}, "clock is probably wrong: it says 2000-01-01"),
     # Trust in the server's own certificate skips the chain, and must skip nothing else.
     ({"names": "DNS:other.lab"}, {"ca": "server"}, "for another name than head.lab"),
     ({}, {"ca": "server", "url": "https://192.0.2.1/file"}, "another name than 192.0.2.1"),
     ({}, {"ca": "server", "words": f"--clock {int(time.time()) + 30 * DAY_S}"}, "expired on"),
     ({"key": "rsa:1024", "extra": "ssl_ciphers DEFAULT:@SECLEVEL=0;"}, {}, "too weak"),
+    ({"key": "rsa-pss"}, {}, "not RSA-PSS or Ed25519"),
     ({"extra": "ssl_protocols TLSv1.3;"}, {}, "TLS 1.3 is not supported"),
     ({}, {"url": f"{URL}/down"}, "redirect from HTTPS down to plain HTTP"),
     ({}, {"url": f"{URL}:80/file"}, "does not speak TLS"),
@@ -93,25 +82,66 @@ def test_each_refusal_has_its_own_sentence(site, settings, request_settings, sen
     assert "ACCEPTED" not in console
 
 
-def test_linux_boots_over_https_in_qemu(lab, site):
+@pytest.mark.parametrize("ca", ["middle", "server"])
+def test_trust_may_start_below_the_root(site, ca):
+    assert "ACCEPTED" in site.fetch(site.serve(), f"{URL}/file", ca)
+
+
+@pytest.mark.parametrize("names, outcome", [("DNS:head.lab", "ACCEPTED"),
+                                            ("DNS:other.lab", "another name")])
+def test_a_stamped_server_may_renew_but_gains_no_name(site, names, outcome):
+    site.pki.issue("old", None, f"subjectAltName={names}", subject="/CN=server")
+    assert outcome in site.fetch(site.serve(key_of="old"), f"{URL}/file", "old")
+
+
+@pytest.mark.parametrize("command, outcome", [
+    ("openssl s_server -WWW -accept 4433 -cert server.pem -key server.key -verify 1", "ACCEPTED"),
+    ("openssl s_server -WWW -accept 4433 -cert server.pem -key server.key -Verify 1",
+     "after asking for a client certificate"),
+    ("gnutls-serv -p 4433 --x509certfile server.pem --x509keyfile server.key "
+     "--disable-client-cert --priority NORMAL:%FORCE_ETM:-CIPHER-ALL:+AES-128-CBC",
+     "must allow ECDHE with AES-GCM"),
+], ids=["asks-for-certificate", "demands-certificate", "other-ciphers"])
+def test_what_a_server_demands_is_named(lab, site, command, outcome):
+    site.serve()
+    (lab.directory / "file").symlink_to(lab.root.path / "file")
+    tree = debian.unpack("gnutls-bin")
+    server = ("--wait-port", "tcp:4433", "--exec",
+              f"cd {lab.directory}; PATH=$PATH:/usr/bin:{tree}/usr/bin "
+              f"LD_LIBRARY_PATH={debian.library_path(tree)} exec {command}")
+    assert outcome in site.fetch(server, f"{URL}:4433/file", "middle")
+
+
+@pytest.mark.full
+def test_linux_boots_over_https_on_a_cpu_without_rdrand(lab, site):
     script = (lab.root.path / "demo.ipxe").read_text()
     lab.root.write("boot.ipxe", script.replace("http://${next-server}", URL))
     result = lab.boot("--via", "lkrn", "--firmware", site.stamp("ibboot.lkrn"), *site.serve(),
-                      "--node-args=-cpu max")  # with RDRAND
+                      "--node-args=-cpu SandyBridge")
     assert f"{URL}/vmlinuz" in result.console
     lab.root.assert_booted(result)
 
 
+@pytest.mark.full
 def test_the_legacy_rom_says_that_it_has_no_https(lab):
     lab.root.script(f"imgfetch {URL}/file || echo caught", "shell")
-    assert "HTTPS is not supported by this image" in lab.boot(until="caught").console
+    assert "built without HTTPS" in lab.boot(until="caught").console
 
 
-@pytest.mark.parametrize("devices, outcome", [
-    ("-device virtio-rng-pci", "ACCEPTED"), ("", "needs random numbers")])
-def test_uefi_supplies_entropy_where_the_cpu_has_none(lab, site, devices, outcome):
-    lab.root.script(f"imgfetch --sha256 {site.digest} {URL}/file && echo ACCEPTED ||",
-                    "echo the script ended", "shell")
-    result = lab.boot("--via", "efi", "--firmware", site.stamp("ibboot.efi"), *site.serve(),
-                      f"--node-args=-cpu qemu64,phys-bits=36 {devices}", until="the script ended")
+# With -icount, QEMU's clocks count instructions, so there is no jitter at all.
+NO_JITTER = "-icount 3"
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("via, machine, outcome", [
+    ("lkrn", f"-cpu SandyBridge {NO_JITTER}", "its timing is too regular"),
+    ("lkrn", f"-cpu max {NO_JITTER}", "ACCEPTED"),
+    ("efi", "-cpu SandyBridge,phys-bits=36", "ACCEPTED"),
+    ("efi", f"-cpu SandyBridge,phys-bits=36 {NO_JITTER} -device virtio-rng-pci", "ACCEPTED"),
+], ids=["nothing", "rdrand", "jitter-under-uefi", "generator-of-uefi"])
+def test_keys_come_from_the_source_that_the_machine_has(lab, site, via, machine, outcome):
+    lab.root.script(f"imgfetch {URL}/boot.ipxe && echo ACCEPTED ||", "echo the script ended",
+                    "shell")
+    result = lab.boot("--via", via, "--firmware", site.stamp(f"ibboot.{via}"), *site.serve(),
+                      f"--node-args={machine}", until="the script ended")
     assert outcome in result.console

@@ -1,14 +1,17 @@
 /* A TLS 1.2 client stream, by BearSSL. */
 #include <ipxe/dhcp.h>
+#include <ipxe/entropy.h>
 #include <ipxe/error.h>
 #include <ipxe/memory.h>
 #include <ipxe/platform.h>
 #include <ipxe/string.h>
 #include "../http/stream.h"
-#include "trust.h"
+#include "peer.h"
 
 #define ALERT_HANDSHAKE_FAILURE 40
 #define ALERT_PROTOCOL_VERSION 70
+#define ALERT_INSUFFICIENT_SECURITY 71
+#define ALERT_INTERNAL_ERROR 80
 
 enum operation {
 	START,
@@ -26,7 +29,6 @@ struct room {
 struct tls {
 	struct stream stream;
 	struct tcp *tcp;
-	const char *host;
 	uint8_t seed[32];
 
 	/* One call into the library, and what the engine offers after it. */
@@ -37,7 +39,7 @@ struct tls {
 	int library_error;
 
 	br_ssl_client_context client;
-	struct trust trust;
+	struct tls_peer peer;
 	uint8_t records[BR_SSL_BUFSIZE_BIDI];
 };
 
@@ -52,6 +54,8 @@ static void library_start(struct tls *tls)
 		BR_TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384,
 	};
 	br_ssl_engine_context *engine = &tls->client.eng;
+	const char *host = tls->peer.host;
+	ipv4_t address;
 
 	br_ssl_client_zero(&tls->client);
 	br_ssl_engine_set_versions(engine, BR_TLS12, BR_TLS12);
@@ -66,11 +70,12 @@ static void library_start(struct tls *tls)
 	br_ssl_engine_set_ecdsa(engine, br_ecdsa_i31_vrfy_asn1);
 	br_ssl_engine_set_default_aes_gcm(engine);
 	br_ssl_engine_set_default_chapol(engine);
-	br_ssl_engine_set_x509(engine, &tls->trust.vtable);
+	tls_peer_attach(&tls->peer, &tls->client);
 	br_ssl_engine_set_buffer(engine, tls->records, sizeof(tls->records), true);
 	br_ssl_engine_inject_entropy(engine, tls->seed, sizeof(tls->seed));
 	/* RFC 6066 section 3: an address is not sent as the server's name. */
-	br_ssl_client_reset(&tls->client, tls->trust.address ? NULL : tls->host, false);
+	br_ssl_client_reset(&tls->client, ipv4_parse(span_of_string(host), &address) ? NULL : host,
+			    false);
 }
 
 static int library_step(void *argument)
@@ -112,22 +117,44 @@ static void step(struct tls *tls, enum operation operation, size_t len)
 	platform_library_call(library_step, tls);
 }
 
+/* An alert names no reason, but the point at which it comes rules most of them out. */
+static int explain_alert(const struct tls *tls, int alert)
+{
+	if (alert == ALERT_PROTOCOL_VERSION)
+		return error_set(-EPROTO,
+				 "The server refuses TLS 1.2, and TLS 1.3 is not supported. "
+				 "Enable TLS 1.2 on the server.");
+	if (tls->peer.wants_certificate)
+		return error_set(-EPROTO, "The server refused the TLS handshake after asking for a "
+					  "client certificate, which is not supported.");
+	if (alert != ALERT_HANDSHAKE_FAILURE && alert != ALERT_INSUFFICIENT_SECURITY &&
+	    alert != ALERT_INTERNAL_ERROR)
+		return error_set(-EPROTO, "The server ended TLS with alert %d.", alert);
+	if (tls->peer.accepted)
+		return error_set(
+			-EPROTO,
+			"The server broke off TLS after the key exchange (alert %d). It "
+			"probably demands the extended master secret, as in FIPS mode, which "
+			"is not supported.",
+			alert);
+	return error_set(
+		-EPROTO,
+		"The server refused the TLS handshake (alert %d). It must allow ECDHE with "
+		"AES-GCM or ChaCha20, have an RSA or ECDSA key (not RSA-PSS or Ed25519), and "
+		"not demand the extended master secret.",
+		alert);
+}
+
 static int explain(const struct tls *tls)
 {
 	int error = tls->library_error;
 
+	if (tls->peer.refusal.rc)
+		return error_restore(&tls->peer.refusal);
 	if (!error)
 		return error_set(-EPIPE, "The server closed the TLS connection.");
-	if (error > BR_ERR_X509_OK && error <= BR_ERR_X509_NOT_TRUSTED)
-		return trust_explain(&tls->trust, error, tls->host);
-	if (error == BR_ERR_RECV_FATAL_ALERT + ALERT_PROTOCOL_VERSION)
-		return error_set(-EPROTO,
-				 "The server refuses TLS 1.2, and TLS 1.3 is not supported. "
-				 "Enable TLS 1.2 on the server.");
-	if (error == BR_ERR_RECV_FATAL_ALERT + ALERT_HANDSHAKE_FAILURE)
-		return error_set(-EPROTO,
-				 "The server refused the TLS handshake. It must allow ECDHE with "
-				 "AES-GCM or ChaCha20, and ask for no client certificate.");
+	if (error >= BR_ERR_RECV_FATAL_ALERT && error < BR_ERR_SEND_FATAL_ALERT)
+		return explain_alert(tls, error - BR_ERR_RECV_FATAL_ALERT);
 	if (error == BR_ERR_UNSUPPORTED_VERSION || error == BR_ERR_BAD_VERSION)
 		return error_set(-EPROTO, "The server does not speak TLS 1.2 on this port.");
 	if (error == BR_ERR_BAD_MAC)
@@ -200,13 +227,11 @@ static int tls_receive(struct stream *stream, void *buffer, size_t size, size_t 
 
 static int handshake(struct tls *tls, deadline_t deadline)
 {
-	if (!platform_entropy(tls->seed, sizeof(tls->seed)))
-		return error_set(-EOPNOTSUPP,
-				 "HTTPS needs random numbers, and neither this CPU nor its "
-				 "firmware offers any.");
+	int rc = entropy_gather(tls->seed, sizeof(tls->seed));
 
-	int rc = trust_prepare(&tls->trust, tls->host);
-
+	if (rc)
+		return error_prefix(rc, "HTTPS needs random numbers");
+	rc = x509_now(&tls->peer.now);
 	if (rc)
 		return rc;
 	step(tls, START, 0);
@@ -221,7 +246,7 @@ static int tls_open(struct stream **stream, struct tcp *tcp, const char *host, d
 		return -ENOMEM;
 	tls->stream = (struct stream){ tls_send, tls_receive };
 	tls->tcp = tcp;
-	tls->host = host;
+	tls->peer.host = host;
 
 	int rc = handshake(tls, deadline);
 
