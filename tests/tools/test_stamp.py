@@ -1,5 +1,6 @@
 """util/ibboot-stamp, on made-up slots and on every built image."""
 
+import hashlib
 import re
 import runpy
 import struct
@@ -13,11 +14,14 @@ from firmware import BUILD, CHECKOUT
 
 TOOL = CHECKOUT / "util/ibboot-stamp"
 MAGIC = b"ibboot-stamp-rec"
+P256 = "-newkey ec -pkeyopt ec_paramgen_curve:P-256"
 SCRIPT = "\ufeff#!ipxe\r\necho café ${user-class} ${pkey}\r\n".encode()
 
 
-def slot(size, version=1):
-    return (MAGIC + struct.pack("<HHI", version, 0, size)).ljust(size, b"\0")
+def slot(size, version=1, abilities=1):
+    """The first release has no abilities."""
+    header = struct.pack("<HBBI", version, -abilities % 256, abilities, size)
+    return (MAGIC + header).ljust(size, b"\0")
 
 
 def stamp(*arguments, status=0):
@@ -35,10 +39,12 @@ def refusal(*arguments):
     return message
 
 
-def certificate(name):
-    subprocess.run(["openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj",
-                    f"/CN={name}", "-keyout", f"{name}.key", "-out", f"{name}.pem"],
-                   check=True, capture_output=True)
+def openssl(words):
+    return subprocess.run(["openssl", *words.split()], check=True, capture_output=True).stdout
+
+
+def certificate(name, options=P256):
+    openssl(f"req -x509 -nodes -subj /CN={name} -keyout {name}.key -out {name}.pem {options}")
     return Path(f"{name}.pem").read_bytes()
 
 
@@ -104,6 +110,8 @@ def test_the_tool_knows_settings_as_the_firmware_does():
     declared = firmware.settings(Path())
     known = runpy.run_path(str(TOOL))["KNOWN_SETTINGS"]
     assert known == {name: declared.get(name) for name in known}
+    site = (CHECKOUT / "docs/settings.md").read_text().partition("## For the site")[2]
+    assert set(re.findall(r"^\| `(\S+)`", site.partition("\n## ")[0], re.M)) <= set(known)
 
 
 @pytest.mark.parametrize("content, message", [
@@ -159,9 +167,9 @@ def test_a_signed_image_is_refused():
     assert "then sign it" in refusal("signed", "-o", "out", "--set", "pkey=1")
 
 
-def test_cas_go_where_they_fit():
+def test_cas_go_where_they_fit_in_a_rom_of_the_first_release():
     Path("bundle").write_bytes(b"".join(certificate(name) for name in "abcd"))
-    Path("rom").write_bytes(slot(1024) + slot(8192))
+    Path("rom").write_bytes(slot(1024, abilities=0) + slot(8192, abilities=0))
     assert stamp("blank", "-o", "out", "--ca", "a.pem").count("CA: SHA-256") == 1
     assert "too large" in refusal("blank", "-o", "out", "--ca", "bundle")
     assert "not a whole certificate" in refusal("blank", "-o", "out", "--ca", "a.key")
@@ -169,3 +177,78 @@ def test_cas_go_where_they_fit():
     assert shown.count("CA: SHA-256") == 4 and "only its UEFI part gets them" in shown
     assert " 9 of 992 bytes" in shown
     assert "CA:" not in stamp("out", "-o", "new", "--no-ca")
+
+
+@pytest.mark.parametrize("options, message", [
+    ("-newkey ed25519", "its key is Ed25519"), ("-newkey rsa:1024", "RSA of 1024 bits"),
+    ("-newkey rsa-pss", "for RSA-PSS"), (P256.replace("P-256", "secp256k1"), "curve secp256k1"),
+    (f"{P256} -addext keyUsage=digitalSignature", "keyCertSign"),
+    (f"{P256} -addext extendedKeyUsage=clientAuth", "neither serverAuth nor codeSigning"),
+    (f"{P256} -addext 1.2.3.4=critical,DER:0500", "binding extension 1.2.3.4"),
+    (f"{P256} -addext policyConstraints=requireExplicitPolicy:0", "binding extension 2.5.29.36"),
+])
+def test_a_ca_that_the_firmware_could_not_use_is_refused(options, message):
+    good = certificate("good")
+    Path("bundle").write_bytes(good + certificate("bad", options))
+    text = refusal("blank", "-o", "out", "--ca", "bundle")
+    assert message in text and f"line {len(good.splitlines()) + 1} (CN=bad)" in text
+
+
+def test_no_block_of_a_bundle_is_dropped_in_silence():
+    good, other = certificate("good"), certificate("other")
+    for block, message in (
+            (openssl("x509 -in other.pem -trustout -addtrust serverAuth"), "TRUSTED CERTIFICATE"),
+            (openssl("req -new -key other.key -subj /CN=other"), "CERTIFICATE REQUEST"),
+            (other[:-30], "END line is missing"), (other[:100] + other[104:], "not a whole")):
+        Path("bundle").write_bytes(good + block)
+        assert message in refusal("blank", "-o", "out", "--ca", "bundle")
+    Path("request").write_bytes(openssl("req -new -key other.key -subj /CN=other -outform DER"))
+    assert "not a whole certificate" in refusal("blank", "-o", "out", "--ca", "request")
+    Path("bundle").write_bytes(Path("good.key").read_bytes() + good)
+    assert "PRIVATE KEY at bundle, line 1 is left out" in stamp("blank", "-o", "out", "--ca",
+                                                                "bundle")
+
+
+def test_a_certificate_is_the_same_however_it_is_saved():
+    pem = certificate("ca")
+    der = openssl("x509 -in ca.pem -outform DER")
+    for content in (der, b"\xef\xbb\xbf" + pem.replace(b"\n", b"\r\n").rstrip(),
+                    openssl("x509 -in ca.pem -text"), b"  " + pem.replace(b"\n", b" \n  ")):
+        Path("saved").write_bytes(content)
+        assert hashlib.sha256(der).hexdigest() in stamp("blank", "-o", "out", "--ca", "saved")
+
+
+@pytest.mark.parametrize("options, message", [
+    ("--script script --no-script", "contradicts"), ("--ca script --no-ca", "contradicts"),
+    ("--set pkey=1 --unset pkey", "contradicts"), ("--set pkey=1 --set pkey=2", "two values"),
+    ("--script script --script blank", "given twice"), ("-o other", "given twice"),
+])
+def test_contradictory_options_are_an_error(options, message):
+    assert message in stamp("blank", "-o", "out", *options.split(), status=2)
+    assert not Path("out").exists()
+
+
+def test_require_signatures_is_stamped_only_so_that_it_holds():
+    for name in "require-signature", "net0/require-signatures", "require-signatures:string":
+        assert "exactly so" in refusal("blank", "-o", "out", "--set", f"{name}=yes")
+    Path("old").write_bytes(slot(1024, abilities=0))
+    assert "would ignore" in refusal("old", "-o", "out", "--set", "require-signatures=yes")
+    assert "also stamp a CA" in stamp("blank", "-o", "out", "--set", "require-signatures=yes")
+
+
+def test_a_record_of_release_0_1_opens_whole():
+    """That release's tool stamped it. The Ed25519 CA is one that today's would refuse."""
+    record = Path(__file__).with_name("released") / "record-0.1"
+    shown = stamp(record)
+    assert re.findall("setting: (.*)", shown) == ["user-class=a b=c", "pkey=0x8001", "rack:int8=7",
+                                                  "site/row=north"]
+    assert shown.count("CA: SHA-256") == 3
+    assert "\ncafé a b=c 0x8001 7 north\n" in firmware.console("--record", record)
+
+    Path("asking").write_text("#!ipxe\ncertstat\n")
+    listed = firmware.console("--record", record, "--script", "asking")
+    names = re.findall(r"(\S+) : \w+ \[PERMANENT", listed)
+    assert names == ["Ed25519-root", "RSA-root", "ECDSA-root"]
+    stamp(record, "-o", "changed", "--set", "boot-port=2")
+    stamp("changed", "-o", "back", "--unset", "boot-port")
+    assert Path("back").read_bytes() == record.read_bytes()

@@ -6,6 +6,7 @@
 
 #define STAMP_VERSION 1
 #define STAMP_HEADER_BYTES 32
+#define STAMP_OBEYS_REQUIRE_SIGNATURES 1
 
 #ifdef __ASSEMBLER__
 /* clang-format off */
@@ -13,7 +14,9 @@
 /* An empty slot of `bytes` in all. It must reach the image file uncompressed and in one piece. */
 .macro stamp_slot bytes
 	.ascii "ibboot-stamp-rec"
-	.short STAMP_VERSION, 0
+	.short STAMP_VERSION
+	/* The balance, then the abilities. They add up to 0, as every ibboot-stamp assumes. */
+	.byte -STAMP_OBEYS_REQUIRE_SIGNATURES, STAMP_OBEYS_REQUIRE_SIGNATURES
 	.long \bytes, 0, 0
 	.fill \bytes - STAMP_HEADER_BYTES, 1, 0
 .endm
