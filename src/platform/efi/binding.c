@@ -60,7 +60,7 @@ static EFIAPI efi_status_t driver_name(struct efi_component_name *self, const ch
 		return EFI_INVALID_PARAMETER;
 	if (strncmp(language, self->languages, strlen(self->languages)) != 0)
 		return EFI_UNSUPPORTED;
-	*name = u"ibboot " IBBOOT_VERSION " InfiniBand driver";
+	*name = u"ibboot " IBBOOT_VERSION " network driver";
 	return EFI_SUCCESS;
 }
 
@@ -75,7 +75,7 @@ static EFIAPI efi_status_t controller_name(struct efi_component_name *self, efi_
 		return status;
 	if (!pci || !efi_card_of(pci)->claimed || (child && !efi_network_of(child)))
 		return EFI_UNSUPPORTED;
-	*name = child ? u"InfiniBand port" : u"InfiniBand adapter";
+	*name = child ? u"Network port" : u"Network adapter";
 	return EFI_SUCCESS;
 }
 

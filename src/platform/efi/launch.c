@@ -147,5 +147,5 @@ static int run_program(struct image *image)
 	return rc;
 }
 
-static const struct image_format efi_format = { IMAGE_EFI, "EFI", run_program };
+static const struct image_format efi_format = { FORMAT_OF_PE, .name = "EFI", .run = run_program };
 TABLE_ENTRY(image_formats, efi_format);

@@ -13,7 +13,12 @@
 #define REST_AFTER_US 50000
 #define ABORT_PAUSE_US 60000000
 
-struct platform_info platform = { .kind = PLATFORM_EFI, .has_pxe_api = true };
+struct platform_info platform = {
+	.kind = PLATFORM_EFI,
+	.name = "efi",
+	.dhcp_architecture = CPU_DHCP_ARCH_EFI,
+	.has_pxe_api = true,
+};
 
 static void start_clock(void)
 {

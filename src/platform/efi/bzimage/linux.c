@@ -94,5 +94,6 @@ static int run_linux(struct image *image)
 	return rc;
 }
 
-static const struct image_format linux_format = { IMAGE_LINUX, "bzImage", run_linux };
+static const struct image_format linux_format = { FORMAT_OF_BZIMAGE, .name = "bzImage",
+						  .run = run_linux };
 TABLE_ENTRY(image_formats, linux_format);

@@ -32,7 +32,7 @@ static struct efi_path *path_of(const struct netdev *device)
 	} node = { .interface_type = EFI_INTERFACE_ETHERNET };
 
 	/* Boot entries store the path, so it must not change with the identity that won a lease. */
-	netdev_mac_of_guid(device->guid, node.mac.bytes);
+	memcpy(node.mac.bytes, device->base_mac, MAC_BYTES);
 	return efi_path_with_node(
 		efi_protocol(efi_card_of(pci_of(device->parent))->handle, &efi_path_guid),
 		EFI_NODE_MAC, span_of(&node, sizeof(node)));
