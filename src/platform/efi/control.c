@@ -95,7 +95,7 @@ int efi_run_ibboot(void)
 static EFIAPI void poll_in_background(efi_event_t event, void *context)
 {
 	if (efi_may_serve())
-		pollers_run();
+		tasks_run();
 }
 
 static EFIAPI void halt_cards(efi_event_t event, void *context)
