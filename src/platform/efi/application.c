@@ -126,13 +126,18 @@ bool efi_boot_option_remove(struct pci_device *pci, efi_handle_t child)
 	return true;
 }
 
-/* After success, a boot manager shows its menu instead of going on to the next boot option. */
+/*
+ * After success, a boot manager shows its menu instead of going on to the next boot option. A
+ * shell is an application, and the ROMs of iPXE and of ibboot are drivers of a card.
+ */
 static efi_status_t exit_status(int rc)
 {
-	const struct efi_loaded_image *parent =
-		efi_protocol(efi.loaded->parent, &efi_loaded_image_guid);
+	efi_handle_t handle = efi.loaded->parent;
+	const struct efi_loaded_image *parent = efi_protocol(handle, &efi_loaded_image_guid);
+	bool is_boot_manager = !parent || (parent->code_type != EFI_LOADER_CODE &&
+					   !efi_protocol(handle, &efi_driver_binding_guid));
 
-	return !rc && parent && parent->code_type == EFI_LOADER_CODE ? EFI_SUCCESS : EFI_ABORTED;
+	return rc || is_boot_manager ? EFI_ABORTED : EFI_SUCCESS;
 }
 
 static efi_status_t run(void)
