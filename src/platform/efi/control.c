@@ -85,6 +85,7 @@ static int run_on_guarded_stack(void)
 int efi_run_ibboot(void)
 {
 	efi_machine_probe();
+	efi_variables_offer();
 	set_foreground(true);
 	int rc = run_on_guarded_stack();
 	set_foreground(false);

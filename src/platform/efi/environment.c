@@ -1,5 +1,3 @@
-#include <ipxe/memory.h>
-
 #include "environment.h"
 
 struct efi_environment efi;
@@ -30,6 +28,13 @@ void *efi_protocol(efi_handle_t handle, const struct efi_guid *guid)
 	return interface;
 }
 
+void *efi_find_protocol(const struct efi_guid *guid)
+{
+	void *interface;
+
+	return efi_failed(efi.boot->locate_protocol(guid, NULL, &interface)) ? NULL : interface;
+}
+
 struct efi_handles efi_handles_with(const struct efi_guid *guid)
 {
 	struct efi_handles found;
@@ -44,24 +49,6 @@ void efi_handles_free(struct efi_handles handles)
 {
 	if (handles.at)
 		efi.boot->free_pool(handles.at);
-}
-
-void *efi_variable(const efi_char_t *name, size_t *size)
-{
-	const struct efi_runtime_services *runtime = efi.system->runtime;
-
-	*size = 0;
-	if (runtime->get_variable(name, &efi_global_variable_guid, NULL, size, NULL) !=
-	    EFI_BUFFER_TOO_SMALL)
-		return NULL;
-
-	void *data = mem_alloc(*size);
-	if (data &&
-	    efi_failed(runtime->get_variable(name, &efi_global_variable_guid, NULL, size, data))) {
-		mem_free(data);
-		return NULL;
-	}
-	return data;
 }
 
 const char *efi_status_text(efi_status_t status)

@@ -21,6 +21,8 @@ void efi_environment_init(efi_handle_t image, struct efi_system_table *system);
 
 /* NULL if the handle lacks it. */
 void *efi_protocol(efi_handle_t handle, const struct efi_guid *guid);
+/* Its first instance on any handle, or NULL. */
+void *efi_find_protocol(const struct efi_guid *guid);
 
 struct efi_handles {
 	efi_handle_t *at;
@@ -28,9 +30,6 @@ struct efi_handles {
 };
 struct efi_handles efi_handles_with(const struct efi_guid *guid);
 void efi_handles_free(struct efi_handles handles);
-
-/* A global variable, to be given to mem_free. NULL if it is not set. */
-void *efi_variable(const efi_char_t *name, size_t *size);
 
 const char *efi_status_text(efi_status_t status);
 int efi_status_code(efi_status_t status);
@@ -40,6 +39,11 @@ int efi_status_code(efi_status_t status);
 
 /* Stands for any protocol function that we do not offer: the caller removes the arguments. */
 EFIAPI efi_status_t efi_unsupported(void);
+
+/* variables.c. A global variable is to be given to mem_free, and NULL if it is not set. */
+void *efi_variable(const efi_char_t *name, size_t *size);
+bool efi_secure_boot_is_on(void);
+void efi_variables_offer(void); /* as settings */
 
 /* console.c */
 void efi_console_init(void);

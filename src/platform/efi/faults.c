@@ -10,9 +10,9 @@ static struct ranges guards;
 /* Firmware that cannot do this leaves the stacks with only their marks. */
 static void protect(uint64_t page, bool guarded)
 {
-	struct efi_cpu *cpu;
+	struct efi_cpu *cpu = efi_find_protocol(&efi_cpu_guid);
 
-	if (!efi_failed(efi.boot->locate_protocol(&efi_cpu_guid, NULL, (void **)&cpu)))
+	if (cpu)
 		cpu->set_memory_attributes(cpu, page, PAGE_BYTES,
 					   guarded ? EFI_MEMORY_READ_PROTECTED : 0);
 }

@@ -97,11 +97,9 @@ bool platform_wall_clock(uint64_t *unix_seconds)
 
 bool platform_entropy(void *bytes, size_t len)
 {
-	struct efi_rng *rng;
+	struct efi_rng *rng = efi_find_protocol(&efi_rng_guid);
 
-	return cpu_entropy(bytes, len) ||
-	       (!efi_failed(efi.boot->locate_protocol(&efi_rng_guid, NULL, (void **)&rng)) &&
-		!efi_failed(rng->get(rng, NULL, len, bytes)));
+	return cpu_entropy(bytes, len) || (rng && !efi_failed(rng->get(rng, NULL, len, bytes)));
 }
 
 static int reset_machine(enum efi_reset_kind kind, const char *verb)

@@ -1,16 +1,31 @@
 /* Commands about the machine itself. */
+#include <ipxe/firmware_setup.h>
 #include <ipxe/platform.h>
 #include "../shell.h"
 
 #define FIRST_BIOS_DISK 0x80
 
+/* A node that restarts is of more use than one that waits, so a refusal is only reported. */
+static void request_setup(void)
+{
+	int rc = -EOPNOTSUPP;
+
+	table_for_each(firmware_setups, setup)
+		rc = setup->request();
+	if (rc)
+		console_printf("%s\n", rc == -EOPNOTSUPP
+					       ? "This firmware cannot be told to open its setup."
+					       : error_text(rc));
+}
+
 static int reboot(const struct call *call)
 {
-	(void)call;
+	if (call_option(call, 's'))
+		request_setup();
 	shutdown_prepare(SHUTDOWN_HAND_OVER);
 	return platform_reboot();
 }
-COMMAND(reboot, "reboot", "warm", "", 0, 0, "Restart the machine.");
+COMMAND(reboot, "reboot", "warm setup", "", 0, 0, "Restart the machine.");
 
 static int poweroff(const struct call *call)
 {

@@ -149,7 +149,11 @@ struct efi_runtime_services {
 	void *set_virtual_address_map, *convert_pointer;
 	efi_status_t(EFIAPI *get_variable)(const efi_char_t *name, const struct efi_guid *vendor,
 					   uint32_t *attributes, size_t *size, void *data);
-	void *get_next_variable_name, *set_variable, *get_next_high_monotonic_count;
+	efi_status_t(EFIAPI *get_next_variable)(size_t *name_size, efi_char_t *name,
+						struct efi_guid *vendor);
+	efi_status_t(EFIAPI *set_variable)(const efi_char_t *name, const struct efi_guid *vendor,
+					   uint32_t attributes, size_t size, const void *data);
+	void *get_next_high_monotonic_count;
 	void(EFIAPI *reset_system)(enum efi_reset_kind kind, efi_status_t status, size_t data_size,
 				   void *data);
 };
