@@ -82,7 +82,7 @@ static efi_handle_t prepare_for(const struct image *program)
 	struct efi_port *port = port_of(netdev_last_opened());
 	if (!port)
 		return NULL;
-	efi_pxe_install(port);
+	efi_pxe_install(port, program);
 	return port->handle;
 }
 

@@ -37,5 +37,5 @@ efi_status_t efi_snp_init(struct efi_port *port);
 void efi_snp_close_face(struct efi_port *port);
 
 /* pxe.c: tells a boot loader of our address, if we have one, and does TFTP for it. */
-void efi_pxe_install(struct efi_port *port);
+void efi_pxe_install(struct efi_port *port, const struct image *program);
 bool efi_pxe_uninstall(struct efi_port *port);

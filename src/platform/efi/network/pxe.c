@@ -2,16 +2,20 @@
  * The part of the PXE Base Code protocol that network boot programs use: GRUB reads the lease from
  * it, and shim fetches its next stage through it.
  */
+#include <ipxe/console.h>
 #include <ipxe/endian.h>
 #include <ipxe/memory.h>
 #include <ipxe/string.h>
 #include <ipxe/tftp.h>
+#include <ipxe/trust.h>
 
 #include "../../baremetal/cached_dhcp.h"
 #include "../environment.h"
+#include "beside.h"
 #include "port.h"
 
 #define DEFAULT_TTL 16
+#define BOOTP_FILE_OFFSET 108
 #define TFTP_ERROR_NOT_FOUND 1
 #define TFTP_ERROR_ACCESS 2
 
@@ -19,6 +23,7 @@ struct efi_pxe_service {
 	struct efi_pxe protocol;
 	struct efi_pxe_mode mode;
 	struct efi_port *port;
+	const struct image *program;
 };
 
 static EFIAPI efi_status_t start(struct efi_pxe *pxe, efi_bool_t ipv6)
@@ -43,9 +48,8 @@ static EFIAPI efi_status_t dhcp(struct efi_pxe *pxe, efi_bool_t sort_offers)
 	return pxe->mode->started ? EFI_SUCCESS : EFI_NOT_STARTED;
 }
 
-/* Stores up to `room` bytes, and counts them all. With no room, the server's word will do. */
-static int read_file(const struct tftp_request *request, uint8_t *buffer, uint64_t room,
-		     uint64_t *size)
+/* Counts what does not fit, unless the server tells the size. */
+static int read_by_tftp(const struct tftp_request *request, struct file_buffer *file)
 {
 	struct tftp *transfer;
 	struct tftp_info info;
@@ -54,31 +58,49 @@ static int read_file(const struct tftp_request *request, uint8_t *buffer, uint64
 	if (rc)
 		return rc;
 
-	if (info.size_known && info.size > room) {
-		*size = info.size;
+	if (info.size_known && info.size > file->room) {
+		file->size = info.size;
 	} else {
-		*size = 0;
+		file->size = 0;
 		do {
 			rc = tftp_read(transfer, &block);
 			if (rc)
 				break;
-			if (buffer && block.len && *size + block.len <= room)
-				memcpy(buffer + *size, block.data, block.len);
-			*size += block.len;
+			if (block.len && file->size + block.len <= file->room)
+				memcpy(file->bytes + file->size, block.data, block.len);
+			file->size += block.len;
 		} while (block.len == info.block_size);
 	}
 	tftp_close(transfer);
 	return rc;
 }
 
-/* Our own stack hears nothing while a face is open. */
-static int read_beside_face(struct efi_port *port, const struct tftp_request *request,
-			    uint8_t *buffer, uint64_t room, uint64_t *size)
+/* Beside the program, or else where it was asked for. If neither has it, the first says why. */
+static int read_file(const struct efi_pxe_service *service, const struct tftp_request *request,
+		     struct file_buffer *file)
 {
+	const char *boot_file = (const char *)service->mode.ack.bytes + BOOTP_FILE_OFFSET;
+	char *url = efi_url_beside(service->program->url, boot_file, request->path);
+	struct error failure;
+
+	if (!url)
+		return read_by_tftp(request, file);
+	error_save(&failure, efi_fetch_into(url, file));
+	mem_free(url);
+	if (failure.rc && !read_by_tftp(request, file))
+		return 0;
+	return error_restore(&failure);
+}
+
+/* Our own stack hears nothing while a face is open. */
+static int read_without_face(const struct efi_pxe_service *service,
+			     const struct tftp_request *request, struct file_buffer *file)
+{
+	struct efi_port *port = service->port;
 	bool had_face = port->face;
 
 	efi_snp_close_face(port);
-	int rc = read_file(request, buffer, room, size);
+	int rc = read_file(service, request, file);
 	if (had_face && port->device && ethface_open(port->device, &port->face))
 		port->face = NULL;
 	return rc;
@@ -99,7 +121,7 @@ static EFIAPI efi_status_t tftp(struct efi_pxe *pxe, enum efi_tftp_operation ope
 				const size_t *block_size, const struct efi_ip *server,
 				const char *path, const void *multicast, efi_bool_t discard)
 {
-	struct efi_port *port = container_of(pxe, struct efi_pxe_service, protocol)->port;
+	struct efi_pxe_service *service = container_of(pxe, struct efi_pxe_service, protocol);
 	bool stores = operation == EFI_TFTP_READ && !discard;
 
 	if (!pxe->mode->started)
@@ -108,20 +130,26 @@ static EFIAPI efi_status_t tftp(struct efi_pxe *pxe, enum efi_tftp_operation ope
 		return EFI_UNSUPPORTED;
 	if (!size || !server || !path || (stores && !buffer && *size))
 		return EFI_INVALID_PARAMETER;
-	if (!port->device || !efi_may_serve())
+	if (!service->port->device || !efi_may_serve())
 		return EFI_DEVICE_ERROR;
+	if (trust_is_required()) {
+		console_printf("%s is not verified, so %s does not get it.\n", path,
+			       service->program->name);
+		return EFI_ACCESS_DENIED;
+	}
 
 	/* The caller never sees the blocks, so their size is ours to choose. */
 	const struct tftp_request request = { .server = load_be32(server->bytes), .path = path };
-	uint64_t room = stores ? *size : 0;
+	struct file_buffer file = { buffer, stores ? *size : 0, 0 };
 	efi_tpl_t previous = efi_lock();
-	int rc = read_beside_face(port, &request, buffer, room, size);
+	int rc = read_without_face(service, &request, &file);
 	efi_unlock(previous);
 
 	pxe->mode->has_tftp_error = false;
 	if (rc)
 		return report_failure(pxe->mode, rc);
-	return stores && *size > room ? EFI_BUFFER_TOO_SMALL : EFI_SUCCESS;
+	*size = file.size;
+	return stores && file.size > file.room ? EFI_BUFFER_TOO_SMALL : EFI_SUCCESS;
 }
 
 static void describe_lease(struct efi_pxe_mode *mode, const struct netdev *device)
@@ -137,7 +165,7 @@ static void describe_lease(struct efi_pxe_mode *mode, const struct netdev *devic
 	cached_dhcp_reply(device, &mode->ack, sizeof(mode->ack));
 }
 
-void efi_pxe_install(struct efi_port *port)
+void efi_pxe_install(struct efi_port *port, const struct image *program)
 {
 	if (!port->device->ipv4.address)
 		return;
@@ -146,6 +174,7 @@ void efi_pxe_install(struct efi_port *port)
 	if (!service)
 		return;
 	service->port = port;
+	service->program = program;
 	service->protocol = (struct efi_pxe){
 		.revision = EFI_NETWORK_REVISION,
 		.start = start,
