@@ -1,4 +1,5 @@
 /* Running an image as a UEFI program, with the files and the network that it expects. */
+#include <ipxe/console.h>
 #include <ipxe/format.h>
 #include <ipxe/memory.h>
 
@@ -129,12 +130,31 @@ static int run_on_ports(struct efi_launch *launch)
 	return error_restore(&result);
 }
 
+/*
+ * A unified kernel image holds Linux, and as a rule its command line and its initrd. Its stub takes
+ * any load options for the command line, and fails if an initrd is on offer beside its own.
+ */
+static int run_unified_kernel(struct efi_launch *launch)
+{
+	const struct image *image = launch->image;
+
+	launch->cmdline = image->arguments && *image->arguments ? image->arguments : NULL;
+	launch->offers_initrd = !pe_has_section(&launch->pe, ".initrd");
+	if (!launch->offers_initrd && initrd_size(image))
+		console_printf("%s has an initrd of its own, so it gets no other.\n", image->name);
+	if (launch->cmdline && pe_has_section(&launch->pe, ".cmdline") && efi_secure_boot_is_on())
+		console_printf("Under Secure Boot, %s keeps its own command line.\n", image->name);
+	return efi_launch_run(launch);
+}
+
 static int run_program(struct image *image)
 {
 	struct efi_launch launch = { .image = image, .offers_initrd = true };
 	int rc = efi_launch_parse(&launch);
 	if (rc)
 		return rc;
+	if (pe_has_section(&launch.pe, ".linux"))
+		return run_unified_kernel(&launch);
 
 	/* Programs expect their own name first, as a shell gives it. */
 	const char *arguments = image->arguments ? image->arguments : "";

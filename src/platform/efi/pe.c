@@ -1,6 +1,7 @@
 #include <ipxe/cpu.h>
 #include <ipxe/endian.h>
 #include <ipxe/error.h>
+#include <ipxe/string.h>
 
 #include "pe.h"
 
@@ -21,6 +22,7 @@ enum {
 	DIRECTORY_BYTES = 8,
 	DIRECTORY_CERTIFICATES = 4,
 
+	SECTION_NAME_BYTES = 8,
 	SECTION_ADDRESS = 12,
 	SECTION_FILE_SIZE = 16,
 	SECTION_FILE_OFFSET = 20,
@@ -75,6 +77,16 @@ int pe_parse(struct span file, struct pe_header *header)
 		return error_set(-ENOEXEC, "it is cut short: %zu bytes of %llu.", file.len,
 				 (unsigned long long)needed);
 	return 0;
+}
+
+bool pe_has_section(const struct pe_header *header, const char *name)
+{
+	struct span rest = header->sections, section;
+
+	while (span_take(&rest, SECTION_BYTES, &section))
+		if (strncmp((const char *)section.data, name, SECTION_NAME_BYTES) == 0)
+			return true;
+	return false;
 }
 
 bool pe_address_of(const struct pe_header *header, uint32_t file_offset, uint32_t *address)

@@ -11,6 +11,7 @@ struct pe_header {
 
 /* Refuses another architecture, and a file that ends before its sections or its signature do. */
 int pe_parse(struct span file, struct pe_header *header);
+bool pe_has_section(const struct pe_header *header, const char *name);
 /* Where a byte of the file lies in the loaded image. */
 bool pe_address_of(const struct pe_header *header, uint32_t file_offset, uint32_t *address);
 /* Of an image that is loaded, and so known to be whole. */
