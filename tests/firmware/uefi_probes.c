@@ -112,6 +112,17 @@ static int probe_watch(const struct call *call)
 }
 COMMAND(probe_watch, "probe-watch", "", "", 0, 0, "report some boot services, and skip stalls");
 
+/* Before version 16, shim gives verdicts but does not put its own LoadImage in the table. */
+static int probe_old_shim(const struct call *call)
+{
+	static struct efi_boot_services unhooked;
+
+	unhooked = *efi.boot;
+	efi.boot = &unhooked;
+	return 0;
+}
+COMMAND(probe_old_shim, "probe-old-shim", "", "", 0, 0, "keep the firmware's own LoadImage");
+
 static int probe_state(const struct call *call)
 {
 	show_state("now");

@@ -11,7 +11,6 @@
 #include "uefi/files.h"
 
 #define FIRST_DISK 0x80
-#define FALLBACK_LOADER "\\EFI\\BOOT\\" CPU_EFI_LOADER
 #define PCI_CLASS_STORAGE 0x01
 #define LOAD_OPTION_ACTIVE 1
 #define LOAD_OPTION_CATEGORY 0x1f00 /* 0 for something that boots */
@@ -161,7 +160,7 @@ int platform_boot_disk(unsigned int bios_drive)
 	search.volumes = efi_handles_with(&efi_file_system_guid);
 	int rc = try_boot_order(&search);
 	for (size_t i = 0; i < search.volumes.count && rc == -EAGAIN; i++)
-		rc = try_loader(&search, i, FALLBACK_LOADER, span_of(NULL, 0));
+		rc = try_loader(&search, i, EFI_REMOVABLE_LOADER, span_of(NULL, 0));
 	efi_handles_free(search.volumes);
 
 	if (rc != -EAGAIN) {
@@ -174,5 +173,5 @@ int platform_boot_disk(unsigned int bios_drive)
 	if (search.refusal.rc)
 		return error_restore(&search.refusal);
 	return error_set(-ENODEV, "No local disk has a UEFI boot loader: no boot entry names one, "
-				  "and there is no " FALLBACK_LOADER ".");
+				  "and there is no " EFI_REMOVABLE_LOADER ".");
 }

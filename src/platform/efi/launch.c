@@ -9,9 +9,6 @@
 #include "path.h"
 #include "text.h"
 
-static const struct efi_guid volume_guid =
-	EFI_GUID_VALUE(0x0f1c7e52, 0x8a43, 0x4d0b, 0x9b6e, 0x52a1d3c8e7f4);
-
 static int start_loaded(const struct efi_launch *launch, struct efi_program *program)
 {
 	int rc = -ENOMEM;
@@ -34,7 +31,7 @@ static int start_loaded(const struct efi_launch *launch, struct efi_program *pro
 	return rc;
 }
 
-static int load_and_start(const struct efi_launch *launch)
+int efi_launch_load_and_start(const struct efi_launch *launch)
 {
 	const struct image *image = launch->image;
 	struct efi_path *path =
@@ -51,6 +48,9 @@ static int load_and_start(const struct efi_launch *launch)
 	int rc = efi_program_load(&program);
 	if (!rc)
 		rc = start_loaded(launch, &program);
+	else if (rc == -EACCES)
+		table_for_each(efi_shims, shim)
+			rc = shim->launch(launch, rc);
 	mem_free(path);
 	return rc;
 }
@@ -63,7 +63,7 @@ static int run_with_files(const struct efi_launch *launch)
 
 	int rc = efi_initrd_offer(launch->offers_initrd ? launch->image : NULL);
 	if (!rc) {
-		rc = load_and_start(launch);
+		rc = efi_launch_load_and_start(launch);
 		efi_initrd_withdraw();
 	}
 	efi_volume_uninstall(launch->device);
@@ -72,23 +72,14 @@ static int run_with_files(const struct efi_launch *launch)
 
 static int run_without_port(struct efi_launch *launch)
 {
-	/* The address tells this instance from one that started it. */
-	const struct {
-		struct efi_guid guid;
-		efi_handle_t owner;
-	} node = { volume_guid, efi.image };
-	struct efi_path *path =
-		efi_path_with_node(NULL, EFI_NODE_HARDWARE_VENDOR, span_of(&node, sizeof(node)));
-	if (!path)
-		return -ENOMEM;
+	struct efi_own_device device;
+	int rc = efi_own_device_add(&device);
+	if (rc)
+		return rc;
 
-	efi_status_t status =
-		efi.boot->install_protocols(&launch->device, &efi_path_guid, path, NULL);
-	int rc = efi_failed(status) ? efi_error(status, "No handle for %s", launch->image->name)
-				    : run_with_files(launch);
-	if (efi_failed(status) ||
-	    !efi_failed(efi.boot->uninstall_protocol(launch->device, &efi_path_guid, path)))
-		mem_free(path);
+	launch->device = device.handle;
+	rc = run_with_files(launch);
+	efi_own_device_remove(&device);
 	return rc;
 }
 

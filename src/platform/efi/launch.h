@@ -8,6 +8,7 @@
 
 /* The name under which the joined initrd is a file, as with iPXE. */
 #define EFI_JOINED_INITRD "initrd.magic"
+#define EFI_REMOVABLE_LOADER "\\EFI\\BOOT\\" CPU_EFI_LOADER
 
 struct efi_program {
 	const char *name;
@@ -15,12 +16,14 @@ struct efi_program {
 	struct span bytes; /* empty: the firmware reads it from `path` */
 	bool known_unsigned;
 
+	bool shim_was_asked;
 	efi_handle_t handle;
 	struct efi_loaded_image *loaded;
 };
 
 /* program.c. Loading is where Secure Boot decides. */
 int efi_program_load(struct efi_program *program);
+efi_status_t efi_load_image(struct efi_program *program); /* LoadImage alone */
 /* Lends it the machine. It is unloaded afterwards, unless it is a driver that stays. */
 int efi_program_start(struct efi_program *program, struct span options);
 
@@ -46,3 +49,21 @@ struct efi_launch {
 /* launch.c. The first fills in `pe`. The second runs the image from `device`, or from a new one. */
 int efi_launch_parse(struct efi_launch *launch);
 int efi_launch_run(struct efi_launch *launch);
+int efi_launch_load_and_start(const struct efi_launch *launch); /* once its files are offered */
+
+/* What the optional folder shim does when Secure Boot has refused a program. */
+struct efi_shim {
+	/* Like efi_load_image, if a shim is running and vouches for the program. */
+	efi_status_t (*load)(struct efi_program *program);
+	/* Tries again under the shim that a script has named. Without one it returns `refusal`. */
+	int (*launch)(const struct efi_launch *launch, int refusal);
+};
+TABLE_DECLARE(efi_shims, const struct efi_shim);
+
+/* own_device.c: a handle with nothing but a path, for a program to be loaded from. */
+struct efi_own_device {
+	efi_handle_t handle;
+	struct efi_path *path;
+};
+int efi_own_device_add(struct efi_own_device *device);
+void efi_own_device_remove(struct efi_own_device *device);

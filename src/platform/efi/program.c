@@ -5,38 +5,51 @@
 #include "network.h"
 #include "text.h"
 
-static bool secure_boot_is_on(void)
-{
-	size_t size;
-	uint8_t *value = efi_variable(u"SecureBoot", &size);
-	bool on = value && *value;
-
-	mem_free(value);
-	return on;
-}
-
-int efi_program_load(struct efi_program *program)
+efi_status_t efi_load_image(struct efi_program *program)
 {
 	program->handle = NULL;
 	efi_status_t status =
 		efi.boot->load_image(false, efi.image, program->path, program->bytes.data,
 				     program->bytes.len, &program->handle);
-	if (!efi_failed(status)) {
-		program->loaded = efi_protocol(program->handle, &efi_loaded_image_guid);
-		return 0;
-	}
 
-	/* With this status the image is in memory, though it cannot be started. */
-	if (status == EFI_SECURITY_VIOLATION && program->handle)
+	/*
+	 * With this status the firmware keeps the image in memory, though it cannot be started.
+	 * shim's LoadImage leaves a stale handle instead.
+	 */
+	program->loaded = efi_protocol(program->handle, &efi_loaded_image_guid);
+	if (status == EFI_SECURITY_VIOLATION && program->loaded)
 		efi.boot->unload_image(program->handle);
-	if (efi_status_code(status) == -EACCES && secure_boot_is_on())
-		return error_set(-EACCES,
-				 "Secure Boot refused %s: %s. Sign it with a key that is in the "
-				 "firmware's db, or turn Secure Boot off.",
-				 program->name,
-				 program->known_unsigned
-					 ? "it is not signed"
-					 : "this machine does not trust its signature");
+	return status;
+}
+
+static int explain_refusal(const struct efi_program *program)
+{
+	const char *advice =
+		"Sign it with a key that is in the firmware's db, or turn Secure Boot off";
+
+	if (program->shim_was_asked && !program->known_unsigned)
+		advice = "It was changed after it was signed, or shim does not know its key or has "
+			 "revoked it";
+	else if (!program->known_unsigned)
+		advice = "It was changed after it was signed, or its key is not in the firmware's "
+			 "db. A distribution's kernel needs the shim command";
+	return error_set(-EACCES, "Secure Boot refused %s: %s. %s.", program->name,
+			 program->known_unsigned ? "it is not signed"
+						 : "this machine does not trust its signature",
+			 advice);
+}
+
+int efi_program_load(struct efi_program *program)
+{
+	efi_status_t status = efi_load_image(program);
+
+	table_for_each(efi_shims, shim)
+		if (efi_status_code(status) == -EACCES)
+			status = shim->load(program);
+	if (!efi_failed(status))
+		return 0;
+	if (efi_status_code(status) == -EACCES && efi_secure_boot_is_on())
+		return explain_refusal(program);
 	return efi_error(status, "The UEFI firmware cannot load %s", program->name);
 }
 

@@ -9,4 +9,4 @@
 /* Component, generation, vendor, package, version, reference. shim refuses an empty field. */
 static const char sbat[] __attribute__((used, section(".sbat"))) =
 	"sbat,1,SBAT Version,sbat,1,https://github.com/rhboot/shim/blob/main/SBAT.md\n"
-	"ibboot," GENERATION ",ibboot,ibboot," IBBOOT_VERSION ",docs/secure-boot.md\n";
+	"ibboot," GENERATION ",ibboot,ibboot," IBBOOT_VERSION ",docs/uefi.md\n";
