@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from harness import BUILD, CHECKOUT, IPXE_FILES, IPXE_LKRN, debian, demo
 
 sys.path.insert(0, str(CHECKOUT / "tests/tools"))
@@ -48,6 +50,7 @@ def test_linux_gets_joined_initrds_by_load_file2_after_refusals(lab):
         assert sentence in result.console
 
 
+@pytest.mark.full
 def test_the_stick_runs_its_script_and_linux_opens_named_initrds(lab):
     extra = lab.root.extra_initrd("second", 5000)
     script = lab.file("ibboot.ipxe", "\r\n".join([
@@ -62,6 +65,7 @@ def test_the_stick_runs_its_script_and_linux_opens_named_initrds(lab):
     assert BY_FILE in result.console
 
 
+@pytest.mark.full
 def test_the_iso_boots_linux_with_its_initrds_in_place(lab):
     extra = lab.root.extra_initrd("second", 5000)
     lab.root.script("set efi-initrd in-place", *linux(), "initrd second", "boot")
@@ -70,6 +74,7 @@ def test_the_iso_boots_linux_with_its_initrds_in_place(lab):
     assert extra in result.lines and "Loaded initrd" not in result.console
 
 
+@pytest.mark.full
 def test_ethernet_pxe_chainloads_us_and_linux_opens_the_joined_initrd(lab):
     extra = lab.root.extra_initrd("second", 5000)
     lab.root.script("set efi-initrd file", *linux(), "initrd second", "boot")
@@ -88,6 +93,7 @@ def test_the_rom_is_a_boot_option_with_its_stamped_settings(lab):
     assert "in rack r12" in result.lines
 
 
+@pytest.mark.full
 def test_the_application_takes_the_card_from_our_own_rom_and_gives_it_back(lab):
     lab.root.link("ibboot.efi", BUILD / "ibboot.efi")
     lab.root.script("dhcp", "echo the application has ${ip}", name="ibboot.ipxe")
@@ -98,6 +104,7 @@ def test_the_application_takes_the_card_from_our_own_rom_and_gives_it_back(lab):
     assert "the driver has 192.0.2." in result.console
 
 
+@pytest.mark.full
 def test_we_take_the_card_over_from_ipxe(lab):
     lab.root.link("ibboot.efi", BUILD / "ibboot.efi")
     lab.root.script("set and:hex 26:26",
@@ -108,6 +115,7 @@ def test_we_take_the_card_over_from_ipxe(lab):
     assert "iPXE" in before and "vmlinuz" not in before and "vmlinuz" in after
 
 
+@pytest.mark.full
 def test_secure_boot_runs_only_what_is_signed(lab):
     plain = lab.root.write("plain", (demo.root() / "vmlinuz").read_bytes())
     run("sbattach", "--remove", plain)
@@ -148,6 +156,7 @@ def test_reboot_then_sanboot_by_the_removable_media_path(lab):
         assert node.wait().status == 0
 
 
+@pytest.mark.full
 def test_exit_goes_on_and_sanboot_follows_a_boot_entry(lab):
     with lab.start("--via", "efi", "--fault", "no-dhcp",
                    local_disk(lab, "EFI/debian/grubx64.efi")) as node:

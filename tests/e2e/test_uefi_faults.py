@@ -45,6 +45,7 @@ def test_a_program_borrows_the_machine_and_an_exception_afterwards_names_its_pla
         assert node.wait().status == 0
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("command", ["probe-overflow", "probe-root-overflow"])
 def test_a_stack_overflow_hits_the_guard_and_the_machine_resets(tmp_path, command):
     with machine_running(tmp_path, command) as machine:
@@ -55,6 +56,7 @@ def test_a_stack_overflow_hits_the_guard_and_the_machine_resets(tmp_path, comman
     assert function_at(SYMBOLS, offset) == "fill_stack"
 
 
+@pytest.mark.full
 def test_a_fault_in_the_firmwares_console_still_ends_in_a_reset(tmp_path):
     with machine_running(tmp_path, "probe-break-console", "echo lost") as machine:
         machine.expect("breaking the console")
@@ -62,6 +64,7 @@ def test_a_fault_in_the_firmwares_console_still_ends_in_a_reset(tmp_path):
         assert "lost" not in machine.text
 
 
+@pytest.mark.full
 def test_the_watchdog_is_fed_during_a_wait_and_ends_a_hang(tmp_path):
     with machine_running(tmp_path, "prompt --key h waiting", "probe-hang") as machine:
         machine.expect("waiting")

@@ -3,6 +3,8 @@
 import shutil
 import subprocess
 
+import pytest
+
 from harness import BUILD, CHECKOUT, IPXE_FILES, debian, demo
 
 SNPONLY = IPXE_FILES / "usr/lib/ipxe/snponly.efi"
@@ -26,6 +28,7 @@ def test_grub_boots_linux(lab):
     assert "GRUB has 192.0.2." in result.console
 
 
+@pytest.mark.full
 def test_snponly_boots_linux(lab):
     lab.root.link("snponly.efi", SNPONLY)
     lab.root.script("echo running in ${version}", "iseq ${chip} SNP || chain snponly.efi",
@@ -35,6 +38,7 @@ def test_snponly_boots_linux(lab):
     assert "running in 1.0.0" in result.console
 
 
+@pytest.mark.full
 def test_the_firmwares_own_pxe_boots_linux_after_ibboot_exits(lab):
     serve_grub(lab, "grubx64.efi")
     lab.root.script("echo ibboot leaves", "exit")
@@ -47,6 +51,7 @@ def test_the_firmwares_own_pxe_boots_linux_after_ibboot_exits(lab):
     assert "GRUB has 192.0.2." in after
 
 
+@pytest.mark.full
 def test_a_loader_on_the_disk_uses_the_roms_driver_on_the_stamped_partition(lab):
     rom, disk = lab.directory / "site.rom", lab.directory / "disk"
     subprocess.run([CHECKOUT / "util/ibboot-stamp", BUILD / "15b3673c.rom", "-o", rom,
@@ -67,6 +72,7 @@ def test_a_loader_on_the_disk_uses_the_roms_driver_on_the_stamped_partition(lab)
     assert "InfiniBand network boot" not in result.console
 
 
+@pytest.mark.full
 def test_the_debian_installer_reaches_its_menu_through_shim(lab):
     tree = debian.unpack("debian-installer-12-netboot-amd64")
     root = tree / "usr/lib/debian-installer/images/12/amd64/text"
