@@ -158,14 +158,19 @@ bool efi_boot_option_remove(struct pci_device *pci, efi_handle_t child)
 	return true;
 }
 
-static bool is_driven(uint32_t id)
+static bool is_driven(struct efi_pci_io *io)
 {
-	table_for_each(pci_drivers, driver)
-		for (size_t i = 0; i < driver->id_count; i++)
-			if (driver->ids[i].device != PCI_ANY_DEVICE &&
-			    ((uint32_t)driver->ids[i].device << 16 | driver->ids[i].vendor) == id)
-				return true;
-	return false;
+	const struct pci_driver *driver;
+	uint32_t start[PCI_CLASS_REVISION / 4 + 1]; /* of the configuration header */
+
+	if (efi_failed(
+		    io->config_read(io, log2_floor(sizeof(*start)), 0, ARRAY_SIZE(start), start)))
+		return false;
+
+	const struct pci_id *id = pci_match((uint16_t)start[0], start[0] >> 16,
+					    start[PCI_CLASS_REVISION / 4] >> 8, &driver);
+
+	return id && id->device != PCI_ANY_DEVICE;
 }
 
 /* The firmware asks this of every handle, again and again, so it touches and allocates nothing. */
@@ -173,11 +178,8 @@ static EFIAPI efi_status_t supported(struct efi_driver_binding *self, efi_handle
 				     const struct efi_path *remaining)
 {
 	struct efi_pci_io *io = efi_protocol(controller, &efi_pci_io_guid);
-	uint32_t id;
 
-	if (booting || efi.exited || !io ||
-	    efi_failed(io->config_read(io, log2_floor(sizeof(id)), PCI_VENDOR_ID, 1, &id)) ||
-	    !is_driven(id))
+	if (booting || efi.exited || !io || !is_driven(io))
 		return EFI_UNSUPPORTED;
 
 	efi_status_t status = efi.boot->open_protocol(controller, &efi_pci_io_guid, (void **)&io,
