@@ -113,6 +113,8 @@ int setting_store(struct setting_scope *scope, const struct setting *setting, st
 
 /* By reference, as a script writes them. Empty text clears. The caller frees *text. */
 int settings_set(const char *reference, const char *text);
+/* Stores them as they are, whatever the type. */
+int settings_set_bytes(const char *reference, struct span bytes);
 int settings_get(const char *reference, char **text); /* -ENOENT if it is unset */
 int settings_add(const char *reference, int64_t step);
 /* Gives "net0.dhcp/ip:ipv4 = 192.0.2.7", which says where the value was found. */

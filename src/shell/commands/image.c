@@ -1,5 +1,6 @@
 /* Commands that load, name and run images. */
 #include <ipxe/format.h>
+#include <ipxe/trust.h>
 #include <ipxe/url.h>
 #include "../shell.h"
 
@@ -134,6 +135,29 @@ static int imgextract(const struct call *call)
 }
 COMMAND(imgextract, "imgextract", DOWNLOAD_OPTIONS " keep", "URL|IMAGE", 1, 1,
 	"Decompress data into an image.");
+
+static int imgset(const struct call *call)
+{
+	struct call of_image = *call;
+	struct image *image;
+	int rc;
+
+	of_image.operands++;
+	of_image.count--;
+	rc = acquire(&of_image, &image);
+	if (rc)
+		return rc;
+	/* Its bytes could become a command, or a kernel's arguments. */
+	if (trust_is_required() && !image->trusted)
+		rc = error_set(-EACCES, "%s is not verified.", image->name);
+	else
+		rc = settings_set_bytes(call->operands[0], image_bytes(image));
+	if (!call_option(call, 'k'))
+		image_remove(image);
+	return rc;
+}
+COMMAND(imgset, "imgset", "timeout=MS quiet sha256=HEX keep", "SETTING URL|IMAGE", 2, 2,
+	"Store a file's contents in a setting.");
 
 static int no_such_image(const char *name)
 {
