@@ -32,6 +32,11 @@ struct platform_info {
 };
 extern struct platform_info platform;
 
+/* What the machine's firmware says of it. */
+uint64_t platform_ram_bytes(void);			      /* what an operating system may use */
+const uint8_t *platform_acpi_rsdp(void);		      /* NULL if there is none */
+struct span platform_map_table(uint64_t address, size_t len); /* empty if it is out of reach */
+
 /* Time. */
 uint64_t platform_time_us(void); /* monotonic and cheap */
 /* Nothing has happened since `idle_since`. May rest, but not past `until` or for long. */

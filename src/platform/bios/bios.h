@@ -63,8 +63,6 @@ size_t keyboard_read(char *bytes);
 /* tables.c */
 uint8_t byte_sum(const void *bytes, size_t len);
 void smbios_find(void);
-struct span acpi_find_table(const char *signature); /* empty if there is none */
-struct span acpi_table_at(uint64_t address);
 
 /* pxe/. Empty in an image without the PXE API. */
 TABLE_DECLARE(pxe_calls, const struct pxe_call);

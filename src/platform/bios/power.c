@@ -1,4 +1,5 @@
 /* Reset, power-off and booting a local disk. */
+#include <ipxe/acpi.h>
 #include <ipxe/console.h>
 #include <ipxe/endian.h>
 #include <ipxe/error.h>
@@ -69,7 +70,7 @@ static bool find_off_state(struct span dsdt, uint8_t *types)
 
 static void acpi_power_off(void)
 {
-	struct span fadt = acpi_find_table("FACP");
+	struct span fadt = acpi_table("FACP", 0);
 	uint8_t types[2];
 
 	if (fadt.len < FADT_V1_BYTES ||

@@ -1,12 +1,10 @@
-/* The SMBIOS and ACPI tables that the BIOS leaves in memory. */
+/* What the BIOS says of the machine: its SMBIOS and ACPI tables, and its RAM. */
 #include <ipxe/endian.h>
 #include <ipxe/platform.h>
 #include <ipxe/string.h>
 
 #include "bios.h"
 
-#define ACPI_HEADER_BYTES 36
-#define ACPI_MAX_TABLE_BYTES (16 * MIB)
 #define RSDP_V1_BYTES 20
 
 uint8_t byte_sum(const void *bytes, size_t len)
@@ -33,7 +31,7 @@ static const uint8_t *find_anchor(uint32_t start, uint32_t end, const char *sign
 	return NULL;
 }
 
-static struct span map_table(uint64_t address, size_t len)
+struct span platform_map_table(uint64_t address, size_t len)
 {
 	if (!address || (address + len > 4 * GIB && !paging_map(address, len, true)))
 		return span_of(NULL, 0);
@@ -46,42 +44,33 @@ void smbios_find(void)
 	const uint8_t *anchor = find_anchor(0xf0000, MIB, "_SM3_", 6);
 
 	if (anchor) {
-		platform.smbios = map_table(load_le64(anchor + 0x10), load_le32(anchor + 0x0c));
+		platform.smbios =
+			platform_map_table(load_le64(anchor + 0x10), load_le32(anchor + 0x0c));
 		platform.smbios_version = load_be16(anchor + 7);
 		return;
 	}
 	anchor = find_anchor(0xf0000, MIB, "_SM_", 5);
 	if (anchor) {
-		platform.smbios = map_table(load_le32(anchor + 0x18), load_le16(anchor + 0x16));
+		platform.smbios =
+			platform_map_table(load_le32(anchor + 0x18), load_le16(anchor + 0x16));
 		platform.smbios_version = load_be16(anchor + 6);
 	}
 }
 
-struct span acpi_table_at(uint64_t address)
-{
-	struct span header = map_table(address, ACPI_HEADER_BYTES);
-	uint32_t len = header.len ? load_le32(header.data + 4) : 0;
-
-	if (len < ACPI_HEADER_BYTES || len > ACPI_MAX_TABLE_BYTES)
-		return span_of(NULL, 0);
-	return map_table(address, len);
-}
-
-struct span acpi_find_table(const char *signature)
+const uint8_t *platform_acpi_rsdp(void)
 {
 	uint32_t ebda = load_le16(physical(BDA_EBDA_SEGMENT)) * 16;
-	const uint8_t *rsdp = find_anchor(ebda, ebda + KIB, "RSD PTR ", 0);
 
-	if (!rsdp)
-		rsdp = find_anchor(0xe0000, MIB, "RSD PTR ", 0);
+	return find_anchor(ebda, ebda + KIB, "RSD PTR ", 0)
+		       ?: find_anchor(0xe0000, MIB, "RSD PTR ", 0);
+}
 
-	struct span rsdt = acpi_table_at(rsdp ? load_le32(rsdp + 16) : 0);
+uint64_t platform_ram_bytes(void)
+{
+	uint64_t bytes = 0;
 
-	for (size_t at = ACPI_HEADER_BYTES; at + 4 <= rsdt.len; at += 4) {
-		struct span table = acpi_table_at(load_le32(rsdt.data + at));
-
-		if (table.len && !memcmp(table.data, signature, 4))
-			return table;
-	}
-	return span_of(NULL, 0);
+	for (size_t i = 0; i < bios_memory_map.count; i++)
+		if (bios_memory_map.entries[i].type == E820_RAM)
+			bytes += bios_memory_map.entries[i].size;
+	return bytes;
 }

@@ -42,6 +42,7 @@ uint64_t host_clock_peek(void);	      /* without moving it */
 int host_clock_wake_fd(void);
 void host_set_wall_clock(uint64_t unix_seconds); /* 0: the real one */
 void host_set_entropy(bool present);
+extern const uint8_t *host_acpi_rsdp; /* the addresses in it and in its tables are pointers */
 
 /* Sets what `platform` tells servers and scripts, as on an x86-64 machine with such firmware. */
 void host_pose_as(enum platform_kind kind);

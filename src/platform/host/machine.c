@@ -33,6 +33,18 @@ int host_hand_over(const char *to)
 	return error_set(-EIO, "The %s failed.", to);
 }
 
+const uint8_t *host_acpi_rsdp;
+
+const uint8_t *platform_acpi_rsdp(void)
+{
+	return host_acpi_rsdp;
+}
+
+struct span platform_map_table(uint64_t address, size_t len)
+{
+	return span_of((const void *)(uintptr_t)address, len);
+}
+
 void host_set_entropy(bool present)
 {
 	entropy_absent = !present;

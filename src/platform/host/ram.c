@@ -55,6 +55,12 @@ static uint8_t *pointer_to(uint64_t address)
 	return ram + (address - (uintptr_t)ram);
 }
 
+uint64_t platform_ram_bytes(void)
+{
+	free_ram();
+	return ram_bytes;
+}
+
 size_t host_ram_free_bytes(void)
 {
 	size_t bytes = 0;
