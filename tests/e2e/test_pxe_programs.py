@@ -1,6 +1,7 @@
 """Debian's boot loaders, unchanged, on top of the PXE API."""
 
 import os
+import re
 import subprocess
 import time
 
@@ -22,6 +23,7 @@ def linux_label(prefix=""):
             f"APPEND {demo.KERNEL_ARGUMENTS}\nIPAPPEND 3")
 
 
+@pytest.mark.full
 def test_pxelinux_finds_its_file_by_mac_and_boots(lab):
     serve_pxelinux(lab, "pxelinux.0", linux_label(), "pxelinux.cfg/01-f4-52-14-28-05-81")
     result = lab.boot("--file", "pxelinux.0", "--guid", "f452140300280581")
@@ -30,11 +32,34 @@ def test_pxelinux_finds_its_file_by_mac_and_boots(lab):
     assert ":192.0.2.1:192.0.2.1:255.255.255.0" in result.console
 
 
+@pytest.mark.full
 def test_lpxelinux_boots_by_http_with_options_from_a_script(lab):
     serve_pxelinux(lab, "lpxelinux.0", linux_label("http://head/"), "special.cfg")
     lab.root.script("set 209:string special.cfg", "chain lpxelinux.0")
     lab.root.assert_booted(lab.boot("--hca", "arbel"))
     assert "GET /vmlinuz" in (lab.logs / "access.log").read_text()
+
+
+def boot_pxelinux_over_http(lab, label, prefix="http://192.0.2.1/px/"):
+    serve_pxelinux(lab, "pxelinux.0", label, "c")
+    lab.root.link("px", lab.root.path)
+    lab.root.script("set 209:string c", f"set 210:string {prefix}", "chain http://head/pxelinux.0")
+    return lab.start("--via", "lkrn")
+
+
+@pytest.mark.full
+def test_pxelinux_reads_urls_through_the_file_api(lab):
+    with boot_pxelinux_over_http(lab, linux_label()) as node:
+        lab.root.assert_booted(node.wait())
+    requests = (lab.logs / "access.log").read_text()
+    for name in "ldlinux.c32", "c", "vmlinuz", "initrd.img":
+        assert f"GET /px/{name} " in requests
+
+
+def test_file_api_says_why_the_first_file_is_missing(lab):
+    with boot_pxelinux_over_http(lab, "", "http://192.0.2.1/typo/") as node:
+        node.expect(re.compile("ibboot: http://192.0.2.1/typo/ldlinux.c32: .*404"))
+        node.expect("Failed to load ldlinux.c32")
 
 
 def test_pxelinux_localboot_goes_on_to_the_next_device(lab):
@@ -43,6 +68,7 @@ def test_pxelinux_localboot_goes_on_to_the_next_device(lab):
     assert "Booting from local disk" in result.console
 
 
+@pytest.mark.full
 def test_grub_boots(lab):
     grub = debian.unpack("grub-pc-bin", "grub-common")
     subprocess.run([grub / "usr/bin/grub-mkimage", "-d", grub / "usr/lib/grub/i386-pc",
@@ -54,6 +80,7 @@ def test_grub_boots(lab):
     lab.root.assert_booted(lab.boot("--file", "grub.0"))
 
 
+@pytest.mark.full
 def test_undionly_boots(lab):
     """The usual set-up: the loader for anyone who is not yet iPXE, and the script for iPXE."""
     lab.root.link("undionly.kpxe", IPXE_FILES / "usr/lib/ipxe/undionly.kpxe")
@@ -78,6 +105,7 @@ def test_tftp_calls_and_a_program_that_replaces_itself(lab):
     assert f"[b2]{note}{note}{out_of_resources}{not_found}{unsupported}!" in result.console
 
 
+@pytest.mark.full
 def test_script_goes_on_after_a_program_returns(lab):
     # xor %ax,%ax; lret
     lab.root.write("quit.0", bytes.fromhex("31c0 cb").ljust(512, b"\0"))
@@ -104,6 +132,7 @@ def wait_for_installer_menu(lab, node):
     pytest.fail("the menu never came")
 
 
+@pytest.mark.full
 def test_debian_installer_reaches_its_menu(lab):
     with lab.start("--root", installer_tree(), "--file", "pxelinux.0") as node:
         node.expect("PXELINUX")

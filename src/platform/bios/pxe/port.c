@@ -81,8 +81,7 @@ static int restart(void)
 	return error_set(-ENODEV, "%s: port %u is gone.", pxe_port.pci->dev.name, pxe_port.number);
 }
 
-/* The program gets only a number, so say the reason here. */
-static bool succeeded(int rc)
+bool pxe_succeeded(int rc)
 {
 	if (rc) {
 		console_printf("ibboot: %s\n", error_text(rc));
@@ -100,12 +99,12 @@ static void close_face(void)
 bool pxe_use_own_stack(void)
 {
 	close_face();
-	return pxe_port.device || succeeded(restart());
+	return pxe_port.device || pxe_succeeded(restart());
 }
 
 struct ethface *pxe_use_ethernet_face(void)
 {
-	if (!face && pxe_use_own_stack() && !succeeded(ethface_open(pxe_port.device, &face)))
+	if (!face && pxe_use_own_stack() && !pxe_succeeded(ethface_open(pxe_port.device, &face)))
 		face = NULL;
 	return face;
 }

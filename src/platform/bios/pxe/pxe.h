@@ -39,6 +39,8 @@ struct pxe_port {
 extern struct pxe_port pxe_port;
 
 int pxe_port_choose(void);
+/* The program gets only a number, so this prints the reason for a failure. */
+bool pxe_succeeded(int rc);
 /* Each starts the card again if need be. Only one of the two can hear the network at a time. */
 bool pxe_use_own_stack(void);
 struct ethface *pxe_use_ethernet_face(void); /* NULL on failure */
@@ -55,4 +57,5 @@ bool pxe_hooks_remove(void); /* false if a later hook still leads to ours */
 void pxe_cache_packets(struct netdev *device);
 
 /* tftp.c */
+enum pxe_status pxe_status_of_download(int rc);
 enum pxe_status pxe_tftp_read_file(void *parameters);

@@ -11,7 +11,7 @@ static struct tftp *transfer;
 static uint16_t blocks_read;
 static char path[PXE_FILE_NAME_BYTES + 1];
 
-static enum pxe_status status_of(int rc)
+enum pxe_status pxe_status_of_download(int rc)
 {
 	switch (rc) {
 	case 0:
@@ -67,7 +67,7 @@ static enum pxe_status serve_open(void *parameters)
 	else
 		call->block_size = info.block_size;
 	blocks_read = 0;
-	return status_of(rc);
+	return pxe_status_of_download(rc);
 }
 PXE_CALL(PXE_TFTP_OPEN, serve_open);
 
@@ -92,7 +92,7 @@ static enum pxe_status serve_read(void *parameters)
 	int rc = tftp_read(transfer, &block);
 
 	if (rc)
-		return status_of(rc);
+		return pxe_status_of_download(rc);
 	memcpy(far_to_pointer(call->bytes), block.data, block.len);
 	call->len = block.len;
 	call->block_number = ++blocks_read;
@@ -115,7 +115,7 @@ static enum pxe_status serve_get_size(void *parameters)
 	if (!rc)
 		rc = tftp_open(&probe, &request, &info);
 	if (rc)
-		return status_of(rc);
+		return pxe_status_of_download(rc);
 	tftp_close(probe);
 	if (!info.size_known || info.size > UINT32_MAX)
 		return PXE_TFTP_NO_FILESIZE;
@@ -175,6 +175,6 @@ enum pxe_status pxe_tftp_read_file(void *parameters)
 		rc = tftp_download(&request, &buffer.sink);
 	if (!rc)
 		call->size = buffer.len;
-	return status_of(rc);
+	return pxe_status_of_download(rc);
 }
 PXE_CALL(PXE_TFTP_READ_FILE, pxe_tftp_read_file);
