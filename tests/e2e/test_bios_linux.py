@@ -30,11 +30,13 @@ def boot_and_report(lab, arguments, *lab_arguments):
     return lambda offset, size=4: int.from_bytes(params[offset:offset + size], "little")
 
 
+@pytest.mark.full
 def test_initrd_goes_above_4_gib_where_most_memory_is(lab):
     field = boot_and_report(lab, "", "--memory", "5120")
     assert field(0x0c0) >= 1  # ext_ramdisk_image
 
 
+@pytest.mark.full
 def test_vga_and_mem_are_obeyed(lab):
     field = boot_and_report(lab, "vga=0x317 mem=256M", "--memory", "5120")
     assert field(0x1fa, 2) == 0x317
@@ -42,12 +44,14 @@ def test_vga_and_mem_are_obeyed(lab):
     assert field(0x0c0) == 0 and field(0x218) + field(0x21c) <= 256 * MIB
 
 
+@pytest.mark.full
 def test_kernel_is_moved_when_the_initrd_has_its_usual_place(lab):
     field = boot_and_report(lab, "", "--memory", "256")
     assert field(0x218) < field(0x258) + field(0x260)  # ramdisk_image, pref_address, init_size
     assert field(0x214) > field(0x218)  # code32_start
 
 
+@pytest.mark.full
 def test_the_demo_boots_in_96_mib(lab):
     """The kernel unpacks itself over memory that ibboot held until the hand-over."""
     lab.root.assert_booted(lab.boot("--via", "lkrn", "--memory", "96"))
@@ -63,6 +67,7 @@ def test_old_style_image_gets_its_command_line(lab):
     ("vga=huge", 1024, "vga=huge is not a video mode"),
     ("", 64, "Out of memory: the kernel needs"),
 ])
+@pytest.mark.full
 def test_refusal_leaves_the_network_usable(lab, arguments, memory, message):
     lab.root.script("echo still here", name="next.ipxe")
     lab.root.script(f"kernel http://head/vmlinuz {arguments}", "initrd initrd.img",

@@ -74,6 +74,7 @@ def test_rom_runs_and_returns_to_the_bios(tmp_path, has_pmm):
         assert base_memory_kib(machine) == 639
 
 
+@pytest.mark.full
 def test_rom_without_an_address_borrows_a_bar(tmp_path):
     rom = stamped(tmp_path, ROM, "shell")
     with StockMachine(tmp_path, *bios(tmp_path, False), *card(rom, 5), *card(rom, 6)) as machine:
@@ -98,6 +99,7 @@ def test_rom_under_a_strict_pci_3_bios(tmp_path):
         assert machine.memory(0x1100000, len(payload)) == payload, "the block from its PMM"
 
 
+@pytest.mark.full
 def test_rom_behind_another_image(tmp_path):
     other = bytearray(b"\x55\xaa\x01".ljust(512, b"\0"))
     struct.pack_into("<H2x4s12xH2xB", other, 0x18, 0x1c, b"PCIR", 1, 0xff)
@@ -119,6 +121,7 @@ def test_pxe_image_stops_a_rom_that_hides_and_spares_its_data(tmp_path):
         assert undi_shutdown + unload_stack + stop_undi in machine.text
 
 
+@pytest.mark.full
 def test_rom_reads_its_card_again_if_its_copy_was_overwritten(tmp_path):
     rom, ram = stamped(tmp_path, ROM, "shell"), tmp_path / "ram"
     piece = rom.read_bytes()[30000:30032]
@@ -137,6 +140,7 @@ def test_rom_reads_its_card_again_if_its_copy_was_overwritten(tmp_path):
         machine.expect(PROMPT)
 
 
+@pytest.mark.full
 def test_damaged_image_says_so_and_returns(tmp_path):
     image = bytearray(LKRN.read_bytes())
     image[-30000] ^= 1
@@ -146,12 +150,14 @@ def test_damaged_image_says_so_and_returns(tmp_path):
         machine.expect(GOODBYE)
 
 
+@pytest.mark.full
 def test_32_bit_cpu_is_told_so(tmp_path):
     with StockMachine(tmp_path, "-cpu", "qemu32", *card(ROM)) as machine:
         machine.expect("ibboot needs a 64-bit CPU")
         machine.expect(GOODBYE)
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("redirect", [True, False], ids=["redirected", "plain"])
 def test_screen_and_serial_line_each_get_everything_once(tmp_path, redirect):
     long_line = "0123456789" * 10
@@ -177,6 +183,7 @@ def test_screen_and_serial_line_each_get_everything_once(tmp_path, redirect):
         assert rows[-5:-3] == [PROMPT + "echo abcd", "abcd"]
 
 
+@pytest.mark.full
 def test_timer_interrupts_do_not_hide_the_redirection(tmp_path):
     """The second ROM starts with a timer so fast that a tick comes with nearly every BIOS call."""
     rom = stamped(tmp_path, ROM, "echo unrepeated", "shell")
@@ -190,6 +197,7 @@ def test_timer_interrupts_do_not_hide_the_redirection(tmp_path):
         assert machine.text.count("unrepeated") == 2
 
 
+@pytest.mark.full
 def test_idle_cpu_halts(tmp_path):
     with StockMachine(tmp_path, "-kernel", LKRN, "-append", "shell") as machine:
         machine.expect(PROMPT)
@@ -213,6 +221,7 @@ def test_machine_facts_and_power_off(tmp_path, version, cpu):
             assert "no entropy" in machine.text
 
 
+@pytest.mark.full
 def test_reboot(tmp_path):
     with StockMachine(tmp_path, "-kernel", LKRN, "-append", "reboot",
                       "-action", "reboot=reset") as machine:
@@ -222,6 +231,7 @@ def test_reboot(tmp_path):
         assert "Hard Disk" not in machine.text
 
 
+@pytest.mark.full
 def test_bar_above_4_gib(tmp_path):
     size, shared = 4 << 30, tmp_path / "shared"
     with open(shared, "wb") as file:
@@ -236,6 +246,7 @@ def test_bar_above_4_gib(tmp_path):
         assert file.read() == b"ping"
 
 
+@pytest.mark.full
 def test_exception_names_the_place(tmp_path):
     with StockMachine(tmp_path, "-kernel", PROBES, "-append", "probe-trap") as machine:
         offset = machine.expect(r"invalid instruction at ibboot\+(0x\w+) ")[1]
@@ -243,6 +254,7 @@ def test_exception_names_the_place(tmp_path):
     assert function_at(BUILD / "x86/bios/probes/core.elf", offset).startswith("probe_trap")
 
 
+@pytest.mark.full
 def test_stack_overflow_hits_the_guard(tmp_path):
     with StockMachine(tmp_path, "-kernel", PROBES, "-append", "probe-overflow") as machine:
         machine.expect("a task's stack overflowed")
@@ -258,6 +270,7 @@ def test_local_disk(tmp_path):
         machine.expect(r"Booting local disk 0x80.\s+!")
 
 
+@pytest.mark.full
 def test_disk_without_a_boot_sector_is_refused(tmp_path):
     with StockMachine(tmp_path, "-kernel", LKRN, "-append", "sanboot --no-describe",
                       *disk(tmp_path, b"")) as machine:

@@ -15,6 +15,7 @@ def stick_with(lab, *mtools_command):
     return stick
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("via, hca", [("syslinux", "arbel"), ("usb", "hermon"), ("iso", "sinai"),
                                       ("pxe", "connectx3")])
 def test_boots(lab, via, hca):
@@ -29,12 +30,14 @@ def test_script_on_the_stick_is_run(lab):
     lab.boot("--via", "usb", "--firmware", stick, until="my own script has 192.0.2.")
 
 
+@pytest.mark.full
 def test_stick_works_without_its_script(lab):
     lab.root.script("echo served script")
     lab.boot("--via", "usb", "--firmware", stick_with(lab, "mdel", "::ibboot.ipxe"),
              until="served script")
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("via", ["usb", "iso", "pxe"])
 def test_stamped_settings_reach_the_firmware(lab, via):
     image = lab.directory / f"stamped.{via}"
@@ -44,11 +47,13 @@ def test_stamped_settings_reach_the_firmware(lab, via):
     lab.boot("--via", via, "--firmware", image, until="class is rack7")
 
 
+@pytest.mark.full
 def test_two_cards_each_with_a_rom(lab):
     lab.root.script("echo booted through ${net0/busid}")
     lab.boot("--hca", "hermon,cabled=none", "--hca", "arbel", until="through 01:15:b3:62:82")
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("hca", ["hermon", "arbel"])
 def test_takes_the_card_over_from_ipxe(lab, hca):
     lab.root.link("ibboot.pxe", BUILD / "ibboot.pxe")
@@ -59,6 +64,7 @@ def test_takes_the_card_over_from_ipxe(lab, hca):
     lab.root.assert_booted(result)
 
 
+@pytest.mark.full
 def test_no_chainload_loop(lab):
     lab.root.link("ibboot.pxe", BUILD / "ibboot.pxe")
     result = lab.boot("--via", "pxe", "--file", "ibboot.pxe", until="No bootable device")

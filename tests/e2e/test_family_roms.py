@@ -7,6 +7,7 @@ from test_https import URL, Site
 CARDS = {"hermon": "15b3673c", "arbel": "15b36282", "tavor": "15b35a44"}
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("hca", CARDS)
 @pytest.mark.parametrize("kind, via", [("bios", "rom"), ("uefi", "efi-rom")])
 def test_boots_linux_over_https(lab, hca, kind, via):

@@ -133,7 +133,8 @@ def test_mstflint_accepts_each_rom(roms):
 
 @pytest.mark.parametrize("kind", ["usb", "iso"])
 def test_media_do_not_depend_on_the_time_or_the_user(tmp_path, kind):
-    run("env", "TZ=Pacific/Auckland", "sh", "-c", 'umask 077 && exec "$@"', "sh", sys.executable,
+    run("env", "TZ=Pacific/Auckland", f"PYTHONPATH={CHECKOUT}/util",
+        "sh", "-c", 'umask 077 && exec "$@"', "sh", sys.executable,
         CHECKOUT / "util/pack/media.py", kind, BUILD / "ibboot.lkrn", BUILD / "ibboot.efi",
         tmp_path / "again")
     assert (tmp_path / "again").read_bytes() == (BUILD / f"ibboot.{kind}").read_bytes()
