@@ -5,9 +5,7 @@
  */
 #include <ipxe/autoboot.h>
 #include <ipxe/console.h>
-#include <ipxe/dhcp.h>
 #include <ipxe/ethface.h>
-#include <ipxe/ipoib.h>
 #include <ipxe/pci.h>
 #include <ipxe/string.h>
 
@@ -31,32 +29,12 @@ int pxe_port_choose(void)
 	return 0;
 }
 
-/* The partition and identity that the port found, or was given in its own scope, outlast it. */
-static void stop_keeping_settings(struct netdev *device)
-{
-	struct ipoib_status status;
-	char pkey[8];
-
-	ipoib_status(device, &status);
-	format(pkey, sizeof(pkey), "%#x", status.pkey);
-	if (device->dhcp && device->dhcp->bound) {
-		struct dhcp_identity_bytes identity;
-
-		dhcp_identity_of(device, device->dhcp->identity, &identity);
-		settings_set("dhcp-identity", identity.name);
-	}
-	device_remove_all();
-	if (status.pkey)
-		settings_set("pkey", pkey);
-}
-
 void pxe_port_stop(void)
 {
 	pxe_port_close();
 	if (pxe_port.device)
-		stop_keeping_settings(pxe_port.device);
-	else
-		device_remove_all();
+		netdev_pin_choices(pxe_port.device);
+	device_remove_all();
 	pxe_port.device = NULL;
 	pxe_port.was_stopped = true;
 }
