@@ -1,5 +1,6 @@
 /* The hashes, keys and signatures that we accept. BearSSL does the arithmetic. */
 #include <bearssl/bearssl.h>
+#include <ipxe/sha256.h>
 #include <ipxe/string.h>
 #include "internal.h"
 
@@ -95,7 +96,10 @@ void x509_hash_start(struct x509_hasher *hasher, int hash)
 
 void x509_hash_add(struct x509_hasher *hasher, struct span bytes)
 {
-	(*context_of(hasher))->update(context_of(hasher), bytes.data, bytes.len);
+	if (*context_of(hasher) == &br_sha256_vtable)
+		sha256_library_update(context_of(hasher), bytes.data, bytes.len);
+	else
+		(*context_of(hasher))->update(context_of(hasher), bytes.data, bytes.len);
 }
 
 void x509_hash_finish(const struct x509_hasher *hasher, struct x509_digest *digest)
