@@ -130,14 +130,15 @@ def test_the_legacy_rom_says_that_it_has_no_https(lab):
 
 # With -icount, QEMU's clocks count instructions, so there is no jitter at all.
 NO_JITTER = "-icount 3"
+# qemu64 has no RDRAND either. On SandyBridge, OVMF puts the BARs beyond the lab's reach.
 
 
 @pytest.mark.full
 @pytest.mark.parametrize("via, machine, outcome", [
     ("lkrn", f"-cpu SandyBridge {NO_JITTER}", "its timing is too regular"),
     ("lkrn", f"-cpu max {NO_JITTER}", "ACCEPTED"),
-    ("efi", "-cpu SandyBridge,phys-bits=36", "ACCEPTED"),
-    ("efi", f"-cpu SandyBridge,phys-bits=36 {NO_JITTER} -device virtio-rng-pci", "ACCEPTED"),
+    ("efi", "-cpu qemu64,phys-bits=36", "ACCEPTED"),
+    ("efi", f"-cpu qemu64,phys-bits=36 {NO_JITTER} -device virtio-rng-pci", "ACCEPTED"),
 ], ids=["nothing", "rdrand", "jitter-under-uefi", "generator-of-uefi"])
 def test_keys_come_from_the_source_that_the_machine_has(lab, site, via, machine, outcome):
     lab.root.script(f"imgfetch {URL}/boot.ipxe && echo ACCEPTED ||", "echo the script ended",
