@@ -4,12 +4,15 @@ import argparse
 import statistics
 import sys
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import measure
+import workloads
 
 HTTP = "http://${next-server}/"
+HTTPS = "https://${next-server}/"
 TFTP = "tftp://${next-server}/"
 WINDOW_PORT = 6969
 BOOT_MIB = 42
@@ -24,6 +27,8 @@ class Download:
     lossless: bool = True
     fault: str = ""
     linux_mode: str = ""  # IPoIB's, on the Linux head; empty for the embedded head
+    workload: Callable = workloads.fetch
+    host: bool = False  # the optimised host build: unlike QEMU, it has the real CPU's instructions
     peer: bool = False
 
 
@@ -55,7 +60,17 @@ ROWS = {
                   Download(share=1 / 8, linux_mode="connected"),
                   Download(share=1 / 8, linux_mode="datagram")),
     "huge": ("Ten times the size, against the first row", Download(share=10), Download()),
+    "hash": ("Host build: SHA-256, against BearSSL's",
+             Download(workload=workloads.hash_fast, host=True),
+             Download(workload=workloads.hash_by_bearssl, host=True)),
+    "checked": ("Host build: HTTP with --sha256, against without",
+                Download(workload=workloads.fetch_checked, host=True), Download(host=True)),
+    "https": ("HTTPS", *against_peer(
+        Download(HTTPS, 1 / 16, workload=workloads.fetch_after_handshake))),
+    "extract": ("imgextract of gzip, by the size of its result",
+                *against_peer(Download(share=1 / 8, workload=workloads.extract))),
 }
+BEYOND_DEBIANS_PEER = "https", "extract"
 
 
 def parse_arguments():
@@ -63,12 +78,18 @@ def parse_arguments():
     add = parser.add_argument
     add("--firmware", type=Path, default=measure.IPXE_LKRN, help="the peer, as a .lkrn file")
     add("--hca", nargs="+", default=["hermon", "arbel"])
-    add("--rows", nargs="+", default=list(ROWS), choices=list(ROWS))
+    add("--rows", nargs="+", choices=list(ROWS),
+        default=[name for name in ROWS if name not in BEYOND_DEBIANS_PEER])
+    add("--ca", type=Path, nargs=2, metavar=("CERTIFICATE", "KEY"),
+        help="for the row https: the CA that the peer was built to trust")
     add("--mib", type=int, default=512, help="the size of the HTTP download; others follow it")
     add("--runs", type=int, default=3)
     add("--timeout", type=int, default=600, help="seconds for one download or boot")
     add("--lab", nargs=argparse.REMAINDER, default=[], help="the rest goes to iblab boot")
-    return parser.parse_args()
+    options = parser.parse_args()
+    if "https" in options.rows and not options.ca:
+        parser.error("the row https needs --ca")
+    return options
 
 
 class Bench:
@@ -91,8 +112,14 @@ class Bench:
         arguments += ["--lossless"] if run.lossless else []
         arguments += ["--head", "linux", "--ipoib-mode", run.linux_mode] if run.linux_mode else []
         arguments += measure.atftpd(WINDOW_PORT) if f":{WINDOW_PORT}" in run.prefix else []
-        return measure.download(self.lab, arguments, run.prefix, self.mib_of(run), run.fault,
-                                self.options.timeout)
+        if run.host:
+            arguments += ["--via", "host", "--firmware", measure.BUILD / "plain/ibboot-host"]
+        if run.prefix == HTTPS:
+            server, stamped = workloads.https_arguments(self.lab, *self.options.ca,
+                                                        measure.BUILD / "ibboot.lkrn")
+            arguments += server + ([] if run.peer else ["--firmware", stamped])
+        return measure.download(self.lab, arguments, run.workload, run.prefix, self.mib_of(run),
+                                run.fault, self.options.timeout)
 
     def in_turns(self, runs):
         """A list of samples for each. One that fails is not run again, and has none."""

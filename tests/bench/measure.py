@@ -8,12 +8,12 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 
-from harness import IPXE_LKRN, Lab  # noqa: E402
+from harness import BUILD, IPXE_LKRN, Lab  # noqa: E402
 from tftp_servers import atftpd  # noqa: E402
+from workloads import MIB, served_file  # noqa: E402
 
-__all__ = ["IPXE_LKRN", "Lab", "atftpd"]
+__all__ = ["BUILD", "IPXE_LKRN", "Lab", "atftpd"]
 
-MIB = 1 << 20
 SPARE_RAM_MIB = 512
 KERNEL_AREA_SHARE = 1 / 8  # docs/bios.md
 LOW_RAM_MIB = 2048  # of a large q35 machine
@@ -46,31 +46,17 @@ class Sample:
         return self.mib / self.seconds
 
 
-def served_file(lab, mib):
-    """Sparse: its bytes do not matter to the speed, and the tests check that they arrive."""
-    name = f"{mib}.bin"
-    if not (lab.root.path / name).exists():
-        for other in lab.root.path.glob("*.bin"):  # the Linux head takes a copy of every file
-            other.unlink()
-        with open(lab.root.write(name, b""), "wb") as file:
-            file.truncate(mib * MIB)
-    with open(lab.root.path / name, "rb") as file:  # into the page cache
-        while file.read(MIB):
-            pass
-    return name
-
-
 def register_accesses(stats):
     return sum(count for name, count in stats.items()
                if name.endswith((".register_reads", ".register_writes")))
 
 
-def download(lab, arguments, prefix, mib, fault, timeout):
+def download(lab, arguments, workload, prefix, mib, fault, timeout):
     """The script stops before and after the download, so that the counters cover only that."""
     lab.root.write("empty", b"")
-    lab.root.script("prompt bench ready", "echo bench start",
-                    f"imgfetch {prefix}{served_file(lab, mib)} && echo bench done || "
-                    "echo bench failed", "prompt bench over")
+    preparation, timed = workload(lab, prefix, mib)
+    lab.root.script(*preparation, "prompt bench ready", "echo bench start",
+                    f"{timed} && echo bench done || echo bench failed", "prompt bench over")
     # iPXE needs twice the room while a download of unknown length grows. A file too large for the
     # RAM below 4 GiB must fit wholly above it.
     memory = mib + min(mib, LOW_RAM_MIB) + SPARE_RAM_MIB
