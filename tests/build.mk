@@ -30,10 +30,16 @@ $(BUILD)/unit/%: $(BUILD)/host/tests/unit/%.o $(HOST_OBJS) $(BUILD)/host/support
 UNIT_CHOSEN := $(foreach program,$(UNIT_PROGRAMS),$(if $(findstring $(or $(ONLY),/),$(program)),$(program)))
 unit: $(UNIT_CHOSEN:=.run) ## Run the unit tests under ASan and UBSan; ONLY=text picks some
 
+# The status is not enough: a host build that boots a kernel exits with 0, in mid-test.
+define run_unit_program
+$(Q)timeout 600 $(1) $< > $<.log 2>&1 && tail -n 1 $<.log | grep -q '^\[  PASSED  \]' || \
+	{ cat $<.log; echo "FAILED: $<"; exit 1; }
+@echo "$<: $$(grep -c '^\[       OK \]' $<.log) tests passed"
+endef
+
 .PHONY: $(UNIT_PROGRAMS:=.run)
 $(UNIT_PROGRAMS:=.run): %.run: %
-	$(Q)timeout 600 $< > $<.log 2>&1 || { cat $<.log; echo "FAILED: $<"; exit 1; }
-	@echo "$<: $$(grep -c '^\[       OK \]' $<.log) tests passed"
+	$(call run_unit_program)
 
 # Tests marked "slow" have targets of their own. Many tests mostly wait, hence the extra worker.
 PYTEST := $(PYTHON) -m pytest -p no:cacheprovider

@@ -37,7 +37,6 @@ test-big-endian: $(BIG_PROGRAMS:=.run) ## Run the unit tests of lib, core and ne
 
 .PHONY: $(BIG_PROGRAMS:=.run)
 $(BIG_PROGRAMS:=.run): %.run: %
-	$(Q)timeout 600 qemu-ppc64 $< > $<.log 2>&1 || { cat $<.log; echo "FAILED: $<"; exit 1; }
-	@echo "$<: $$(grep -c '^\[       OK \]' $<.log) tests passed"
+	$(call run_unit_program,qemu-ppc64)
 
 -include $(call sources,$(BIG),*.d)
