@@ -66,7 +66,7 @@ static int read_by_tftp(const struct tftp_request *request, struct file_buffer *
 			rc = tftp_read(transfer, &block);
 			if (rc)
 				break;
-			if (block.len && file->size + block.len <= file->room)
+			if (file->bytes && block.len && file->size + block.len <= file->room)
 				memcpy(file->bytes + file->size, block.data, block.len);
 			file->size += block.len;
 		} while (block.len == info.block_size);
