@@ -5,8 +5,10 @@ import subprocess
 
 import pytest
 
-from harness import BUILD, CHECKOUT, debian, demo
-from test_https import Site
+import stamping
+import test_https
+import test_signing
+from harness import BUILD, debian, demo
 
 SHIM = debian.unpack("shim-signed") / "usr/lib/shim/shimx64.efi.signed"
 STUB = debian.unpack("systemd-boot-efi") / "usr/lib/systemd/boot/efi/linuxx64.efi.stub"
@@ -72,6 +74,19 @@ def test_shim_a_disk_image_and_a_unified_image_run_and_the_setup_opens(lab):
 
 
 @pytest.mark.full
+def test_under_imgtrust_a_verified_shim_gets_no_unverified_file(lab):
+    site = test_signing.Site(lab)
+    lab.root.write("shim.efi", SHIM.read_bytes())
+    lab.root.link("grubx64.efi", GRUB / "grubnetx64.efi")
+    site.sign("shim.efi")
+    lab.root.script("imgtrust", test_signing.verify("shim.efi"), "chain shim.efi")
+    program = stamping.stamp("ibboot.efi", lab.directory / "site.efi", "--ca", site.cas)
+    lab.boot("--via", "efi", "--firmware", program,
+             until="grubx64.efi is not verified, so shim.efi does not get it.")
+    assert "grubx64.efi" not in (lab.logs / "access.log").read_text()
+
+
+@pytest.mark.full
 def test_linux_in_a_unified_image_keeps_its_command_line_and_initrd(lab):
     unified_image(lab, "uki.efi", cmdline=lab.file("cmdline", demo.KERNEL_ARGUMENTS),
                   linux=demo.root() / "vmlinuz", initrd=demo.root() / "initrd.img")
@@ -87,10 +102,9 @@ def test_linux_in_a_unified_image_keeps_its_command_line_and_initrd(lab):
 def test_an_http_boot_client_boots_linux_from_a_disk_image_by_https(lab):
     disk_image(lab, "boot.img", f"linux /kernel {demo.KERNEL_ARGUMENTS}\ninitrd /initrd\nboot\n",
                kernel=demo.root() / "vmlinuz", initrd=demo.root() / "initrd.img")
-    site = Site(lab)
-    program = lab.directory / "site.efi"
-    run(CHECKOUT / "util/ibboot-stamp", BUILD / "ibboot.efi", "-o", program,
-        "--set", "http-boot=1", "--ca", lab.directory / "root.pem")
+    site = test_https.Site(lab)
+    program = stamping.stamp("ibboot.efi", lab.directory / "site.efi",
+                             "--set", "http-boot=1", "--ca", lab.directory / "root.pem")
     # As Confluent does by default, the server answers nothing but an HTTP boot client.
     config = lab.file("dnsmasq.conf", """
         dhcp-vendorclass=set:class,HTTPClient:Arch:00016
@@ -100,7 +114,6 @@ def test_an_http_boot_client_boots_linux_from_a_disk_image_by_https(lab):
         dhcp-option-force=60,HTTPClient
     """)
     result = lab.boot("--via", "efi", "--firmware", program, "--dnsmasq", config,
-                      "--file", "https://192.0.2.1/boot.img", *site.serve(names="IP:192.0.2.1"),
-                      "--node-args=-cpu max")  # with RDRAND
+                      "--file", "https://192.0.2.1/boot.img", *site.serve(names="IP:192.0.2.1"))
     lab.root.assert_booted(result)
     assert "https://192.0.2.1/boot.img" in result.console
