@@ -1,5 +1,6 @@
 """HTTPS against real nginx, with a site CA stamped into the image."""
 
+import shlex
 import time
 
 import pytest
@@ -110,6 +111,30 @@ def test_what_a_server_demands_is_named(lab, site, command, outcome):
               f"cd {lab.directory}; PATH=$PATH:/usr/bin:{tree}/usr/bin "
               f"LD_LIBRARY_PATH={debian.library_path(tree)} exec {command}")
     assert outcome in site.fetch(server, f"{URL}:4433/file", "middle")
+
+
+def test_an_alert_after_the_key_exchange_points_to_the_extended_master_secret(lab, site):
+    """No server of Debian 12 can be made to demand it, so this one sends the alert by hand."""
+    site.serve()
+    server = lab.file("server.py", """
+import socket, ssl
+context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+context.load_cert_chain("chain.pem", "server.key")
+listener = socket.create_server(("192.0.2.1", 4433))
+while True:
+    node, _ = listener.accept()
+    incoming, outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
+    incoming.write(node.recv(4096))
+    try:
+        context.wrap_bio(incoming, outgoing, server_side=True).do_handshake()
+    except ssl.SSLWantReadError:
+        node.sendall(outgoing.read())
+    node.recv(4096)
+    node.sendall(bytes([21, 3, 3, 0, 2, 2, 80]))
+""")
+    running = "--wait-port", "tcp:4433", "--exec", (
+        f"cd {shlex.quote(str(lab.directory))}; exec /usr/bin/python3 {server.name}")
+    assert "demands the extended master secret" in site.fetch(running, f"{URL}:4433/file")
 
 
 @pytest.mark.full
