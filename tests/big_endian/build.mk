@@ -6,16 +6,18 @@ BIG := $(BUILD)/ppc64
 BIG_SANITIZE := -fsanitize=undefined -fsanitize-undefined-trap-on-error
 BIG_CFLAGS := $(COMMON_CFLAGS) -g0 -O1 -D_GNU_SOURCE $(BIG_SANITIZE) -ffunction-sections \
 	-I$(BIG)/include -Isrc/include -Isrc -Iutil/lab -Itests/unit
-BIG_TESTS := $(call sources,$(addprefix tests/unit/,lib core net ib),test_*.c)
+BIG_ALL_TESTS := $(call sources,$(addprefix tests/unit/,lib core net ib),test_*.c)
+# One needs BearSSL, and the other a CPU that has UEFI.
+BIG_TESTS := $(filter-out %/test_entropy.c %/test_dhcp_http_boot.c,$(BIG_ALL_TESTS))
 BIG_PROGRAMS := $(BIG_TESTS:tests/%.c=$(BIG)/%)
 
-# Debian has no zlib or BearSSL for this CPU, so the sources that use them are left out. A test
-# that needs one fails to link.
-BIG_LIBRARY_USERS := $(shell grep -rlE '<(zlib|bearssl[a-z_]*)\.h>' src)
-BIG_SRCS := $(filter-out $(BIG_LIBRARY_USERS) src/core/x509/% src/fetch/tls/%, \
+# Debian has no compression library or BearSSL for this CPU, so the sources that use them are left
+# out. A test that needs one fails to link.
+BIG_LIBRARY_USERS := $(shell grep -rlE '<(zlib|lzma|zstd|bearssl[a-z_]*)\.h>' src)
+BIG_SRCS := $(filter-out $(BIG_LIBRARY_USERS) src/fetch/x509/% src/fetch/tls/%, \
 	$(call sources,src/lib src/core src/net src/drivers src/fetch,*.c) \
 	$(wildcard src/platform/host/*.c))
-BIG_SUPPORT_SRCS := src/boot/boot_file.c $(filter-out $(BIG_TESTS), \
+BIG_SUPPORT_SRCS := src/boot/boot_file.c $(filter-out $(BIG_ALL_TESTS), \
 	$(call sources,tests/big_endian $(addprefix tests/unit/,net ib rig),*.c)) $(LAB_LIB_SRCS)
 
 $(BIG)/include/cmocka.h:
