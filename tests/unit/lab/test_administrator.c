@@ -49,6 +49,34 @@ static void a_join_describes_the_group_and_a_leave_ends_it(void **state)
 	assert_int_equal(lab_fabric_memberships(bench->fabric, BENCH_GUID), 0);
 }
 
+static void rates_follow_the_links_and_a_slow_port_cannot_join_a_fast_group(void **state)
+{
+	static const struct {
+		uint8_t speed, extended_speed, rate;
+	} links[] = { { 1, 0, 3 },  { 2, 0, 6 },  { 4, 0, 7 }, { 4, 1, 12 },
+		      { 4, 2, 16 }, { 4, 4, 17 }, { 4, 8, 21 } };
+	struct bench *bench = *state;
+	uint8_t record[64];
+
+	bench->config.group_speed = lab_speed_of_gbps(100);
+	bench_start(bench, 7);
+	for (size_t i = 0; i < 7; i++) {
+		uint8_t *info = bench->ports[6 - i].info;
+
+		lab_put32(info + 20, lab_get32(info + 20) | 1 << 14);
+		info[35] = links[i].speed << 4;
+		info[62] = links[i].extended_speed << 4;
+	}
+	bench_run(bench, 0);
+	for (size_t i = 0; i < 7; i++) {
+		assert_int_equal(ask_path(bench, BENCH_GUID + 6 - i, 0, record), 0);
+		assert_int_equal(record[55], 0x80 | links[i].rate);
+		assert_int_equal(bench_member(bench, &bench->ports[6 - i], JOIN, 0xffff, record),
+				 links[i].extended_speed >= 2 ? 0 : INVALID);
+	}
+	assert_int_equal(record[42], 0x80 | 16);
+}
+
 static void a_wrong_join_is_refused(void **state)
 {
 	static const struct {
@@ -157,6 +185,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		BENCH_TEST(a_join_describes_the_group_and_a_leave_ends_it),
+		BENCH_TEST(rates_follow_the_links_and_a_slow_port_cannot_join_a_fast_group),
 		BENCH_TEST(a_wrong_join_is_refused),
 		BENCH_TEST(a_port_with_a_small_mtu_cannot_join),
 		BENCH_TEST(a_group_made_by_a_node_ends_with_its_last_member),

@@ -11,6 +11,7 @@ static const struct option options[] = {
 	{ "control", required_argument, NULL, 'c' },
 	{ "tap", required_argument, NULL, 't' }, /* turns the embedded head on */
 	{ "mtu", required_argument, NULL, 'm' },
+	{ "group-rate", required_argument, NULL, 'r' },
 	{ "partition", required_argument, NULL, 'p' },
 	{ "fault", required_argument, NULL, 'f' },
 	{ "pcap", required_argument, NULL, 'w' },
@@ -128,6 +129,9 @@ void lab_daemon_parse_arguments(struct lab_daemon *daemon, int argc, char **argv
 			break;
 		case 'm':
 			daemon->config.mtu = number(optarg);
+			break;
+		case 'r':
+			daemon->config.group_speed = lab_speed_of_gbps(number(optarg));
 			break;
 		case 'p':
 			add_partition(&daemon->config, optarg);

@@ -52,7 +52,8 @@ static bool is_addressed_to(const struct lab_hca_port *port, const struct lab_pa
 	for (uint32_t i = 0; packet->has_grh && i < port->guid_count; i++)
 		if (port->guids[i] && port->guids[i] == lab_get64(packet->grh.dgid + 8))
 			return true;
-	return !packet->has_grh;
+	return !packet->has_grh || ((port->capability_mask & LAB_HCA_IS_SUBNET_MANAGER) &&
+				    lab_get64(packet->grh.dgid + 8) == LAB_ADMINISTRATOR_GUID);
 }
 
 static bool is_open_to(const struct lab_qp *qp, const struct lab_packet *packet)

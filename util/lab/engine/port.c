@@ -125,6 +125,8 @@ void lab_hca_port_run(struct lab_hca_port *port)
 	}
 	if (port->link_step == LAB_LINK_TRAINING && lab_hca_due(hca, port->link_time)) {
 		port->link_step = LAB_LINK_IDLE;
+		port->link.speed =
+			lab_speed_fastest(port->speeds_enabled, port->extended_speeds_enabled);
 		lab_link_enable(&port->link, true);
 	}
 }

@@ -14,7 +14,8 @@ enum lab_hca_port_state {
 
 enum {
 	LAB_HCA_MTU_2048 = 4,
-	LAB_HCA_WIDTHS = 3, /* 1x and 4x */
+	LAB_HCA_WIDTHS = 3,		    /* 1x and 4x */
+	LAB_HCA_IS_SUBNET_MANAGER = 1 << 1, /* in the capability mask */
 	LAB_HCA_MAX_PKEYS = 128,
 	LAB_HCA_MAX_GUIDS = 128,
 	LAB_HCA_SMP_DATA = 64, /* both the offset of an SMP's attribute, and its length */

@@ -115,6 +115,7 @@ static void follow_ports(struct lab_cable *cable)
 	bool whole = !cable->number ||
 		     !lab_faults_cut_cable(&world->faults, cable->number, world->now_ns);
 
+	cable->fabric.link.speed = card ? card->speed : LAB_SPEED_ANY;
 	lab_link_enable(&cable->card.link, whole && port && port->enabled);
 	lab_link_enable(&cable->fabric.link, whole && card && card->enabled);
 }

@@ -30,6 +30,7 @@ void lab_fabric_config_init(struct lab_fabric_config *config)
 	*config = (struct lab_fabric_config){ .cables = FEWEST_PORTS - 1,
 					      .embedded_head = true,
 					      .mtu = 2048,
+					      .group_speed = LAB_SPEED_SDR,
 					      .qkey = LAB_IPOIB_QKEY,
 					      .seed = 1 };
 }

@@ -49,8 +49,9 @@ struct lab_partition {
 struct lab_fabric_config {
 	unsigned int cables; /* how many lab_fabric_attach() may plug in */
 	bool embedded_head;
-	unsigned int mtu; /* of the broadcast groups, in bytes */
-	uint32_t qkey;	  /* of the broadcast groups */
+	unsigned int mtu;	    /* of the broadcast groups, in bytes */
+	enum lab_speed group_speed; /* whose rate the groups have. A slower port cannot join */
+	uint32_t qkey;		    /* of the broadcast groups */
 	/*
 	 * Each partition has a broadcast group, and the gateway sits on the first. The default
 	 * partition exists even if it is not listed, and is always entry 0 of a P_Key table.

@@ -15,6 +15,7 @@ struct request {
 	uint64_t mask;
 	uint8_t *record; /* becomes the answer */
 	bool is_new;	 /* a repeat is served, but not counted */
+	bool needs_grh;	 /* a hop limit above 0 then tells it to use one on each path */
 };
 
 static bool has_all(const struct request *request, uint64_t components)
@@ -41,7 +42,7 @@ void lab_sa_init(struct lab_head *head)
 		lab_put16(record + MEMBER_MLID, LAB_LID_MULTICAST + i);
 		record[MEMBER_MTU] = SELECT_EXACTLY | mtu_code;
 		lab_put16(record + MEMBER_PKEY, pkey);
-		record[MEMBER_RATE] = SELECT_EXACTLY | RATE_10_GBPS;
+		record[MEMBER_RATE] = SELECT_EXACTLY | lab_speed_rate_code(config->group_speed);
 		record[MEMBER_LIFETIME] = SELECT_EXACTLY | PACKET_LIFETIME;
 		record[MEMBER_SCOPE_STATE] = SCOPE_LINK_LOCAL << 4;
 	}
@@ -76,8 +77,18 @@ struct path_end {
 	uint64_t guid;
 	uint16_t lid;
 	uint8_t mtu_code;
+	enum lab_speed speed;
 	bool is_head;
 };
+
+static enum lab_speed speed_of(const struct lab_sm_link *link)
+{
+	const uint8_t *info = link->peer_info;
+	bool extended = lab_get32(info + PORT_CAPABILITIES) & PORT_CAN_EXTENDED_SPEEDS;
+
+	return lab_speed_fastest(info[PORT_SPEED_ENABLED] >> 4,
+				 extended ? info[PORT_EXTENDED_SPEED_SPEEDS] >> 4 : 0);
+}
 
 static bool find_end(const struct lab_head *head, const uint8_t *gid, const uint8_t *lid,
 		     struct path_end *end)
@@ -86,10 +97,11 @@ static bool find_end(const struct lab_head *head, const uint8_t *gid, const uint
 		gid ? lab_sm_find_gid(head, gid) : lab_sm_find_lid(head, lab_get16(lid));
 
 	if (link) {
-		*end = (struct path_end){ link->peer_guid, link->lid, link->mtu_code, false };
+		*end = (struct path_end){ link->peer_guid, link->lid, link->mtu_code,
+					  speed_of(link), false };
 		return true;
 	}
-	*end = (struct path_end){ LAB_HEAD_GUID, LAB_HEAD_LID, MTU_CODE_4096, true };
+	*end = (struct path_end){ LAB_HEAD_GUID, LAB_HEAD_LID, MTU_CODE_4096, LAB_SPEED_NDR, true };
 	return gid ? lab_get64(gid) == LAB_SUBNET_PREFIX && lab_get64(gid + 8) == LAB_HEAD_GUID
 		   : lab_get16(lid) == LAB_HEAD_LID;
 }
@@ -130,7 +142,9 @@ static uint16_t get_path(const struct request *request)
 	lab_put16(record + PATH_PKEY, has_all(request, PATH_HAS_PKEY) ? pkey : node_pkey);
 	record[PATH_MTU] =
 		SELECT_EXACTLY | (from.mtu_code < to.mtu_code ? from.mtu_code : to.mtu_code);
-	record[PATH_RATE] = SELECT_EXACTLY | RATE_10_GBPS;
+	record[PATH_RATE] =
+		SELECT_EXACTLY | lab_speed_rate_code(from.speed < to.speed ? from.speed : to.speed);
+	record[PATH_HOP_LIMIT] = request->needs_grh;
 	record[PATH_LIFETIME] = SELECT_EXACTLY | PACKET_LIFETIME;
 	head->world->stats.sa_paths += request->is_new;
 	return 0;
@@ -169,7 +183,7 @@ static uint16_t create_group(const struct request *request, struct lab_group **c
 	memcpy(group->record, wanted, LAB_MCMEMBER_LEN);
 	lab_put16(group->record + MEMBER_MLID, LAB_LID_MULTICAST + (group - head->groups));
 	group->record[MEMBER_MTU] = head->groups[0].record[MEMBER_MTU];
-	group->record[MEMBER_RATE] = SELECT_EXACTLY | RATE_10_GBPS;
+	group->record[MEMBER_RATE] = head->groups[0].record[MEMBER_RATE];
 	group->record[MEMBER_LIFETIME] = SELECT_EXACTLY | PACKET_LIFETIME;
 	group->record[MEMBER_SCOPE_STATE] = (wanted[MEMBER_MGID + 1] & 0xf) << 4;
 	*created = group;
@@ -207,7 +221,8 @@ static bool may_join(const struct request *request, const struct lab_group *grou
 	if (has_all(request, MEMBER_HAS_MTU_SELECTOR | MEMBER_HAS_MTU) &&
 	    !is_selected(wanted[MEMBER_MTU], mtu_code))
 		return false;
-	return lab_head_node_pkey(request->head, pkey) && request->from->mtu_code >= mtu_code;
+	return lab_head_node_pkey(request->head, pkey) && request->from->mtu_code >= mtu_code &&
+	       speed_of(request->from) >= request->head->world->config.group_speed;
 }
 
 static void describe_member(const struct request *request, const struct lab_group *group,
@@ -271,10 +286,14 @@ static uint16_t get_class_port_info(uint8_t *record)
 	return 0;
 }
 
-static uint16_t serve(struct lab_head *head, struct lab_sm_link *from, uint8_t *mad)
+static uint16_t serve(struct lab_head *head, struct lab_sm_link *from, uint8_t *mad, bool needs_grh)
 {
-	struct request request = { head, from, lab_get64(mad + SA_COMPONENT_MASK), mad + SA_DATA,
-				   lab_get64(mad + MAD_TID) != from->served_tid };
+	struct request request = { head,
+				   from,
+				   lab_get64(mad + SA_COMPONENT_MASK),
+				   mad + SA_DATA,
+				   lab_get64(mad + MAD_TID) != from->served_tid,
+				   needs_grh };
 	unsigned int method = mad[MAD_METHOD], attribute = lab_get16(mad + MAD_ATTRIBUTE);
 
 	if (mad[MAD_BASE_VERSION] != 1 || mad[MAD_CLASS_VERSION] != SA_CLASS_VERSION)
@@ -317,6 +336,7 @@ void lab_sa_receive(struct lab_head *head, const struct lab_packet *packet)
 	struct lab_packet answer = { .sl = packet->sl,
 				     .slid = head->sm_lid,
 				     .dlid = packet->slid,
+				     .has_grh = packet->has_grh,
 				     .opcode = LAB_OP_UD_SEND,
 				     .pkey = packet->pkey | LAB_PKEY_FULL,
 				     .dest_qpn = packet->src_qpn,
@@ -335,7 +355,11 @@ void lab_sa_receive(struct lab_head *head, const struct lab_packet *packet)
 		head->world->stats.sa_shed++;
 		return;
 	}
-	status = serve(head, from, mad);
+	memcpy(answer.grh.dgid, packet->grh.sgid, LAB_GID_LEN);
+	put_gid(answer.grh.sgid, LAB_HEAD_GUID);
+	status =
+		serve(head, from, mad,
+		      packet->has_grh && lab_get64(packet->grh.dgid + 8) == LAB_ADMINISTRATOR_GUID);
 	head->world->stats.sa_refused += status != 0;
 	if (!status)
 		from->served_tid = lab_get64(mad + MAD_TID);

@@ -33,6 +33,7 @@ static void prepare_set(uint8_t *data, const uint8_t *current, unsigned int stat
 	data[PORT_SPEEDS_STATE] = (data[PORT_SPEEDS_STATE] & 0xf0) | state;
 	data[PORT_PHYSICAL_DEFAULT] = 0;
 	data[PORT_SPEED_ENABLED] &= 0xf0;
+	data[PORT_EXTENDED_ENABLED] = 0;
 	data[PORT_MTU_SM_SL] = mtu_code << 4;
 	data[PORT_REREGISTER_TIMEOUT] &= ~PORT_REREGISTER;
 }

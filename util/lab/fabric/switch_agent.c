@@ -1,4 +1,5 @@
-/* The attributes of a switch (IBA 14.2.5): 4X QDR ports with one data lane, and a base port 0. */
+/* The attributes of a switch (IBA 14.2.5): 4X ports up to NDR with one data lane, and a base port
+ * 0. */
 #include <stdio.h>
 #include <string.h>
 
@@ -8,8 +9,9 @@
 enum {
 	WIDTH_4X = 2,
 	WIDTHS_1X_4X = 3,
-	SPEED_QDR = 4,
 	SPEEDS_TO_QDR = 7,
+	SPEEDS_FDR_TO_NDR = 15,
+	MORE_CAN_HDR_NDR = 1 << 5 | 1 << 10,
 	ONE_LANE = 1,
 	RESPONSE_TIME = 16, /* 4.096 us << n */
 };
@@ -24,12 +26,14 @@ void lab_switch_agent_init(struct lab_switch *sw)
 
 		info[PORT_WIDTH_ENABLED] = info[PORT_WIDTH_SUPPORTED] = WIDTHS_1X_4X;
 		info[PORT_WIDTH_ACTIVE] = WIDTH_4X;
-		info[PORT_SPEED_ENABLED] = SPEED_QDR << 4 | SPEEDS_TO_QDR;
+		info[PORT_EXTENDED_ENABLED] = SPEEDS_FDR_TO_NDR;
 		info[PORT_MTU_SM_SL] = MTU_CODE_4096 << 4;
 		info[PORT_VLS_INIT] = info[PORT_OPERATIONAL_VLS] = ONE_LANE << 4;
 		info[PORT_REPLY_MTU_CAP] = MTU_CODE_4096;
 	}
-	lab_put32(sw->ports[0].info + PORT_CAPABILITIES, PORT_CAN_TRAP | PORT_CAN_SYSTEM_GUID);
+	lab_put32(sw->ports[0].info + PORT_CAPABILITIES,
+		  PORT_CAN_TRAP | PORT_CAN_SYSTEM_GUID | PORT_CAN_EXTENDED_SPEEDS | PORT_CAN_MORE);
+	lab_put16(sw->ports[0].info + PORT_MORE_CAPABILITIES, MORE_CAN_HDR_NDR);
 	sw->ports[0].info[PORT_GUID_CAP] = 1;
 	sw->ports[0].info[PORT_RESPONSE_TIME] = RESPONSE_TIME;
 }
@@ -97,6 +101,17 @@ static uint16_t set_port_info(struct lab_switch_port *port, const uint8_t *wante
 	return 0;
 }
 
+/* From FDR on, the older field goes on saying QDR. */
+static void get_speeds(const struct lab_switch_port *port, uint8_t *data)
+{
+	const struct lab_link *peer = port->link.peer;
+	enum lab_speed speed = peer && peer->speed ? peer->speed : LAB_SPEED_NDR;
+	unsigned int active = 1u << (speed - LAB_SPEED_SDR);
+
+	data[PORT_SPEED_ENABLED] = (speed > LAB_SPEED_QDR ? 4 : active) << 4 | SPEEDS_TO_QDR;
+	data[PORT_EXTENDED_SPEED_SPEEDS] = active >> 3 << 4 | SPEEDS_FDR_TO_NDR;
+}
+
 static void get_port_info(const struct lab_switch_port *port, unsigned int in_port, uint8_t *data)
 {
 	unsigned int physical = port->link.enabled ? PHYSICAL_POLLING : PHYSICAL_DISABLED;
@@ -107,6 +122,7 @@ static void get_port_info(const struct lab_switch_port *port, unsigned int in_po
 	data[PORT_LOCAL_PORT] = in_port;
 	data[PORT_SPEEDS_STATE] = SPEEDS_TO_QDR << 4 | port->state;
 	data[PORT_PHYSICAL_DEFAULT] = physical << 4 | PHYSICAL_POLLING;
+	get_speeds(port, data);
 }
 
 static uint16_t access_multicast(struct lab_switch *sw, uint32_t modifier, const uint8_t *wanted,

@@ -75,6 +75,9 @@ def _add_fabric_options(parser: argparse.ArgumentParser) -> None:
     add("--pcap", type=options.output_file, metavar="FILE", help="record the fabric for Wireshark")
     add("--mtu", type=int, choices=(256, 512, 1024, 2048, 4096), default=2048,
         help="of the broadcast groups (default 2048)")
+    add("--group-rate", type=int, choices=options.RATE_CODES, default=10, metavar="GBPS",
+        help="of the broadcast groups, which a slower port cannot join: 10 (default), 20, 40, 56, "
+             "100, 200 or 400")
     add("--partition", type=options.partition, action="append", default=[],
         metavar="PKEY[:full|limited|none]",
         help="add a partition, with the node's membership; the head serves on the first one")

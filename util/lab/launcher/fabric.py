@@ -77,7 +77,7 @@ class Fabric:
         """With a `tap` it also runs the embedded subnet manager and gateway."""
         ours, theirs = socket.socketpair()
         command = [str(paths.built(PROGRAM)), "--control", str(theirs.fileno()),
-                   "--mtu", str(options.mtu)]
+                   "--mtu", str(options.mtu), "--group-rate", str(options.group_rate)]
         command += ["--tap", str(tap)] if tap is not None else []
         command += ["--lossless"] if options.lossless else []
         command += ["--pcap", str(options.pcap)] if options.pcap else []

@@ -12,7 +12,7 @@ from .console import Console
 from .errors import LabError, say
 from .fabric import Slot, Wiring
 from .head import CommandResult, Head, Site
-from .options import DEFAULT_PKEY, HEAD_ADDRESS, Card, Options
+from .options import DEFAULT_PKEY, HEAD_ADDRESS, RATE_CODES, Card, Options
 from .processes import Processes, describe_exit, log_tail
 from .waiting import Deadline
 
@@ -39,7 +39,8 @@ def opensm_partitions(options: Options) -> str:
     memberships.update((partition.pkey, partition.membership) for partition in options.partition)
     return "".join(
         f"{'Default' if pkey == DEFAULT_PKEY else f'P{pkey:04x}'}={pkey:#06x}, ipoib, "
-        f"mtu={MTU_CODES[options.mtu]} : {'' if member == 'none' else f'ALL={member}, '}"
+        f"mtu={MTU_CODES[options.mtu]}, rate={RATE_CODES[options.group_rate]} : "
+        f"{'' if member == 'none' else f'ALL={member}, '}"
         f"SELF=full, {HEAD_GUID:#x}=full ;\n" for pkey, member in memberships.items())
 
 

@@ -12,6 +12,7 @@ from . import cards
 
 HEAD_ADDRESS = "192.0.2.1"
 DEFAULT_PKEY = 0x7fff
+RATE_CODES = {10: 3, 20: 6, 40: 7, 56: 12, 100: 16, 200: 17, 400: 21}  # by Gb/s of a 4X link
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,7 @@ class Options(argparse.Namespace):
     screen: Path | None
     handover: str
     mtu: int
+    group_rate: int
     partition: list[Partition]
     opensm_partitions: Path | None
     ipoib_mode: str

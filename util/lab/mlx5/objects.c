@@ -87,7 +87,9 @@ static uint32_t pick_number(struct lab_hca *hca, enum lab_mlx5_kind kind)
 	uint32_t number;
 
 	do {
-		uint64_t step = (uint64_t)++card_of(hca)->serials[kind] + hca->config.seed % 1000;
+		/* Two cards differ, so that a peer's number never passes for one's own. */
+		uint64_t step = ++card_of(hca)->serials[kind] +
+				(hca->config.seed + hca->config.guid) % 9973;
 
 		number = kinds[kind].first + (uint32_t)((step + kind) * SCATTER %
 							(kinds[kind].end - kinds[kind].first));

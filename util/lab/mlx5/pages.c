@@ -143,15 +143,15 @@ static uint8_t give(struct lab_hca *hca, const struct lab_mlx5_command *command,
 	const uint8_t *list = command->in + COMMAND_HEADER;
 	uint64_t *all;
 
-	if (!count || count > pages->offered)
+	if (count > pages->offered)
 		return lab_hca_refuse(hca, STATUS_BAD_PARAMETER, LAB_RULE_PAGE_COUNT,
 				      "%zu pages were given, where firmware had asked for %" PRIu64
-				      ". Its count is signed, and may be 0.",
+				      ". Its count is signed.",
 				      count, pages->offered);
 	if (command->in_len < COMMAND_HEADER + 8 * count)
 		return lab_hca_refuse(hca, STATUS_BAD_INPUT_LENGTH, LAB_RULE_COMMAND_PARAMETER,
 				      "MANAGE_PAGES is too short for its %zu pages.", count);
-	all = lab_hca_alloc((pages->count + count) * sizeof(*all));
+	all = lab_hca_alloc((pages->count + count + 1) * sizeof(*all));
 	for (size_t i = 0; i < pages->count + count; i++)
 		all[i] = i < count ? lab_get64(list + 8 * i) : pages->lent[i - count];
 	qsort(all, pages->count + count, sizeof(*all), compare_addresses);

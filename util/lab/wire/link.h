@@ -9,6 +9,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "wire/speed.h"
+
 struct lab_link;
 
 struct lab_link_ops {
@@ -23,7 +25,8 @@ struct lab_link {
 	const struct lab_link_ops *ops;
 	void *owner;
 	struct lab_link *peer;
-	bool enabled; /* this end is trying to train the link */
+	bool enabled;	      /* this end is trying to train the link */
+	enum lab_speed speed; /* at most this fast. It is only reported: packets take no time */
 };
 
 /* The end starts unplugged and not enabled. */

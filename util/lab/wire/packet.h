@@ -6,6 +6,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* A port that must use a GRH reaches the subnet administrator by this, whatever its own GUID. */
+#define LAB_ADMINISTRATOR_GUID UINT64_C(0x0200000000000002)
+
 enum {
 	LAB_LRH_LEN = 8,
 	LAB_GRH_LEN = 40,
