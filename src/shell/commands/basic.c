@@ -69,11 +69,11 @@ static int show(const struct call *call)
 		settings_describe_all(print_line);
 		return 0;
 	}
-	rc = settings_describe(call->operands[0], &line);
+	rc = (call_option(call, 'q') ? settings_get : settings_describe)(call->operands[0], &line);
 	if (!rc) {
 		print_line(line);
 		mem_free(line);
 	}
 	return rc;
 }
-COMMAND(show, "show", "", "[SETTING]", 0, 1, "Print a setting, or all, with scope and type.");
+COMMAND(show, "show", "quiet", "[SETTING]", 0, 1, "Print a setting, or all, with scope and type.");

@@ -128,6 +128,7 @@ static void imgset_stores_a_file_with_the_type_that_is_asked_for(void **state)
 	session_add_image("file", "a b");
 	assert_prints("imgset --keep v file\nimgset w:hex file\necho ${v} ${w}\nimgstat",
 		      "a b 61:20:62\n");
+	assert_prints("show --quiet w", "61:20:62\n");
 }
 
 int main(void)
