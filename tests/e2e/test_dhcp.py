@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import debian
+from head_programs import debian_program, quoted
 
 GUID = "f4:52:14:03:00:28:05:81"
 MAC = "f4:52:14:28:05:81"
@@ -20,11 +20,11 @@ def start(lab, *arguments, dnsmasq=""):
 
 def dhcpd(lab, config):
     """The lab's arguments for running ISC dhcpd on the head."""
-    tree = debian.unpack("isc-dhcp-server")
     file = lab.file("dhcpd.conf", f"ping-check false;\n{config}\n")
     leases = lab.file("dhcpd.leases", "")
-    return ["--exec", f"LD_LIBRARY_PATH={debian.library_path(tree)} exec {tree}/usr/sbin/dhcpd "
-            f"-4 -d --no-pid -cf {file} -lf {leases} $IBLAB_INTERFACE 2>$IBLAB_LOGS/dhcpd.log",
+    server = debian_program("isc-dhcp-server", "dhcpd", "-4", "-d", "--no-pid", "-cf", file,
+                            "-lf", leases)
+    return ["--exec", f'exec {server} $IBLAB_INTERFACE 2>"$IBLAB_LOGS/dhcpd.log"',
             "--wait-port", "udp:67"]
 
 
@@ -159,7 +159,7 @@ def test_a_server_that_refuses_what_it_offered_is_quoted(lab):
                                "dhcp --timeout 6000 net0 || echo caught\nshell")
     only_offers = (f"dhcp-match=set:request,54\ndhcp-range=tag:!request,{RESERVED},{RESERVED}\n"
                    "dhcp-range=tag:request,192.0.2.50,192.0.2.60\n")
-    with start(lab, f"--node-args=--script {script}",
+    with start(lab, f"--node-args=--script {quoted(script)}",
                dnsmasq=only_offers + "dhcp-authoritative\nno-ping\ndhcp-boot=boot.ipxe") as node:
         assert "offered an address and then refused it (address not" in node.expect("caught")
 
@@ -173,12 +173,12 @@ def test_a_lease_that_ends_in_mid_download_is_won_back(lab):
         subnet 192.0.2.0 netmask 255.255.255.0 {{
             range {RESERVED}; next-server 192.0.2.1; filename "boot.ipxe";
         }}""")
-    with start(lab, "--exec", f"echo $$ >$IBLAB_SCRATCH/dhcpd.id; {command}", *wait,
+    with start(lab, "--exec", f'echo $$ >"$IBLAB_SCRATCH/dhcpd.id"; {command}', *wait,
                "--nginx", lab.file("nginx.conf", "limit_rate 100k;")) as node:
         node.expect("leased")
         node.send("\r")
         node.expect("data: ")
-        node.on_head("kill -STOP $(cat $IBLAB_SCRATCH/dhcpd.id)")
+        node.on_head('kill -STOP $(cat "$IBLAB_SCRATCH/dhcpd.id")')
         node.expect("lease ended")
-        node.on_head("kill -CONT $(cat $IBLAB_SCRATCH/dhcpd.id)")
+        node.on_head('kill -CONT $(cat "$IBLAB_SCRATCH/dhcpd.id")')
         node.expect("fetched")
