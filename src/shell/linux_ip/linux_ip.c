@@ -111,6 +111,8 @@ static int add_udev_rules(struct netdev *device, const char *name, struct image 
 	int rc = text ? image_from_bytes("linux-ip", span_of_string(text), rules) : -ENOMEM;
 
 	mem_free(text);
+	if (!rc)
+		(*rules)->trusted = true; /* our own text */
 	return rc ?: image_set_arguments(*rules, RULES_PLACE);
 }
 
