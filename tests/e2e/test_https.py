@@ -171,3 +171,13 @@ def test_keys_come_from_the_source_that_the_machine_has(lab, site, via, machine,
     result = lab.boot("--via", via, "--firmware", site.stamp(f"ibboot.{via}"), *site.serve(),
                       f"--node-args={machine}", until="the script ended")
     assert outcome in result.console
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("cpu, cipher", [("Nehalem", "CHACHA20"), ("Westmere", "AES128-GCM")])
+def test_the_cipher_that_is_fastest_on_the_cpu_is_chosen(lab, site, cpu, cipher):
+    lab.root.script(f"chain {URL}/cipher", "echo the script ended", "shell")
+    server = site.serve('location = /cipher { return 200 "#!ipxe\\necho using $ssl_cipher"; }')
+    result = lab.boot("--via", "lkrn", "--firmware", site.stamp("ibboot.lkrn"), *server,
+                      f"--node-args=-cpu {cpu},+rdrand", until="the script ended")
+    assert f"using ECDHE-ECDSA-{cipher}" in result.console

@@ -43,7 +43,8 @@ struct tls {
 	uint8_t records[BR_SSL_BUFSIZE_BIDI];
 };
 
-static void library_start(struct tls *tls)
+/* Without the CPU's help, AES-GCM takes nine times as long as ChaCha20, so it then comes last. */
+static void offer_suites(br_ssl_engine_context *engine)
 {
 	static const uint16_t suites[] = {
 		BR_TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256,
@@ -52,7 +53,17 @@ static void library_start(struct tls *tls)
 		BR_TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305_SHA256,
 		BR_TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384,
 		BR_TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384,
+		BR_TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256,
+		BR_TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256,
 	};
+	const size_t repeated = 2;
+
+	br_ssl_engine_set_suites(engine, suites + (br_aes_x86ni_ctr_get_vtable() ? 0 : repeated),
+				 ARRAY_SIZE(suites) - repeated);
+}
+
+static void library_start(struct tls *tls)
+{
 	br_ssl_engine_context *engine = &tls->client.eng;
 	const char *host = tls->peer.host;
 	ipv4_t address;
@@ -60,7 +71,7 @@ static void library_start(struct tls *tls)
 	br_ssl_client_zero(&tls->client);
 	br_ssl_engine_set_versions(engine, BR_TLS12, BR_TLS12);
 	br_ssl_engine_add_flags(engine, BR_OPT_NO_RENEGOTIATION);
-	br_ssl_engine_set_suites(engine, suites, ARRAY_SIZE(suites));
+	offer_suites(engine);
 	br_ssl_engine_set_hash(engine, br_sha256_ID, &br_sha256_vtable);
 	br_ssl_engine_set_hash(engine, br_sha384_ID, &br_sha384_vtable);
 	br_ssl_engine_set_prf_sha256(engine, br_tls12_sha256_prf);
