@@ -6,6 +6,7 @@
 
 #include <ipxe/pci.h>
 #include <ipxe/verbs.h>
+#include "../prm/codes.h"
 #include "../vendors.h"
 #include "command.h"
 #include "tables.h"
@@ -51,7 +52,7 @@ struct mlx_group {
 /* What a reset wipes, and we put back. */
 #define MLX_PCI_TUNINGS 5
 struct mlx_pci_config {
-	uint32_t header[16];
+	uint32_t header[PCI_HEADER_DWORDS];
 	uint32_t tuning[MLX_PCI_TUNINGS];
 	uint16_t tuning_offset[MLX_PCI_TUNINGS]; /* 0: the function lacks it */
 };
@@ -193,18 +194,6 @@ int mlx_restart(struct ib_device *device);
 void mlx_fail(struct mlx *hca, const char *what);
 /* Reads the error buffer, and fails the card if it is not empty. */
 void mlx_check_health(struct mlx *hca);
-extern const char mlx_fatal_error[], mlx_off_the_bus[];
-
-/* wait.c. No wait for the card is long and silent. */
-struct mlx_wait {
-	uint64_t began_us;
-	const char *verb, *object; /* complete "waiting for the card to ..." */
-	bool announced;
-};
-
-/* How long it has lasted. After two seconds, says once what it is for. */
-uint64_t mlx_waited_ms(const struct mlx *hca, struct mlx_wait *wait);
-void mlx_pause(bool may_yield); /* a millisecond */
 
 /* reset.c. Ctrl-C does not end it early: the card would be left without its addresses. */
 int mlx_reset(struct mlx *hca, bool may_yield);

@@ -29,14 +29,6 @@ static const char status_texts[] =
 	"\042no attached memory\0\060MAD discarded\0\100bad size\0"
 	"\120firmware needs a multi-function driver\0";
 
-static const char *look_up(const char *list, uint8_t key, const char *otherwise)
-{
-	for (; *list; list += strlen(list) + 1)
-		if ((uint8_t)*list == key)
-			return list + 1;
-	return otherwise;
-}
-
 void *mlx_mailbox(struct mlx *hca)
 {
 	/* All of it: newer firmware reads further than our layouts go. */
@@ -49,25 +41,18 @@ static bool is_idle(const struct mlx *hca, uint32_t status)
 	       (!hca->family->has_toggle || prm_extract(status, MLX_HCR_T) == hca->toggle);
 }
 
-/* Ctrl-C is not meant for a restart, which goes on in the background. */
-static bool start_is_called_off(const struct mlx *hca)
-{
-	return hca->starting &&
-	       (hca->device.leaving || (!hca->device.restarts && task_is_cancelled()));
-}
-
 int mlx_await_firmware(struct mlx *hca)
 {
-	struct mlx_wait wait = { time_now_us(), "start", "its firmware", false };
+	struct ib_wait wait = { time_now_us(), "start", "its firmware", false };
 
 	hca->toggle = false;
 	while (!is_idle(hca, mlx_read(hca->registers.regs + HCR_STATUS))) {
-		if (mlx_waited_ms(hca, &wait) > TIMEOUT_MS)
+		if (ib_waited_ms(&hca->device, &wait) > TIMEOUT_MS)
 			return error_set(-ETIMEDOUT,
 					 "the card's firmware does not start. Switch the machine "
 					 "off and on; if that does not help, reflash the card.");
-		mlx_pause(true);
-		if (start_is_called_off(hca))
+		ib_pause(true);
+		if (hca->starting && ib_start_is_called_off(&hca->device))
 			return -ECANCELED;
 	}
 	return 0;
@@ -96,7 +81,7 @@ static void post(struct mlx *hca, unsigned int command, uint32_t modifier, uint6
 }
 
 /* Fails the card if the command never ends. */
-static int await_completion(struct mlx *hca, unsigned int command, struct mlx_wait *wait)
+static int await_completion(struct mlx *hca, unsigned int command, struct ib_wait *wait)
 {
 	uint64_t timeout_ms = command & MLX_SLOW ? SLOW_TIMEOUT_MS : TIMEOUT_MS, checked_ms = 0;
 
@@ -111,11 +96,11 @@ static int await_completion(struct mlx *hca, unsigned int command, struct mlx_wa
 			return 0;
 		}
 		if (status == UINT32_MAX)
-			mlx_fail(hca, mlx_off_the_bus);
+			mlx_fail(hca, prm_off_the_bus);
 		if (waited_us > timeout_ms * 1000)
 			mlx_fail(hca, "stopped answering commands");
 
-		uint64_t waited_ms = mlx_waited_ms(hca, wait);
+		uint64_t waited_ms = ib_waited_ms(&hca->device, wait);
 
 		/*
 		 * No known driver reads the error buffer before INIT_HCA is done, so it may hold
@@ -131,8 +116,8 @@ static int await_completion(struct mlx *hca, unsigned int command, struct mlx_wa
 			delay_us(MIN(2 + waited_us / 8, 1000));
 			continue;
 		}
-		mlx_pause(hca->starting);
-		if (start_is_called_off(hca))
+		ib_pause(hca->starting);
+		if (hca->starting && ib_start_is_called_off(&hca->device))
 			return -ECANCELED;
 	}
 	ib_command_failed(&hca->device, "%s: no answer", wait->object);
@@ -152,7 +137,7 @@ static bool is_answer(unsigned int command, uint8_t status)
 
 int mlx_command_with(struct mlx *hca, unsigned int command, uint32_t modifier, uint64_t value)
 {
-	const char *name = look_up(command_names, command, "a command");
+	const char *name = prm_text_of(command_names, command, "a command");
 	mmio_t result = hca->registers.regs + HCR + MLX_HCR_OUT_PARAM;
 
 	hca->status = 0;
@@ -162,13 +147,14 @@ int mlx_command_with(struct mlx *hca, unsigned int command, uint32_t modifier, u
 	ib_debug(&hca->device, "%s 0x%x ...", name, modifier);
 	post(hca, command, modifier, value);
 
-	struct mlx_wait wait = { time_now_us(), "finish", name, false };
+	struct ib_wait wait = { time_now_us(), "finish", name, false };
 	int rc = await_completion(hca, command, &wait);
 
 	if (rc)
 		return rc;
 
-	const char *outcome = hca->status ? look_up(status_texts, hca->status, "error") : "done";
+	const char *outcome =
+		hca->status ? prm_text_of(status_texts, hca->status, "error") : "done";
 
 	(is_answer(command, hca->status) ? ib_debug : ib_command_failed)(
 		&hca->device, "%s 0x%x: %s (status 0x%02x, %u us)", name, modifier, outcome,

@@ -161,9 +161,7 @@ int mlx_start(struct pci_device *pci, const struct mlx_family *family)
 	if (!rc) {
 		rc = start_and_register(hca);
 		if (rc)
-			error_prefix(rc, "%s (%s%s%s)", pci->dev.name, pci->id->name,
-				     *hca->device.firmware_version ? ", firmware " : "",
-				     hca->device.firmware_version);
+			ib_name_in_error(&hca->device, rc);
 	}
 	if (rc)
 		mem_free(hca);

@@ -51,7 +51,7 @@ static void handle_event(struct mlx *hca, const struct mlxprm_event_queue_entry_
 		break;
 	case EVENT_DEVICE_FATAL:
 		name = "fatal error";
-		mlx_fail(hca, mlx_fatal_error);
+		mlx_fail(hca, prm_fatal_error);
 		break;
 	default:
 		break;

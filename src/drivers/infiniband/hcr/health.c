@@ -3,9 +3,6 @@
 
 #define HEALTH_CHECK_MS 500
 
-const char mlx_fatal_error[] = "reported a fatal error";
-const char mlx_off_the_bus[] = "dropped off the PCI bus";
-
 void mlx_fail(struct mlx *hca, const char *what)
 {
 	if (hca->failed)
@@ -26,6 +23,6 @@ void mlx_check_health(struct mlx *hca)
 		if (!word)
 			continue;
 		ib_debug(&hca->device, "error buffer [%u] = %08x", i, word);
-		mlx_fail(hca, word == UINT32_MAX ? mlx_off_the_bus : mlx_fatal_error);
+		mlx_fail(hca, word == UINT32_MAX ? prm_off_the_bus : prm_fatal_error);
 	}
 }

@@ -7,7 +7,6 @@
 int mlx_ring_alloc(struct mlx *hca, struct mlx_ring *ring, unsigned int log_entries);
 int mlx_create_cq(struct ib_cq *verbs);
 void mlx_destroy_cq(struct ib_cq *verbs);
-enum ib_status mlx_status_of(uint8_t syndrome);
 
 /* Otherwise the checksum fields of a completion are undefined. */
 static inline bool mlx_checks_sums(const struct ib_cq *verbs)

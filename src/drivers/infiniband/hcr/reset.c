@@ -36,8 +36,7 @@ _Static_assert(ARRAY_SIZE(tunings) == MLX_PCI_TUNINGS, "each has its place");
 
 static void save_config(struct pci_device *pci, bool is_bridge, struct mlx_pci_config *saved)
 {
-	for (unsigned int i = 0; i < ARRAY_SIZE(saved->header); i++)
-		saved->header[i] = pci_config_read(pci, 4 * i, 4);
+	pci_save_header(pci, saved->header);
 	for (unsigned int i = 0; i < ARRAY_SIZE(tunings); i++) {
 		const struct tuning *tuning = &tunings[i];
 		unsigned int at = pci_find_capability(pci, tuning->capability);
@@ -55,10 +54,7 @@ static void restore_config(struct pci_device *pci, const struct mlx_pci_config *
 		if (saved->tuning_offset[i])
 			pci_config_write(pci, saved->tuning_offset[i], tunings[i].width,
 					 saved->tuning[i]);
-	/* The command register comes last: nothing is decoded before the BARs are back. */
-	for (unsigned int i = PCI_CLASS_REVISION / 4; i < ARRAY_SIZE(saved->header); i++)
-		pci_config_write(pci, 4 * i, 4, saved->header[i]);
-	pci_config_write(pci, PCI_COMMAND, 2, (uint16_t)saved->header[PCI_COMMAND / 4]);
+	pci_restore_header(pci, saved->header);
 }
 
 /*
@@ -68,16 +64,16 @@ static void restore_config(struct pci_device *pci, const struct mlx_pci_config *
  */
 static void await_flash_tools(struct mlx *hca, bool may_yield)
 {
-	struct mlx_wait wait = { time_now_us(), "release", "its flash semaphore", false };
+	struct ib_wait wait = { time_now_us(), "release", "its flash semaphore", false };
 	mmio_t semaphore = hca->registers.regs + FLASH_SEMAPHORE;
 
 	for (;;) {
 		uint32_t holder = mlx_read(semaphore);
 
 		if (!holder || holder == UINT32_MAX ||
-		    mlx_waited_ms(hca, &wait) > SEMAPHORE_TIMEOUT_MS)
+		    ib_waited_ms(&hca->device, &wait) > SEMAPHORE_TIMEOUT_MS)
 			break;
-		mlx_pause(may_yield);
+		ib_pause(may_yield);
 	}
 	mlx_write(semaphore, 0);
 }
@@ -96,12 +92,12 @@ static bool is_back(struct pci_device *pci, bool needs_proof)
 static int restore_on_return(struct mlx *hca, struct pci_device *pci,
 			     const struct mlx_pci_config *saved, bool may_yield)
 {
-	struct mlx_wait wait = { hca->reset_began_us, "come back", "from a reset", false };
+	struct ib_wait wait = { hca->reset_began_us, "come back", "from a reset", false };
 
 	for (;;) {
-		mlx_pause(may_yield);
+		ib_pause(may_yield);
 
-		uint64_t waited_ms = mlx_waited_ms(hca, &wait);
+		uint64_t waited_ms = ib_waited_ms(&hca->device, &wait);
 		bool early = waited_ms < NOMINAL_RESET_MS;
 
 		if (!(early && hca->family->sleeps_after_reset) && is_back(pci, early)) {
@@ -127,13 +123,10 @@ static struct pci_device *own_bridge(struct pci_device *pci)
 static int begin_reset(struct mlx *hca, struct pci_device *bridge, bool may_yield)
 {
 	struct pci_device *pci = hca->pci;
-	uint16_t command = pci_config_read(pci, PCI_COMMAND, 2);
+	int rc = pci_enable_registers(pci);
 
-	if (command == UINT16_MAX)
-		return error_set(-EIO, "the card does not answer on the PCI bus. Reseat it.");
-	/* Earlier firmware may have left it running, so it gets no DMA until afterwards. */
-	command = (command & ~PCI_COMMAND_MASTER) | PCI_COMMAND_MEMORY;
-	pci_config_write(pci, PCI_COMMAND, 2, command);
+	if (rc)
+		return rc;
 	if (bridge)
 		save_config(bridge, true, &hca->bridge_config);
 	save_config(pci, false, &hca->card_config);

@@ -1,16 +1,6 @@
 /* The rings that the card writes: completion queues, and the memory of the event queue. */
 #include "queues.h"
 
-enum syndrome {
-	SYNDROME_LENGTH = 0x01,
-	SYNDROME_FLUSHED = 0x05,
-	SYNDROME_REMOTE_INVALID_REQUEST = 0x12,
-	SYNDROME_REMOTE_ACCESS = 0x13,
-	SYNDROME_REMOTE_OPERATION = 0x14,
-	SYNDROME_RETRIES = 0x15,
-	SYNDROME_RNR_RETRIES = 0x16,
-};
-
 /* Aligned to its size, so that Hermon can take it as a single page. */
 int mlx_ring_alloc(struct mlx *hca, struct mlx_ring *ring, unsigned int log_entries)
 {
@@ -65,24 +55,4 @@ void mlx_destroy_cq(struct ib_cq *verbs)
 
 	mlx_command_or_fail(mlx_of(verbs->device), MLX_HW2SW_CQ, cq->number, 0);
 	release_cq(mlx_of(verbs->device), cq);
-}
-
-enum ib_status mlx_status_of(uint8_t syndrome)
-{
-	switch (syndrome) {
-	case SYNDROME_LENGTH:
-		return IB_STATUS_LENGTH;
-	case SYNDROME_FLUSHED:
-		return IB_STATUS_FLUSHED;
-	case SYNDROME_REMOTE_INVALID_REQUEST:
-	case SYNDROME_REMOTE_ACCESS:
-	case SYNDROME_REMOTE_OPERATION:
-		return IB_STATUS_REMOTE;
-	case SYNDROME_RETRIES:
-		return IB_STATUS_RETRIES;
-	case SYNDROME_RNR_RETRIES:
-		return IB_STATUS_RNR_RETRIES;
-	default:
-		return IB_STATUS_LOCAL;
-	}
 }

@@ -20,7 +20,7 @@ static bool senses_ethernet(struct mlx *hca, unsigned int number, bool expect_et
 		if (hca->result & SENSE_RESULT_MASK || deadline_passed(deadline))
 			return (hca->result & SENSE_RESULT_MASK) == IB_PORT_TYPE_ETHERNET;
 		for (deadline_t next = deadline_in_ms(20); !deadline_passed(next);)
-			mlx_pause(true);
+			ib_pause(true);
 	}
 	return false;
 }

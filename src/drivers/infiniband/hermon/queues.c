@@ -43,7 +43,7 @@ static void read_completion(const struct hermonprm_completion_queue_entry_st *en
 {
 	*into = (struct ib_completion){ .is_send = prm_get(entry, HERMON_CQE_S_R) };
 	if (prm_get(entry, HERMON_CQE_OPCODE) == OPCODE_ERROR) {
-		into->status = mlx_status_of(prm_get(entry, HERMON_CQE_SYNDROME));
+		into->status = prm_status_of(prm_get(entry, HERMON_CQE_SYNDROME));
 	} else if (!into->is_send) {
 		into->len = prm_get(entry, HERMON_CQE_BYTE_CNT);
 		into->source_qpn = prm_get(entry, HERMON_CQE_RQPN);

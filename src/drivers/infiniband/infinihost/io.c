@@ -90,7 +90,7 @@ static void read_completion(const struct infinihostprm_completion_queue_entry_st
 	*into = (struct ib_completion){ 0 };
 	if (opcode >= OPCODE_RECEIVE_ERROR) {
 		into->is_send = opcode == OPCODE_SEND_ERROR;
-		into->status = mlx_status_of(prm_get(entry, INFINIHOST_CQE_SYNDROME));
+		into->status = prm_status_of(prm_get(entry, INFINIHOST_CQE_SYNDROME));
 		return;
 	}
 	into->is_send = prm_get(entry, INFINIHOST_CQE_S);
