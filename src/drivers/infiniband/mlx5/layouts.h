@@ -282,6 +282,7 @@ PRM_FIELD(struct mlx5_wqe_offload_seg, MLX5_OFFLOAD_L4_CHECKSUM, 0x14, 31, 31);
 PRM_FIELD(struct mlx5_wqe_offload_seg, MLX5_OFFLOAD_L3_CHECKSUM, 0x14, 30, 30);
 
 PRM_LAYOUT(mlx5_wqe_data_seg, 0x10);
+PRM_FIELD(struct mlx5_wqe_data_seg, MLX5_DATA_INLINE, 0x00, 31, 31);
 PRM_FIELD(struct mlx5_wqe_data_seg, MLX5_DATA_BYTE_COUNT, 0x00, 31, 0);
 PRM_FIELD(struct mlx5_wqe_data_seg, MLX5_DATA_LKEY, 0x04, 31, 0);
 PRM_FIELD64(struct mlx5_wqe_data_seg, MLX5_DATA_ADDRESS, 0x08);

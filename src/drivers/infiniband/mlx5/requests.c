@@ -70,8 +70,9 @@ void mlx5_post_send(struct ib_qp *verbs, const struct ib_send *send)
 
 	struct mlx5_wqe_data_seg *data = next;
 
-	if (send->len) /* a count of 0 would mean 2 GiB */
-		write_data(data++, qp->hca->lkey, send->bus, send->len);
+	/* A count of 0 would mean 2 GiB, and a request without the segment might be a block short.
+	 */
+	write_data(data++, qp->hca->lkey, send->bus, send->len ?: prm_bits(MLX5_DATA_INLINE, 1));
 	prm_put(control, MLX5_CTRL_OPCODE,
 		prm_bits(MLX5_CTRL_INDEX, verbs->send.posted * qp->blocks_per_send) | OPCODE_SEND);
 	prm_put(control, MLX5_CTRL_DS,
