@@ -2,11 +2,13 @@
 
 import struct
 
+import pytest
 from test_pxe_programs import linux_label, serve_pxelinux
 from test_shell import stamped
 from test_uefi_loaders import serve_grub
 
 RESET = "card reported a fatal error. Resetting it."
+CARDS = ["hermon", pytest.param("connectx5", marks=pytest.mark.full)]
 
 
 def test_a_card_that_dies_again_in_its_restart_does_not_hold_up_the_boot(lab):
@@ -31,16 +33,20 @@ def test_a_card_that_dies_under_pxelinux_is_reset(lab):
     lab.root.assert_booted(result)
 
 
-def test_a_card_that_dies_under_lpxelinux_is_reset(lab):
+@pytest.mark.parametrize("hca", CARDS)
+def test_a_card_that_dies_under_lpxelinux_is_reset(lab, hca):
     """Unlike pxelinux, it has its own IP stack, over UNDI."""
     serve_pxelinux(lab, "lpxelinux.0", linux_label("http://head/"))
-    result = lab.boot("--via", "lkrn", "--file", "lpxelinux.0", "--fault", "card-fatal@2MiB")
+    result = lab.boot("--via", "lkrn", "--hca", hca, "--file", "lpxelinux.0",
+                      "--fault", "card-fatal@2MiB")
     assert RESET in result.console
     lab.root.assert_booted(result)
 
 
-def test_a_card_that_dies_under_snp_is_reset(lab):
+@pytest.mark.parametrize("hca", CARDS)
+def test_a_card_that_dies_under_snp_is_reset(lab, hca):
     serve_grub(lab, "grubx64.efi")
-    result = lab.boot("--via", "efi", "--file", "grubx64.efi", "--fault", "card-fatal@6MiB")
+    result = lab.boot("--via", "efi", "--hca", hca, "--file", "grubx64.efi",
+                      "--fault", "card-fatal@6MiB")
     assert RESET in result.console
     lab.root.assert_booted(result)

@@ -6,7 +6,7 @@ import re
 from kernel_log import NOT_ABOUT_US
 
 MIB = 1 << 20
-CHIPS = ["hermon", "connectx3", "arbel", "sinai", "tavor"]
+CHIPS = ["hermon", "connectx3", "arbel", "sinai", "tavor", "connectib", "connectx7"]
 PAYLOAD_BYTES = 4 * MIB
 DATAGRAMS_AT_LEAST = PAYLOAD_BYTES // 2044
 

@@ -28,7 +28,7 @@ def faults(*specs):
     return [word for spec in specs for word in ("--fault", spec)]
 
 
-@pytest.mark.parametrize("hca", ["hermon", "arbel"])
+@pytest.mark.parametrize("hca", ["hermon", "arbel", "connectx4"])
 def test_a_boot_asks_the_administrator_three_things(lab, hca):
     result = lab.boot("--via", "host", "--hca", hca, *faults("mkey=0x1234"))
     lab.root.assert_booted(result)
@@ -70,6 +70,10 @@ def test_a_late_or_lossy_fabric_only_delays(lab, fault):
     ("tavor", "lid-change@2MiB"),
     ("hermon", "card-fatal@2MiB"),
     ("arbel", "card-fatal@2MiB"),
+    ("connectib", "sm-failover@2MiB"),
+    ("connectx5", "sm-restart@2MiB"),
+    ("connectx6", "lid-change@2MiB"),
+    ("connectx7", "card-fatal@2MiB"),
 ])
 def test_a_download_survives(lab, hca, fault):
     serve_payload(lab, 24 * MIB)
@@ -78,10 +82,12 @@ def test_a_download_survives(lab, hca, fault):
     assert ("Resetting it." in result.console) == fault.startswith("card-fatal")
 
 
-@pytest.mark.parametrize("membership", ["full", "limited"])
-def test_the_boot_partition_is_found(lab, membership):
+@pytest.mark.parametrize("hca, membership", [("hermon", "full"), ("hermon", "limited"),
+                                             ("connectib", "full"), ("connectx5", "limited")])
+def test_the_boot_partition_is_found(lab, hca, membership):
     serve_payload(lab, MIB)
-    result = boot(lab, "--partition", f"0x12:{membership}", "--partition", "0x7fff:limited")
+    result = boot(lab, "--hca", hca, "--partition", f"0x12:{membership}",
+                  "--partition", "0x7fff:limited")
     assert result.stats["sa_joins"] == 1
 
 
@@ -91,13 +97,14 @@ def test_a_partition_without_dhcp_is_given_up(lab):
     assert result.stats["sa_leaves"] >= 1
 
 
-def test_an_mtu_of_4096_is_used(lab):
+@pytest.mark.parametrize("hca", ["hermon", "connectx5"])
+def test_an_mtu_of_4096_is_used(lab, hca):
     serve_payload(lab)
-    stats = boot(lab, "--mtu", "4096").stats
+    stats = boot(lab, "--hca", hca, "--mtu", "4096").stats
     assert stats["node_bytes_in"] / stats["node_packets_in"] > 3000
 
 
-@pytest.mark.parametrize("hca", ["hermon", "arbel"])
+@pytest.mark.parametrize("hca", ["hermon", "arbel", "connectx6"])
 def test_a_bad_wire_damages_nothing(lab, hca):
     serve_payload(lab, 4 * MIB)
     bad_wire = faults("loss=5%", "duplicate=5%", "reorder=5%", "corrupt=5%")

@@ -14,7 +14,9 @@ from lab.launcher import guest
 from lab.launcher.head_linux import HEAD_GUID
 from kernel_log import kernel_warnings
 
-CARDS = ["hermon", "connectx3", "arbel", "sinai", "tavor"]
+CARDS = ["hermon", "connectx3", "arbel", "sinai", "tavor",
+         pytest.param("connectx5", marks=pytest.mark.full),
+         pytest.param("connectib", marks=pytest.mark.slow)]
 GUID = f"{DEFAULT_GUID:016x}"
 PAUSE = "prompt sitting in the firmware"
 SLOW_BYTES = 2 << 20
@@ -45,7 +47,7 @@ def assert_diagnostics_work(run, hca, address):
     node = run.on_head(f"smpquery nodeinfo {lid}")
     assert field(node, "PortGuid") == f"0x{GUID}"
     assert field(node, "Guid") == f"0x{DEFAULT_GUID - 1:016x}"
-    assert field(node, "NumPorts") == ("1" if hca == "sinai" else "2")
+    assert field(node, "NumPorts") == ("1" if hca in ("sinai", "connectx5") else "2")
     port = run.on_head(f"smpquery portinfo {lid} 1")
     assert (field(port, "Lid"), field(port, "LinkState")) == (lid, "Active")
     assert "0xffff" in run.on_head(f"smpquery pkeys {lid} 1")

@@ -34,15 +34,28 @@ enum opcode {
 #define ON_EACH_FAMILY(test) ON_CHIP(test, HERMON), ON_CHIP(test, ARBEL), ON_CHIP(test, TAVOR)
 #define ON_EACH_CHIP(test) ON_EACH_FAMILY(test), ON_CHIP(test, CONNECTX3), ON_CHIP(test, SINAI)
 #define ON_EACH_CONNECTX(test) ON_CHIP(test, HERMON), ON_CHIP(test, CONNECTX3)
+/* The oldest and a newer one, which differ in nearly every setting. */
+#define ON_MLX5(test) ON_CHIP(test, CONNECTIB), ON_CHIP(test, CONNECTX7)
 
 static inline enum lab_hca_kind chip(void **state)
 {
 	return *(const int *)*state;
 }
 
+static inline bool is_mlx5(void **state)
+{
+	return chip(state) >= LAB_HCA_CONNECTIB;
+}
+
 static inline const struct lab_hca_stats *stats(const struct rig_card *card)
 {
 	return lab_hca_stats(card->model);
+}
+
+/* By the time that a restart after a fatal error is under way. mlx5 resets chip, then function. */
+static inline uint64_t resets_in_recovery(void **state)
+{
+	return is_mlx5(state) ? 3 : 2;
 }
 
 /* A started card whose ports are all active. */

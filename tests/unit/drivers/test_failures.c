@@ -18,6 +18,8 @@ static void assert_nothing_left(struct rig_card *card, size_t heap)
 static struct rig_card *lone_card(void **state)
 {
 	rig.no_cables = true;
+	if (is_mlx5(state))
+		return rig_add_card(chip(state), "init_pages=600");
 	return rig_add_card(chip(state), chip(state) == LAB_HCA_TAVOR ? "" : SMALL);
 }
 
@@ -142,7 +144,7 @@ static void a_card_that_hangs_in_the_halt_is_reset(void **state)
 	assert_int_equal(pci_config_read(card->pci, PCI_BAR0 + 4, 4), bar);
 }
 
-static void check_recovers(struct rig_card *card, const char *message)
+static void check_recovers(struct rig_card *card, const char *message, uint64_t resets)
 {
 	struct ib_device *device = rig_device(card);
 
@@ -150,7 +152,7 @@ static void check_recovers(struct rig_card *card, const char *message)
 	assert_contains(host_console_text(), message);
 	rig_wait_active(rig_port(card, 1));
 	rig_wait_active(rig_port(card, device->limits.ports));
-	assert_int_equal(stats(card)->resets, 2);
+	assert_int_equal(stats(card)->resets, resets);
 	rig_run_ms(10); /* for the subnet manager to finish with the switch */
 	check_datagram(rig_port(card, 1), rig_port(card, device->limits.ports));
 }
@@ -161,7 +163,7 @@ static void a_fatal_error_is_noticed_and_the_card_restarted(void **state)
 
 	rig_run_ms(100);
 	lab_hca_fatal_error(card->model);
-	check_recovers(card, "card reported a fatal error");
+	check_recovers(card, "card reported a fatal error", resets_in_recovery(state));
 }
 
 static void a_command_that_hangs_later_restarts_the_card(void **state)
@@ -170,7 +172,7 @@ static void a_command_that_hangs_later_restarts_the_card(void **state)
 
 	lab_hca_hang_command(card->model, 0);
 	ib_port_changed(rig_port(card, 1));
-	check_recovers(card, "card stopped answering commands");
+	check_recovers(card, "card stopped answering commands", 2);
 }
 
 /* The kernel must find the card with its addresses, and the restart must not go on behind it. */
@@ -180,7 +182,7 @@ static void a_halt_in_the_middle_of_a_restart(void **state)
 	uint32_t bar = pci_config_read(card->pci, PCI_BAR0 + 4, 4);
 
 	lab_hca_fatal_error(card->model);
-	RIG_UNTIL(stats(card)->resets == 2, 20000);
+	RIG_UNTIL(stats(card)->resets == resets_in_recovery(state), 20000);
 	card->pci->driver->halt(card->pci);
 	assert_int_equal(pci_config_read(card->pci, PCI_BAR0 + 4, 4), bar);
 	rig_run_ms(3000);
@@ -212,12 +214,19 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		ON_EACH_CHIP(a_failure_at_each_command_of_the_start),
 		ON_EACH_FAMILY(a_failure_at_each_command_of_the_removal),
+		ON_MLX5(a_failure_at_each_command_of_the_removal),
 		ON_EACH_FAMILY(a_failure_at_each_allocation),
+		ON_MLX5(a_failure_at_each_allocation),
 		ON_EACH_FAMILY(a_command_that_hangs_at_the_start),
+		ON_MLX5(a_command_that_hangs_at_the_start),
 		ON_EACH_FAMILY(a_card_that_hangs_in_the_halt_is_reset),
+		ON_MLX5(a_card_that_hangs_in_the_halt_is_reset),
 		ON_EACH_CHIP(a_fatal_error_is_noticed_and_the_card_restarted),
+		ON_MLX5(a_fatal_error_is_noticed_and_the_card_restarted),
 		ON_EACH_FAMILY(a_command_that_hangs_later_restarts_the_card),
+		ON_MLX5(a_command_that_hangs_later_restarts_the_card),
 		ON_EACH_FAMILY(a_halt_in_the_middle_of_a_restart),
+		ON_MLX5(a_halt_in_the_middle_of_a_restart),
 		ON_EACH_FAMILY(running_out_of_queue_pairs_is_an_error),
 	};
 

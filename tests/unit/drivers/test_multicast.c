@@ -171,6 +171,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		ON_EACH_CHIP(members_come_and_go),
+		ON_MLX5(members_come_and_go),
 		ON_EACH_FAMILY(colliding_groups_stay_apart),
 		ON_EACH_FAMILY(a_full_table_refuses_and_a_destroyed_member_leaves),
 		ON_EACH_FAMILY(a_group_takes_no_more_members_than_the_card_allows),

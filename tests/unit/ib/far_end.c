@@ -174,6 +174,7 @@ int far_setup(void **state)
 				.groups = { 0xffff },
 				.group_mtu = IB_MTU_2048,
 				.group_qkey = GROUP_QKEY,
+				.is_mlx5 = card_kind >= LAB_HCA_CONNECTIB,
 				.acknowledge = true };
 	head_address = (struct link_address){ { 0, 0, 0, HEAD_QPN, 0xfe, 0x80, [12] = 0x00, 0x02,
 						0xc9, 0x03, 0x00, 0xaa, 0xbb, 0x10 } };
@@ -202,17 +203,28 @@ int far_teardown(void **state)
 	return rig_teardown(state);
 }
 
-int far_run_on_each_card(const struct CMUnitTest *tests, size_t count)
+static int run_on_cards_before(enum lab_hca_kind end, const struct CMUnitTest *tests, size_t count)
 {
-	static const enum lab_hca_kind kinds[] = { LAB_HCA_HERMON, LAB_HCA_ARBEL, LAB_HCA_TAVOR };
+	static const enum lab_hca_kind kinds[] = { LAB_HCA_HERMON, LAB_HCA_ARBEL, LAB_HCA_TAVOR,
+						   LAB_HCA_CONNECTIB, LAB_HCA_CONNECTX5 };
 	int failures = 0;
 
-	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(kinds) && kinds[i] < end; i++) {
 		card_kind = kinds[i];
 		failures += _cmocka_run_group_tests(lab_hca_kind_name(card_kind), tests, count,
 						    NULL, NULL);
 	}
 	return failures;
+}
+
+int far_run_on_each_card(const struct CMUnitTest *tests, size_t count)
+{
+	return run_on_cards_before(LAB_HCA_KIND_COUNT, tests, count);
+}
+
+int far_run_on_cards_before_mlx5(const struct CMUnitTest *tests, size_t count)
+{
+	return run_on_cards_before(LAB_HCA_CONNECTIB, tests, count);
 }
 
 struct lab_packet far_mad_packet(const uint8_t *mad)

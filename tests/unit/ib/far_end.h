@@ -42,6 +42,8 @@ struct far_end {
 	struct lab_hca *hca;
 	struct netdev *device;
 	struct ib_port *port;
+	bool is_mlx5; /* its firmware answers the subnet manager, and the driver sees nothing of it
+		       */
 
 	/* What a test may change. */
 	uint16_t node_lid, manager_lid, head_lid;
@@ -67,8 +69,9 @@ extern struct link_address head_address;
 int far_setup(void **state);
 int far_teardown(void **state);
 #define FAR_TEST(name) cmocka_unit_test_setup_teardown(name, far_setup, far_teardown)
-/* Runs the tests on each kind of card. */
+/* Runs the tests on each kind of card, or only on those whose driver answers the manager. */
 int far_run_on_each_card(const struct CMUnitTest *tests, size_t count);
+int far_run_on_cards_before_mlx5(const struct CMUnitTest *tests, size_t count);
 
 void far_plug(bool plugged);
 /* The nth of a kind, from 0; or counted from the end, if negative. */

@@ -230,6 +230,8 @@ static void pending_join_follows_a_failover(void **state)
 	far.manager_lid = 5;
 	assert_int_equal(netdev_wait_link(far.device, deadline_in_ms(20000)), -ETIMEDOUT);
 	far_set_lids(false);
+	if (far.is_mlx5) /* no event tells of a new manager, so the routine query must */
+		rig_run_ms(5000);
 	assert_true(far.device->link_up);
 	assert_int_equal(far_sent(FAR_JOIN, -1)->header.dlid, 5);
 }
