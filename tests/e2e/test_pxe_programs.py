@@ -44,7 +44,9 @@ def boot_pxelinux_over_http(lab, label, prefix="http://192.0.2.1/px/"):
     serve_pxelinux(lab, "pxelinux.0", label, "c")
     lab.root.link("px", lab.root.path)
     lab.root.script("set 209:string c", f"set 210:string {prefix}", "chain http://head/pxelinux.0")
-    return lab.start("--via", "lkrn")
+    # pxelinux.0 sends a malformed query for a name without a dot, and repeats it for ever.
+    return lab.start("--via", "lkrn",
+                     "--dnsmasq", lab.file("names", "host-record=head.test,192.0.2.1\n"))
 
 
 @pytest.mark.full
@@ -57,8 +59,8 @@ def test_pxelinux_reads_urls_through_the_file_api(lab):
 
 
 def test_file_api_says_why_the_first_file_is_missing(lab):
-    with boot_pxelinux_over_http(lab, "", "http://192.0.2.1/typo/") as node:
-        node.expect(re.compile("ibboot: http://192.0.2.1/typo/ldlinux.c32: .*404"))
+    with boot_pxelinux_over_http(lab, "", "http://head.test/typo/") as node:
+        node.expect(re.compile("ibboot: http://head.test/typo/ldlinux.c32: .*404"))
         node.expect("Failed to load ldlinux.c32")
 
 
