@@ -4,10 +4,10 @@
 #include <ipxe/memory.h>
 #include <ipxe/string.h>
 #include <ipxe/task.h>
+#include <ipxe/truncation.h>
 #include <ipxe/url.h>
 #include "meter.h"
 #include "storage.h"
-#include "truncation.h"
 #include "working_url.h"
 
 #define EXTRACT_SLICE_BYTES (128 * KIB) /* between two chances for the pollers */

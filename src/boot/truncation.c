@@ -3,10 +3,10 @@
 #include <ipxe/memory.h>
 #include <ipxe/string.h>
 #include <ipxe/task.h>
+#include <ipxe/truncation.h>
 #include "cpio.h"
 #include "describe.h"
 #include "identify.h"
-#include "truncation.h"
 
 #define SIGNATURE_WITHIN_BYTES KIB /* by then, each format that can be checked has shown itself */
 #define LZ4_MAGIC 0x184c2102

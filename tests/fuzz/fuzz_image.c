@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <ipxe/bzimage.h>
+#include <ipxe/truncation.h>
 #include "platform/host/host.h"
 #include "boot/identify.h"
-#include "boot/truncation.h"
 
 #define KERNEL_HEADER_AT 0x1f1
 

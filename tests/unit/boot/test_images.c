@@ -3,9 +3,9 @@
 #include <ipxe/bzimage.h>
 #include <ipxe/endian.h>
 #include <ipxe/memory.h>
+#include <ipxe/truncation.h>
 #include "platform/host/host.h"
 #include "boot/identify.h"
-#include "boot/truncation.h"
 #include "boot/cpio.h"
 #include "boot/storage.h"
 #include "unit.h"
