@@ -14,7 +14,7 @@ def test_boots_linux_over_https(lab, hca, kind, via):
     site = Site(lab)
     script = (lab.root.path / "demo.ipxe").read_text()
     lab.root.write("boot.ipxe", script.replace("http://${next-server}", URL))
-    result = lab.boot("--via", via, "--hca", hca, *site.serve(), "--node-args=-cpu max",
+    result = lab.boot("--via", via, "--hca", hca, *site.serve(),
                       "--firmware", site.stamp(f"{CARDS[hca]}-{kind}.rom"))
     assert f"{URL}/vmlinuz" in result.console
     lab.root.assert_booted(result)

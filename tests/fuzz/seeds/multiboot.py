@@ -17,5 +17,7 @@ def multiboot():
            + pack("<6I8x", 1, 116, high, MIB, 16, 32) + pack("<6I8x", 1, 0, 0, 2 * MIB, 0, 32)
            + header(3) + bytes(4))
     yield elf
+    yield elf[:-1]
     yield gzip.compress(elf, mtime=0)
     yield header(0x10000) + pack("<5I", MIB, MIB, MIB + 36, MIB + 64, MIB + 32) + bytes(4)
+    yield header(0x10000) + pack("<5I", MIB, 2 * MIB, 0, 0, MIB)
