@@ -4,7 +4,7 @@ import pytest
 
 from test_https import URL, Site
 
-CARDS = {"hermon": "15b3673c", "arbel": "15b36282", "tavor": "15b35a44"}
+CARDS = {"hermon": "15b3673c", "arbel": "15b36282", "tavor": "15b36278"}
 
 
 @pytest.mark.full
