@@ -25,9 +25,9 @@ def kind(hca):
 @pytest.mark.parametrize("hca", [
     "connectx7,stall_pages=70",
     pytest.param("connectib,regular_pages=100,boot_pages=0,return_pages=7", marks=full),
-    pytest.param("connectx6,grh_required=1,interface_step=0", marks=full),
-    pytest.param("connectx4,ib_virt=0,checksum_offload=0,slow=1", marks=slow),
-    pytest.param("connectx5,left_nodnic=1", marks=slow),
+    pytest.param("connectx6,grh_required=1,has_smi=0,real_time_clock=1", marks=full),
+    pytest.param("connectx4,ib_virt=0,set_deth_sqpn=0,checksum_offload=0,slow=1", marks=slow),
+    pytest.param("connectx5,left_nodnic=1,interface_step=0", marks=slow),
     pytest.param("connectx8", marks=slow),
 ])
 def test_linux_fetches_a_file_and_takes_every_page_back(lab, hca):

@@ -74,6 +74,7 @@ static bool ask_from_the_wire(struct jig *jig, uint8_t method, uint16_t attribut
 	unsigned int before = jig->packets;
 
 	lab_put64(mad + 24, mkey);
+	lab_put32(mad + 32, UINT32_MAX); /* the whole route is directed */
 	jig_inject(jig, &packet);
 	assert_int_equal(jig->packets, before);
 	jig_run(jig, 1);

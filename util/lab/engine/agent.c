@@ -9,6 +9,7 @@ enum {
 	MAD_HOP_COUNT = 7,
 	MAD_ATTRIBUTE = 16,
 	SMP_MKEY = 24,
+	SMP_ROUTE_DLID = 34,
 	SMP_RETURN_PATH = 192,
 	SMP_MAX_HOPS = 63,
 	SMP_RETURNING = 0x80, /* in the first byte of the status */
@@ -87,7 +88,7 @@ static bool arrives(const struct lab_hca_port *port, uint8_t *mad)
 	uint8_t hops = mad[MAD_HOP_COUNT];
 
 	if ((mad[MAD_STATUS] & SMP_RETURNING) || hops > SMP_MAX_HOPS ||
-	    mad[MAD_HOP_POINTER] != hops)
+	    mad[MAD_HOP_POINTER] != hops || lab_get16(mad + SMP_ROUTE_DLID) != LAB_LID_PERMISSIVE)
 		return false;
 	mad[SMP_RETURN_PATH + hops] = port->number;
 	return true;

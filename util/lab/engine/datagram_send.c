@@ -63,7 +63,7 @@ enum lab_syndrome lab_datagram_send(struct lab_hca *hca, struct lab_qp *qp,
 	packet.immediate = send->immediate;
 	packet.solicited = send->solicited;
 	packet.dest_qpn = datagram->dest_qpn;
-	packet.src_qpn = qp->wire_number;
+	packet.src_qpn = datagram->as_qp1 ? 1 : qp->wire_number;
 	packet.qkey = datagram->qkey & QKEY_OF_CONTEXT ? qp->qkey : datagram->qkey;
 	if (qp->wire_number == 0) {
 		packet.vl = LAB_VL_MANAGEMENT;

@@ -103,6 +103,7 @@ struct lab_datagram {
 	uint32_t dest_qpn;
 	uint32_t qkey; /* with the top bit set, the QP's own is used */
 	uint8_t pkey_index;
+	bool as_qp1; /* its source QP is 1, whichever sends it */
 	bool ip_checksum, transport_checksum;
 	/* For LAB_WQE_LSO: each packet has these headers, and up to mss bytes of the segments. */
 	const uint8_t *headers;

@@ -45,24 +45,27 @@ static void describe(const struct lab_hca *hca, uint8_t *out)
 		{ FIELD(0x38, 28, 24), LOG_MAX_MESSAGE }, /* log_max_msg */
 		{ FIELD(0x3c, 31, 16), own->rate_mask },  /* stat_rate_support */
 		{ FIELD(0x40, 27, 27),
-		  config->checksum_offload && infiniband },  /* ipoib_basic_offloads */
-		{ FIELD(0x40, 24, 24), true },		     /* umr_modify_entity_size_disabled */
-		{ FIELD(0x44, 31, 31), true },		     /* cq_oi */
-		{ FIELD(0x44, 23, 23), true },		     /* block_lb_mc */
-		{ FIELD(0x44, 3, 3), infiniband },	     /* xrc */
-		{ FIELD(0x44, 2, 2), infiniband },	     /* ud */
-		{ FIELD(0x44, 1, 1), infiniband },	     /* uc */
-		{ FIELD(0x44, 0, 0), infiniband },	     /* rc */
-		{ FIELD(0x48, 21, 16), LOG_BAR_BYTES - 20 }, /* uar_sz */
-		{ FIELD(0x48, 7, 0), LAB_LOG_PAGE },	     /* log_pg_sz */
-		{ FIELD(0x4c, 20, 16), 9 },		     /* log_bf_reg_size */
-		{ FIELD(0x50, 15, 0), MAX_WQE_BYTES },	     /* max_wqe_sz_sq */
-		{ FIELD(0x54, 15, 0), MAX_WQE_BYTES },	     /* max_wqe_sz_rq */
-		{ FIELD(0x5c, 24, 0), MAX_GROUP_MEMBERS },   /* max_qp_mcg */
-		{ FIELD(0x60, 7, 0), 21 },		     /* log_max_mcg */
-		{ FIELD(0x64, 28, 24), 16 },		     /* log_max_transport_domain */
-		{ FIELD(0x64, 20, 16), 24 },		     /* log_max_pd */
-		{ FIELD(0x64, 4, 0), 24 },		     /* log_max_xrcd */
+		  config->checksum_offload && infiniband }, /* ipoib_basic_offloads */
+		{ FIELD(0x40, 24, 24), true },		    /* umr_modify_entity_size_disabled */
+		{ FIELD(0x44, 31, 31), true },		    /* cq_oi */
+		{ FIELD(0x44, 23, 23), true },		    /* block_lb_mc */
+		{ FIELD(0x44, 7, 7), own->set_deth_sqpn && infiniband }, /* set_deth_sqpn */
+		{ FIELD(0x88, 31, 30), own->real_time_clock },		 /* sq_ts_format */
+		{ FIELD(0x88, 29, 28), own->real_time_clock },		 /* rq_ts_format */
+		{ FIELD(0x44, 3, 3), infiniband },			 /* xrc */
+		{ FIELD(0x44, 2, 2), infiniband },			 /* ud */
+		{ FIELD(0x44, 1, 1), infiniband },			 /* uc */
+		{ FIELD(0x44, 0, 0), infiniband },			 /* rc */
+		{ FIELD(0x48, 21, 16), LOG_BAR_BYTES - 20 },		 /* uar_sz */
+		{ FIELD(0x48, 7, 0), LAB_LOG_PAGE },			 /* log_pg_sz */
+		{ FIELD(0x4c, 20, 16), 9 },				 /* log_bf_reg_size */
+		{ FIELD(0x50, 15, 0), MAX_WQE_BYTES },			 /* max_wqe_sz_sq */
+		{ FIELD(0x54, 15, 0), MAX_WQE_BYTES },			 /* max_wqe_sz_rq */
+		{ FIELD(0x5c, 24, 0), MAX_GROUP_MEMBERS },		 /* max_qp_mcg */
+		{ FIELD(0x60, 7, 0), 21 },				 /* log_max_mcg */
+		{ FIELD(0x64, 28, 24), 16 }, /* log_max_transport_domain */
+		{ FIELD(0x64, 20, 16), 24 }, /* log_max_pd */
+		{ FIELD(0x64, 4, 0), 24 },   /* log_max_xrcd */
 		{ FIELD(0x70, 28, 24), own->interface_step ? 23 : 0 }, /* log_max_rmp */
 		{ FIELD(0x98, 31, 0), 156 },			       /* device_frequency_mhz */
 		{ FIELD(0x9c, 31, 0), 156250 },			       /* device_frequency_khz */

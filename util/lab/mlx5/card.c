@@ -52,7 +52,7 @@ static void clear_card(struct lab_hca *hca)
 		.vectors = MSIX_VECTORS,
 		.table_at = 0x2000,
 		.pending_at = 0x3000,
-		.reset_function = reset_function,
+		.reset_function = config_of(hca)->function_reset ? reset_function : NULL,
 		.vendor = { 0xc0, 0x18, lab_mlx5_gateway_read, lab_mlx5_gateway_write },
 	};
 
@@ -63,13 +63,16 @@ static void clear_card(struct lab_hca *hca)
 
 static void reset_function(struct lab_hca *hca)
 {
+	bool was_dead = card_of(hca)->firmware.dead;
+
 	lab_hca_trace(hca, "function-level reset");
 	/* Until this moment, firmware was free to use all that it had been given. */
-	if (!hca->fenced && !card_of(hca)->firmware.dead) {
+	if (!hca->fenced && !was_dead) {
 		lab_mlx5_commands_check(hca);
 		lab_mlx5_pages_check(hca);
 	}
 	clear_card(hca);
+	card_of(hca)->firmware.dead = was_dead && config_of(hca)->needs_chip_reset;
 	hca->stats.resets++;
 	hca->pci->resetting = true;
 	card_of(hca)->reset_ends = LAB_NEVER;

@@ -16,6 +16,10 @@ struct __attribute__((may_alias)) lab_mlx5_config {
 
 	uint32_t interface_step; /* the highest on offer */
 	bool ib_virt, grh_required, fast_teardown, force_teardown;
+	bool has_smi, set_deth_sqpn, real_time_clock;
+	bool function_reset, chip_reset; /* which are on offer */
+	bool needs_chip_reset; /* after a fatal error, a function-level reset does not help */
+	bool overheated;
 	uint32_t log_max_qps, rate_mask;
 	uint32_t link_speeds; /* those that earlier software has left allowed */
 	bool left_nodnic;

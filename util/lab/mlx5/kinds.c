@@ -26,6 +26,9 @@ static void configure_connectib(struct lab_hca_config *config)
 						  .silent_receives = true };
 	*own_config(config) = (struct lab_mlx5_config){
 		.express_generation = 3,
+		.has_smi = true,
+		.function_reset = true,
+		.chip_reset = true,
 		.log_max_qps = 18,
 		.rate_mask = 0xff83,
 		.link_speeds = 0xff,
@@ -51,6 +54,7 @@ static void configure_connectx4(struct lab_hca_config *config)
 	config->traits.extended_speeds = 3;
 	own->interface_step = 1;
 	own->ib_virt = true;
+	own->set_deth_sqpn = true;
 	own->force_teardown = true;
 	own->rate_mask = 0xff8f;
 	own->init_pages = 4105;

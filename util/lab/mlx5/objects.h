@@ -124,7 +124,7 @@ struct lab_mlx5_qp {
 	uint8_t context[QP_CONTEXT_BYTES]; /* each field as the last command to take it gave it */
 	enum lab_mlx5_service service;
 	uint32_t uar;
-	bool offloads, blocks_loopback;
+	bool offloads, blocks_loopback, sends_as_qp1;
 	struct lab_mlx5_queue sq, rq;
 	struct lab_mlx5_srq *srq;
 	struct lab_mlx5_cq *send_cq, *receive_cq;

@@ -4,6 +4,9 @@
 enum {
 	MAD_PORT = FIELD(0x08, 7, 0),
 	MAD_SKIPS_MKEY = 1,
+	MAD_CLASS = 1,
+	CLASS_SUBNET = 0x01,
+	CLASS_DIRECTED = 0x80,
 
 	OTHER_VPORT = FIELD(0x08, 31, 31),
 	PORT = FIELD(0x08, 19, 16),
@@ -99,6 +102,8 @@ uint8_t lab_mlx5_mad_ifc(struct lab_hca *hca, struct lab_mlx5_command *command)
 
 	if (!port)
 		return STATUS_BAD_PARAMETER;
+	if (!config_of(hca)->has_smi && (mad[MAD_CLASS] & ~CLASS_DIRECTED) == CLASS_SUBNET)
+		return lab_mlx5_invalid(hca, command, "an SMP, on a port without has_smi");
 	return lab_hca_agent_answer(port, mad, !(command->op & MAD_SKIPS_MKEY)) ? STATUS_OK
 										: STATUS_BAD_PACKET;
 }
@@ -138,7 +143,7 @@ uint8_t lab_mlx5_query_vport(struct lab_hca *hca, struct lab_mlx5_command *comma
 	if (!port)
 		return STATUS_BAD_PARAMETER;
 	lab_mlx5_port_info(port, info);
-	set(out, VPORT_HAS_SMI, true);
+	set(out, VPORT_HAS_SMI, config_of(hca)->has_smi);
 	set(out, VPORT_GRH_REQUIRED, config_of(hca)->grh_required);
 	set(out, VPORT_PHYSICAL_STATE, get(info, INFO_PHYSICAL_STATE));
 	set(out, VPORT_PORT_STATE, port->state);

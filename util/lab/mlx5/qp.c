@@ -7,6 +7,7 @@ enum {
 	RQ_SHARED = 1,
 	RQ_NONE = 3,
 	MIGRATED = 3,
+	FREE_RUNNING = 0,
 	OFFLOADS_BASIC = 1,
 };
 
@@ -61,6 +62,13 @@ static const char *objection(const struct lab_hca *hca, const struct lab_mlx5_qp
 		return "receive WQEs above 512 bytes, or a receive queue below 64";
 	if (mode && (mode != OFFLOADS_BASIC || !hca->checksums || qp->service != SERVICE_UD))
 		return "offloads that the card does not offer for it";
+	if (qp->sends_as_qp1 && (!config_of(hca)->set_deth_sqpn || qp->service != SERVICE_UD ||
+				 get(context, QP_SOURCE_QP) != 1))
+		return "a deth_sqpn that the card does not offer for it";
+	if (config_of(hca)->real_time_clock && get(context, QP_TIME_FORMAT) == FREE_RUNNING)
+		return "the ts_format of a clock that the card lacks";
+	if (qp->service == SERVICE_QP0 && !config_of(hca)->has_smi)
+		return "QP0, on a port without has_smi";
 	return NULL;
 }
 
@@ -118,6 +126,7 @@ uint8_t lab_mlx5_create_qp(struct lab_hca *hca, struct lab_mlx5_command *command
 				     .service = get(context, QP_SERVICE),
 				     .uar = get(context, QP_UAR),
 				     .offloads = get(context, QP_OFFLOAD_MODE),
+				     .sends_as_qp1 = get(context, QP_SOURCE_QP),
 				     .blocks_loopback = get(context, QP_BLOCKS_LOOPBACK) };
 	struct lab_mlx5_qp *qp;
 	const char *fault;

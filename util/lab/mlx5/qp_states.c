@@ -216,6 +216,10 @@ static uint8_t move(struct lab_hca *hca, const struct lab_mlx5_command *command,
 				      command->name, qp->object.number, qp->core.state);
 		return STATUS_BAD_QP_STATE;
 	}
+	/* Linux gives it both times, so nobody knows which a card heeds. */
+	if (command->opcode == RST2INIT &&
+	    get(command->in + QP_CONTEXT_AT, QP_SOURCE_QP) != qp->sends_as_qp1)
+		return lab_mlx5_invalid(hca, command, "another deth_sqpn than CREATE_QP");
 	groups = transition->required |
 		 (transition->optional & lab_get32(command->in + QP_OPTIONS_AT));
 	memcpy(context, qp->context, sizeof(context));

@@ -18,6 +18,7 @@ enum {
 	LOG_SLOTS = 5,
 	OFFERS_CHIP_RESET = 1 << 30,
 	SYNDROME_FIRMWARE = 1,
+	SYNDROME_TOO_HOT = 0x10,
 	EXTENDED_SYNDROME = 0x8a02,
 };
 
@@ -42,14 +43,17 @@ uint32_t lab_mlx5_segment_read(struct lab_hca *hca, uint32_t offset)
 		       LOG_SLOT_BYTES;
 	case STATE:
 		firmware->seen_ready = !lab_mlx5_is_initializing(hca);
-		return OFFERS_CHIP_RESET | (firmware->seen_ready ? 0 : INITIALIZING);
+		return (config_of(hca)->chip_reset ? OFFERS_CHIP_RESET : 0) |
+		       (firmware->seen_ready ? 0 : INITIALIZING);
 	case HEALTH_VERSION:
 		return (config->fw_major & 0xf) << 28 | (config->fw_minor & 0xfff) << 16 |
 		       config->fw_patch;
 	case HEALTH_FLAGS:
 		return firmware->dead ? ASKS_FOR_RECOVERY : 0;
 	case HEALTH_SYNDROME:
-		return firmware->dead ? SYNDROME_FIRMWARE << 16 | EXTENDED_SYNDROME : 0;
+		if (firmware->dead)
+			return SYNDROME_FIRMWARE << 16 | EXTENDED_SYNDROME;
+		return config_of(hca)->overheated ? SYNDROME_TOO_HOT << 16 : 0;
 	case HEALTH_COUNTER:
 		return firmware->dead ? 0 : hca->now / HEALTH_TICK & LAB_MASK24;
 	default:
@@ -89,7 +93,7 @@ static void set_interface(struct lab_hca *hca, enum lab_mlx5_interface interface
 	struct lab_mlx5_firmware *firmware = &card_of(hca)->firmware;
 
 	lab_hca_trace(hca, "nic_interface %u", interface);
-	if (interface == INTERFACE_RESET) {
+	if (interface == INTERFACE_RESET && config_of(hca)->chip_reset) {
 		if (!firmware->dead)
 			lab_hca_break(
 				hca, LAB_RULE_CHIP_RESET,

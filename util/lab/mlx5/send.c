@@ -235,7 +235,8 @@ static void read_address(const uint8_t *wqe, struct lab_datagram *datagram)
 enum lab_syndrome lab_mlx5_send_datagram(struct lab_hca *hca, struct lab_qp *qp,
 					 const struct lab_send *send)
 {
-	struct lab_datagram datagram = { .pkey_index = qp->pkey_index };
+	struct lab_datagram datagram = { .pkey_index = qp->pkey_index,
+					 .as_qp1 = qp_of(qp)->sends_as_qp1 };
 	const uint8_t *wqe = send->wqe;
 
 	read_address(wqe, &datagram);

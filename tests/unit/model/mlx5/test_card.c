@@ -49,6 +49,25 @@ static void qp1_has_a_large_number_but_is_1_on_the_wire(void **state)
 	assert_no_rule_broken(pilot);
 }
 
+static void a_ud_qp_can_send_as_qp1(void **state)
+{
+	struct pilot *pilot = at(ACTIVE, "");
+	struct pilot_qp qp = pilot_describe_qp(pilot, PILOT_UD);
+	uint8_t *wqe;
+
+	(void)state;
+	lab_put32(pilot->in + 0x18 + 0x80, 1);
+	qp.number = pilot_make(pilot, CREATE_QP);
+	lab_put32(pilot->in + 0x18 + 0x80, 1);
+	pilot_start_qp(pilot, &qp, 0);
+	pilot_receive(pilot, &qp, 140);
+	wqe = pilot_datagram(pilot, &qp, 100);
+	wqe[0x0b] = 0; /* no completion for the send */
+	pilot_ring_send(pilot, &qp, wqe);
+	assert_int_equal(lab_get24(pilot_completion(pilot) + 0x19), 1);
+	assert_no_rule_broken(pilot);
+}
+
 static void a_transition_takes_only_the_fields_that_it_names(void **state)
 {
 	struct pilot *pilot = at(ACTIVE, "");
@@ -161,6 +180,9 @@ static void capabilities_follow_the_settings(void **state)
 		{ "fast_teardown=0", "fast_teardown=1", QUERY_HCA_CAP, 0x2c, 4 },
 		{ "force_teardown=0", "force_teardown=1", QUERY_HCA_CAP, 0x30, 15 },
 		{ "checksum_offload=0", "checksum_offload=1", QUERY_HCA_CAP, 0x50, 27 },
+		{ "set_deth_sqpn=0", "set_deth_sqpn=1", QUERY_HCA_CAP, 0x54, 7 },
+		{ "real_time_clock=0", "real_time_clock=1", QUERY_HCA_CAP, 0x98, 30 },
+		{ "has_smi=0", "has_smi=1", QUERY_VPORT, 0x30, 30 },
 		{ "grh_required=0", "grh_required=1", QUERY_VPORT, 0x30, 28 },
 	};
 
@@ -232,6 +254,36 @@ static void a_fatal_error_shows_in_the_health_buffer(void **state)
 	assert_works_after_a_reset(pilot);
 }
 
+static void some_fatal_errors_need_the_whole_chip_reset(void **state)
+{
+	struct pilot *pilot = at(ACTIVE, "needs_chip_reset=1");
+
+	(void)state;
+	lab_hca_fatal_error(pilot->hca);
+	pilot_reset(pilot);
+	assert_int_equal(pilot_read(pilot, 0x238) >> 31, 1);
+	pilot_write(pilot, 0x14, 7 << 8);
+	assert_int_equal(pilot_read(pilot, 0x14) >> 8 & 7, 1);
+	assert_non_null(pilot_completion(pilot_reach(pilot, EXERCISED)));
+	assert_no_rule_broken(pilot);
+}
+
+static void a_card_may_lack_either_reset_or_run_hot(void **state)
+{
+	(void)state;
+	for (uint32_t odd = 0; odd <= 1; odd++) {
+		struct pilot *pilot =
+			at(EXERCISED, odd ? "function_reset=0 chip_reset=0 overheated=1" : "");
+
+		assert_int_equal(lab_hca_config_read(pilot->hca, 0x64, 4) >> 28, !odd);
+		assert_int_equal(pilot_read(pilot, 0x1fc) >> 30, !odd);
+		assert_int_equal(pilot_read(pilot, 0x23c) >> 16, odd ? 0x10 : 0);
+		assert_int_equal(pilot_read(pilot, 0x238), 0);
+		pilot_reset(pilot);
+		assert_int_equal(lab_hca_firmware_running(pilot->hca), odd);
+	}
+}
+
 static void a_failed_command_has_a_syndrome_and_a_hung_one_blocks_only_its_slot(void **state)
 {
 	struct pilot *pilot = at(ENABLED, "");
@@ -301,6 +353,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		PILOT_TEST(a_datagram_goes_round),
 		PILOT_TEST(qp1_has_a_large_number_but_is_1_on_the_wire),
+		PILOT_TEST(a_ud_qp_can_send_as_qp1),
 		PILOT_TEST(a_transition_takes_only_the_fields_that_it_names),
 		PILOT_TEST(the_reserved_key_works_only_where_it_is_allowed),
 		PILOT_TEST(a_qp_in_error_flushes_its_receives),
@@ -312,6 +365,8 @@ int main(void)
 		PILOT_TEST(a_fast_or_forced_tear_down_frees_all_pages),
 		PILOT_TEST(a_function_left_running_needs_a_reset),
 		PILOT_TEST(a_fatal_error_shows_in_the_health_buffer),
+		PILOT_TEST(some_fatal_errors_need_the_whole_chip_reset),
+		PILOT_TEST(a_card_may_lack_either_reset_or_run_hot),
 		PILOT_TEST(a_failed_command_has_a_syndrome_and_a_hung_one_blocks_only_its_slot),
 		PILOT_TEST(links_train_at_the_speed_of_their_kind_unless_held_back),
 		PILOT_TEST(settings_that_no_card_has_are_refused),
