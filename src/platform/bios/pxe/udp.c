@@ -66,7 +66,7 @@ static enum pxe_status serve_read(void *parameters)
 
 	if (!is_open || !pxe_use_own_stack())
 		return PXE_UDP_IS_CLOSED;
-	pollers_run();
+	tasks_run(); /* a card that has failed is restarted by a task */
 	while (udp_take(&socket, &datagram)) {
 		if ((call->to && be32_to_cpu(call->to) != datagram.to) ||
 		    (call->to_port && be16_to_cpu(call->to_port) != datagram.to_port))
