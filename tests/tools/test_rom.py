@@ -26,9 +26,9 @@ def symbols(elf):
 
 
 def driven_devices():
-    """Read out of the drivers' tables in the ROM's own core, which is linked at address 0."""
-    core = (BUILD / "x86/bios/rom/core.flat").read_bytes()
-    names = symbols(BUILD / "x86/bios/rom/core.elf")
+    """Read out of the drivers' tables in ibboot.lkrn's core, which is linked at address 0."""
+    core = (BUILD / "x86/bios/full/core.flat").read_bytes()
+    names = symbols(BUILD / "x86/bios/full/core.elf")
     table = core[names["__start_table_pci_drivers"]:names["__stop_table_pci_drivers"]]
     devices = set()
     for (driver,) in struct.iter_unpack("<Q", table):
