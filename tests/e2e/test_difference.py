@@ -1,17 +1,20 @@
 """The same scripts through Debian's iPXE and through ibboot, all in one boot of each."""
 
+import os
 import re
 
 from harness import CHECKOUT, IPXE_LKRN
 
 CASES = dict(re.findall(r"^--- (.*)\n((?:(?!--- ).*\n)*)",
                         (CHECKOUT / "tests/scripts/difference.txt").read_text(), re.MULTILINE))
+RECORDED = {name: re.findall(r"^> (.*)", case, re.MULTILINE) for name, case in CASES.items()}
 FILES = {
     "data.bin": b"\xff" * 700000,  # too large to pass for a PXE program
     "crlf.ipxe": "#!gpxe\r\necho = a\\\r\nb\r\ngoto x\r\n:x\r\necho = no line end",
     "empty-line.ipxe": "#!ipxe\n",
     "sub/child.ipxe": "#!ipxe\necho = child of ${from}\nset from child\nchain -a next.ipxe",
     "sub/next.ipxe": "#!ipxe\necho = relative to the child\nexit\necho = not reached",
+    "sub/where.ipxe": "#!ipxe\necho = ${cwduri} ${cwuri}",
     "sub/failing.ipxe": "#!ipxe\necho = failing\nexit 2",
 }
 LEASE = ("dhcp-option-force=209,some/path\ndhcp-option=12,node7\ndhcp-option=15,lab\n"
@@ -35,13 +38,15 @@ def test_scripts_do_what_they_do_in_ipxe(lab):
         lab.root.write(name, content)
     lines = []
     for number, case in enumerate(CASES.values()):
-        lab.root.write(f"case{number}", "#!ipxe\n" + case)
+        lab.root.write(f"case{number}", "#!ipxe\n" + case.partition("\n> ")[0] + "\n")
         lines += [f"echo CASE {number}",
                   f"chain --autofree case{number} && set outcome success || set outcome failure",
                   "echo && echo OUTCOME ${outcome} && imgfree"]
     lab.root.script(*lines, "echo all cases have run")
 
-    theirs = outcomes(lab, "--firmware", IPXE_LKRN)
+    theirs = outcomes(lab, "--firmware", os.environ.get("NEWER_IPXE", IPXE_LKRN))
+    if "NEWER_IPXE" not in os.environ:
+        theirs.update({name: lines for name, lines in RECORDED.items() if lines})
     ours = outcomes(lab, "--via", "lkrn")
     assert list(theirs) == list(CASES)
     assert theirs["operators"][:3] == ["= 1", "= 4", "= 5"]
