@@ -97,7 +97,7 @@ def test_control_b_during_the_wait_leaves_a_working_shell(lab):
 
 
 def test_a_tiny_mtu_is_named(lab):
-    result = lab.boot("--via", "host", "--mtu", "256", until=NOTHING)
+    result = lab.boot("--via", "host", "--hca", "hermon,ports=1", "--mtu", "256", until=NOTHING)
     assert "the link's MTU is 252 bytes" in result.console, result
     lab.root.assert_booted(lab.boot("--via", "host", "--mtu", "512"))
 
