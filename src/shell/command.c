@@ -221,17 +221,17 @@ static int help(const struct call *call)
 	}
 	command = command_find(name);
 	setting = setting_find(name);
-	if (command) {
-		console_printf("%s: %s\n", command->names, command->summary);
-		print_usage(command, name);
-	} else if (setting) {
-		console_printf("%s: %s (%s)\n", name, setting->description,
-			       setting->choices ?: setting_type_name(setting->type));
-	} else {
+	if (!command && !setting)
 		return feature_explain_absence("command", span_of_string(name))
 			       ?: error_set(-ENOENT,
 					    "\"%.100s\" is neither a command nor a setting.", name);
+	if (command) {
+		console_printf("%s: %s\n", command->names, command->summary);
+		print_usage(command, name);
 	}
+	if (setting) /* ntp is both */
+		console_printf("%s: %s (%s)\n", name, setting->description,
+			       setting->choices ?: setting_type_name(setting->type));
 	return 0;
 }
 COMMAND(help, "help", "", "[COMMAND|SETTING|settings]", 0, 1, "Explain commands and settings.");
