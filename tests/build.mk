@@ -6,8 +6,8 @@ test: ## Install what is missing, then run the linters and test every feature
 	$(Q)$(MAKE) e2e MARKS='not slow and not full'
 
 test-full: ## Run what "make test" leaves: the other CPUs, and the rest of the boots in QEMU
-	$(Q)util/install-packages build lab test
-	$(Q)$(MAKE) -j$(JOBS) -O all check-aarch64 test-big-endian
+	$(Q)util/install-packages build lab test power
+	$(Q)$(MAKE) -j$(JOBS) -O all power check-aarch64 test-big-endian
 	$(Q)$(MAKE) e2e MARKS='full and not slow'
 
 # Each test_*.c is a program. Other files below tests/unit are support that any of them may use.

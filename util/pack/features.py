@@ -117,12 +117,17 @@ class Config:
         return frozenset(folders)
 
     def _images(self, path: Path) -> list[Image]:
-        values, words = read_lines(path, ("file", "platform", "limit"))
+        values, words = read_lines(path, ("file", "platform", "limit", "without"))
         if not {"file", "platform"} <= values.keys() or not values.get("limit", "0").isdecimal():
             raise ConfigError(f"{path}: it needs 'file:' and 'platform:'; 'limit:' is in bytes")
         platform = values["platform"]
         folders = frozenset(folder for folder in self._listed(path, words)
                             if self.features[folder].suits(platform))
+        for unwanted in values.get("without", "").split():
+            if unwanted not in folders:
+                raise ConfigError(f"{path}: 'without:' names {unwanted}, which its lists lack")
+            folders = frozenset(name for name in folders
+                                if unwanted not in self.with_needs(name, path))
         if path.stem == platform:  # TEMPORARY
             folders |= self._unlisted(platform)
         image = Image(path.stem, values["file"], platform,
