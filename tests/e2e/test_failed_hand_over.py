@@ -40,8 +40,13 @@ def test_a_uefi_loader_on_the_disk_that_returns_an_error(lab):
     loader = lab.directory / "disk/EFI/BOOT/BOOTX64.EFI"
     loader.parent.mkdir(parents=True)
     shutil.copy(IPXE_FILES / "usr/lib/ipxe/snponly.efi", loader)
-    lab.root.script("echo the script runs", "sanboot --no-describe")
+    (lab.directory / "disk/EFI/site").mkdir()
+    shutil.copy(loader, lab.directory / "disk/EFI/site/named.efi")
+    lab.root.script("echo the script runs", r"sanboot --filename \EFI\absent.efi ||",
+                    r"sanboot --drive 0 --filename \EFI\site\named.efi ||", "sanboot --no-describe")
     drive = f"-drive if=virtio,format=raw,readonly=on,file=fat:{lab.directory / 'disk'}"
     result = lab.boot("--via", "efi", f"--node-args={drive}", until=NOTHING)
+    assert r"No local disk has the file \EFI\absent.efi" in result.console, result
+    assert "named.efi ended with an error" in result.console, result
     assert "iPXE" in result.console and "ended with an error" in result.console, result
     assert_only_the_script_is_blamed(result, "boot.ipxe")

@@ -76,7 +76,7 @@ int __wrap_platform_power_off(void)
 	return -EPERM;
 }
 
-int __wrap_platform_boot_disk(unsigned int bios_drive)
+int __wrap_platform_boot_disk(unsigned int bios_drive, const char *loader __attribute__((unused)))
 {
 	(void)bios_drive;
 	return -EPERM;

@@ -90,7 +90,8 @@ int platform_library_call(int (*function)(void *argument), void *argument);
 /* These stop the cards first, and return only on failure. */
 int platform_reboot(void);
 int platform_power_off(void);
-int platform_boot_disk(unsigned int bios_drive);
+/* `loader` names a file on the disk, for firmware that starts files. NULL: the usual one. */
+int platform_boot_disk(unsigned int bios_drive, const char *loader);
 
 /* After a fatal error has been printed and the cards are halted. */
 _Noreturn void platform_abort(void);

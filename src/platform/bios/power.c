@@ -115,7 +115,7 @@ static int read_boot_sector(unsigned int drive, uint8_t *sector)
 			 drive, call.ah);
 }
 
-int platform_boot_disk(unsigned int bios_drive)
+int platform_boot_disk(unsigned int bios_drive, const char *loader __attribute__((unused)))
 {
 	uint8_t sector[SECTOR_BYTES];
 

@@ -146,7 +146,7 @@ static int try_boot_order(struct search *search)
 }
 
 /* UEFI has no drive numbers. The first stands for whichever disk boots, as scripts mean it. */
-int platform_boot_disk(unsigned int bios_drive)
+int platform_boot_disk(unsigned int bios_drive, const char *loader)
 {
 	struct search search = { 0 };
 
@@ -158,9 +158,9 @@ int platform_boot_disk(unsigned int bios_drive)
 	}
 
 	search.volumes = efi_handles_with(&efi_file_system_guid);
-	int rc = try_boot_order(&search);
+	int rc = loader ? -EAGAIN : try_boot_order(&search);
 	for (size_t i = 0; i < search.volumes.count && rc == -EAGAIN; i++)
-		rc = try_loader(&search, i, EFI_REMOVABLE_LOADER, span_of(NULL, 0));
+		rc = try_loader(&search, i, loader ?: EFI_REMOVABLE_LOADER, span_of(NULL, 0));
 	efi_handles_free(search.volumes);
 
 	if (rc != -EAGAIN) {
@@ -172,6 +172,8 @@ int platform_boot_disk(unsigned int bios_drive)
 	}
 	if (search.refusal.rc)
 		return error_restore(&search.refusal);
+	if (loader)
+		return error_set(-ENOENT, "No local disk has the file %.200s.", loader);
 	return error_set(-ENODEV, "No local disk has a UEFI boot loader: no boot entry names one, "
 				  "and there is no " EFI_REMOVABLE_LOADER ".");
 }

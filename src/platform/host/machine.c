@@ -80,7 +80,7 @@ int platform_power_off(void)
 	return end_process("power off");
 }
 
-int platform_boot_disk(unsigned int bios_drive)
+int platform_boot_disk(unsigned int bios_drive, const char *loader __attribute__((unused)))
 {
 	if (hand_overs_fail)
 		return host_hand_over("disk's loader");

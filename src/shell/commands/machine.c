@@ -41,6 +41,7 @@ static int sanboot(const struct call *call)
 		return error_set(-EOPNOTSUPP, "ibboot boots local disks only, not %.100s.",
 				 call->operands[0]);
 	shutdown_prepare(SHUTDOWN_HAND_OVER);
-	return platform_boot_disk(call_number(call, 'd', FIRST_BIOS_DISK));
+	return platform_boot_disk(call_number(call, 'd', FIRST_BIOS_DISK), call_option(call, 'f'));
 }
-COMMAND(sanboot, "sanboot", "no-describe drive=N keep", "", 0, ANY_NUMBER, "Boot a local disk.");
+COMMAND(sanboot, "sanboot", "no-describe drive=N filename=PATH keep", "", 0, ANY_NUMBER,
+	"Boot a local disk.");
