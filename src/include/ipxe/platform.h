@@ -1,6 +1,6 @@
 /*
- * What each of src/platform/bios, src/platform/efi and src/platform/host supplies, besides the
- * configuration space and register accessors of pci.h and its image formats (image.h).
+ * What each of bios, efi, ofw and host in src/platform supplies, besides the configuration space
+ * and register accessors of pci.h and its image formats (image.h).
  */
 #pragma once
 
@@ -15,7 +15,8 @@ int ibboot_main(void);
 
 enum platform_kind {
 	PLATFORM_BIOS,
-	PLATFORM_EFI
+	PLATFORM_EFI,
+	PLATFORM_OFW
 };
 
 struct platform_info {
