@@ -5,6 +5,7 @@ witness keeps all rules but those that are waived for it.
 """
 
 import re
+import sys
 
 import pytest
 from harness import IPXE_LKRN
@@ -15,7 +16,7 @@ FETCH = "wget -qO- http://192.0.2.1/data | sha256sum"
 RATES = {"connectib": "56 Gb/sec (4X FDR)", "connectx4": "100 Gb/sec (4X EDR)",
          "connectx5": "100 Gb/sec (4X EDR)", "connectx6": "200 Gb/sec (4X HDR)",
          "connectx7": "400 Gb/sec (4X NDR)", "connectx8": "400 Gb/sec (4X NDR)"}
-UNLOAD = "rmmod ib_ipoib mlx5_ib mlx5_core"
+UNLOAD = "rmmod ib_ipoib mlx5_ib mlx5_core && echo un''loaded"  # which its echo cannot match
 
 
 def kind(hca):
@@ -36,7 +37,7 @@ def test_linux_fetches_a_file_and_takes_every_page_back(lab, hca):
     result = lab.boot("--via", "linux", "--hca", hca, "--partition", "0x12:limited", "--mtu", 4096,
                       "--group-rate", rate.split()[0], "--handover", "^unloaded", "--run",
                       f"{FETCH}; cat /sys/class/infiniband/*/ports/1/rate; ip link; "
-                      f"{UNLOAD} && echo unloaded; dmesg -r")
+                      f"{UNLOAD}; dmesg -r")
     assert digest in result.console
     assert rate in result.console
     assert re.search(r"ib0\.8012.* mtu 4092", result.console)
@@ -92,6 +93,28 @@ def test_linux_recovers_from_a_fatal_error(lab):
                  f"until ping -c 1 -W 1 192.0.2.1; do sleep 1; done; {FETCH}\n")
         run.expect(digest)
         assert run.stats()["node0.hca0.resets"] == 1
+
+
+@pytest.mark.parametrize("hca", [pytest.param("connectx4", marks=full),
+                                 pytest.param("connectx6", marks=slow)])
+def test_linux_moves_a_file_both_ways_over_an_ethernet_function(lab, hca):
+    digest = lab.root.random_file("data", 1 << 20)
+    fetch_back = ("import hashlib, urllib.request as r; print(hashlib.sha256("
+                  "r.build_opener(r.ProxyHandler({})).open('http://192.0.2.3/data').read()"
+                  ").hexdigest())")
+    with lab.start("--via", "linux", "--hca", "connectx5", "--hca", f"{hca},port1=eth",
+                   "--handover", "^unloaded") as run:
+        run.expect("~ # ")
+        run.send("ip link set ib0 down; ip address add 192.0.2.3/24 dev eth0; ip link set eth0 up; "
+                 "until ping -c 1 -W 1 192.0.2.1; do :; done; cd /tmp; "
+                 "wget -q http://192.0.2.1/data; httpd; sha256sum data\n")
+        run.expect(digest)
+        assert digest in run.on_head(f'{sys.executable} -c "{fetch_back}"')
+        run.send(f"dmesg | grep -c 'csum failure'; {UNLOAD}; echo status $?.\n")
+        assert "\n0\nunloaded" in run.expect("status 0.")
+        stats = run.stats()
+    assert stats["node0.hca1.rx_bytes"] > 1 << 20 and stats["node0.hca1.tx_bytes"] > 1 << 20
+    assert stats["node0.hca1.handover_checks"] == 1
 
 
 @slow

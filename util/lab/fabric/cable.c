@@ -92,9 +92,9 @@ static void receive(struct lab_link *end, const uint8_t *bytes, size_t len)
 	struct lab_cable_end *out = from_card ? &cable->fabric : &cable->card;
 	struct lab_packet packet;
 
-	if (from_card)
+	if (from_card && !cable->is_ethernet)
 		lab_world_capture(world, bytes, len);
-	if (!cable->number || !lab_packet_parse(&packet, bytes, len)) {
+	if (!cable->number || cable->is_ethernet || !lab_packet_parse(&packet, bytes, len)) {
 		lab_link_send(&out->link, bytes, len);
 		return;
 	}
@@ -130,7 +130,9 @@ static const struct lab_link_ops cable_ops = { receive, changed };
 void lab_cable_plug(struct lab_cable *cable, struct lab_world *world, unsigned int number,
 		    struct lab_link *card_port, struct lab_link *switch_port)
 {
-	*cable = (struct lab_cable){ .world = world, .number = number };
+	*cable = (struct lab_cable){ .world = world,
+				     .number = number,
+				     .is_ethernet = card_port->ethernet };
 	lab_link_init(&cable->card.link, &cable_ops, cable);
 	lab_link_init(&cable->fabric.link, &cable_ops, cable);
 	lab_link_connect(&cable->card.link, card_port);

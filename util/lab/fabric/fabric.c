@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "fabric/cable.h"
+#include "fabric/ethernet.h"
 #include "fabric/head.h"
 
 #define FIRST_SWITCH_GUID 0x021b00ff00000001ull
@@ -23,6 +24,7 @@ struct lab_fabric {
 	unsigned int cable_count, node_cable_count;
 	struct lab_head *head;
 	struct lab_cable head_cable;
+	struct lab_hub hub;
 };
 
 void lab_fabric_config_init(struct lab_fabric_config *config)
@@ -94,6 +96,7 @@ struct lab_fabric *lab_fabric_create(const struct lab_fabric_config *config,
 		return NULL;
 	}
 	build_switches(fabric);
+	fabric->hub.world = &fabric->world;
 	if (fabric->head) {
 		lab_head_init(fabric->head, &fabric->world);
 		lab_cable_plug(&fabric->head_cable, &fabric->world, 0, &fabric->head->port,
@@ -117,6 +120,7 @@ void lab_fabric_destroy(struct lab_fabric *fabric)
 	}
 	for (unsigned int i = 0; i < fabric->switch_count; i++)
 		lab_switch_finish(&fabric->switches[i]);
+	lab_hub_finish(&fabric->hub);
 	free(fabric->switches);
 	free(fabric->cables);
 	free(fabric->head);
@@ -127,15 +131,19 @@ bool lab_fabric_attach(struct lab_fabric *fabric, struct lab_link *port, enum la
 {
 	unsigned int index = fabric->cable_count;
 	struct lab_switch *sw = fabric->switches;
+	struct lab_link *far_end;
 
 	if (!port || index == fabric->world.config.cables)
 		return false;
 	if (fabric->switch_count > 1)
 		sw += 1 + index / LEAF_CABLES;
+	far_end = port->ethernet ? lab_hub_add_port(&fabric->hub)
+				 : &sw->ports[2 + index % LEAF_CABLES].link;
+	if (!far_end)
+		return false;
 	fabric->cable_count++;
 	lab_cable_plug(&fabric->cables[index], &fabric->world,
-		       kind == LAB_CABLE_NODE ? ++fabric->node_cable_count : 0, port,
-		       &sw->ports[2 + index % LEAF_CABLES].link);
+		       kind == LAB_CABLE_NODE ? ++fabric->node_cable_count : 0, port, far_end);
 	return true;
 }
 
@@ -181,6 +189,7 @@ uint64_t lab_fabric_run(struct lab_fabric *fabric, uint64_t now_ns)
 void lab_fabric_send_frame(struct lab_fabric *fabric, const uint8_t *header, const uint8_t *payload,
 			   size_t len)
 {
+	lab_hub_send(&fabric->hub, header, payload, len);
 	if (fabric->head)
 		lab_gateway_send(fabric->head, header, payload, len);
 }

@@ -3,6 +3,8 @@
 
 enum {
 	TYPE_GENERAL = 0,
+	TYPE_OFFLOADS = 1,
+	TYPE_FLOW_TABLES = 7,
 	OP_CURRENT = 1,
 
 	LOG_MAX_QP = FIELD(0x10, 4, 0),
@@ -16,6 +18,12 @@ struct capability {
 	unsigned int field;
 	uint32_t value;
 };
+
+static void fill(uint8_t *out, const struct capability *capabilities, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		set(out, capabilities[i].field, capabilities[i].value);
+}
 
 static void describe(const struct lab_hca *hca, uint8_t *out)
 {
@@ -48,6 +56,7 @@ static void describe(const struct lab_hca *hca, uint8_t *out)
 		  config->checksum_offload && infiniband }, /* ipoib_basic_offloads */
 		{ FIELD(0x40, 24, 24), true },		    /* umr_modify_entity_size_disabled */
 		{ FIELD(0x44, 31, 31), true },		    /* cq_oi */
+		{ FIELD(0x44, 29, 29), true },		    /* cq_moderation */
 		{ FIELD(0x44, 23, 23), true },		    /* block_lb_mc */
 		{ FIELD(0x44, 7, 7), own->set_deth_sqpn && infiniband }, /* set_deth_sqpn */
 		{ FIELD(0x88, 31, 30), own->real_time_clock },		 /* sq_ts_format */
@@ -59,7 +68,7 @@ static void describe(const struct lab_hca *hca, uint8_t *out)
 		{ FIELD(0x48, 21, 16), LOG_BAR_BYTES - 20 },		 /* uar_sz */
 		{ FIELD(0x48, 7, 0), LAB_LOG_PAGE },			 /* log_pg_sz */
 		{ FIELD(0x4c, 20, 16), 9 },				 /* log_bf_reg_size */
-		{ FIELD(0x50, 15, 0), MAX_WQE_BYTES },			 /* max_wqe_sz_sq */
+		{ FIELD(0x50, 15, 0), MAX_SEND_WQE_BYTES },		 /* max_wqe_sz_sq */
 		{ FIELD(0x54, 15, 0), MAX_WQE_BYTES },			 /* max_wqe_sz_rq */
 		{ FIELD(0x5c, 24, 0), MAX_GROUP_MEMBERS },		 /* max_qp_mcg */
 		{ FIELD(0x60, 7, 0), 21 },				 /* log_max_mcg */
@@ -71,8 +80,53 @@ static void describe(const struct lab_hca *hca, uint8_t *out)
 		{ FIELD(0x9c, 31, 0), 156250 },			       /* device_frequency_khz */
 	};
 
-	for (size_t i = 0; i < LAB_COUNT(capabilities); i++)
-		set(out, capabilities[i].field, capabilities[i].value);
+	fill(out, capabilities, LAB_COUNT(capabilities));
+}
+
+/* Returns false for a type that an Ethernet function lacks too. */
+static bool describe_ethernet(const struct lab_hca *hca, unsigned int type, uint8_t *out)
+{
+	const struct capability general[] = {
+		{ FIELD(0x34, 25, 25), true },		      /* nic_flow_table */
+		{ FIELD(0x40, 3, 3), true },		      /* eth_net_offloads */
+		{ FIELD(0x6c, 28, 24), 23 },		      /* log_max_rq */
+		{ FIELD(0x6c, 20, 16), 23 },		      /* log_max_sq */
+		{ FIELD(0x6c, 12, 8), 16 },		      /* log_max_tir */
+		{ FIELD(0x6c, 4, 0), 16 },		      /* log_max_tis */
+		{ FIELD(0x70, 20, 16), 16 },		      /* log_max_rqt */
+		{ FIELD(0x70, 12, 8), LOG_MAX_RQT },	      /* log_max_rqt_size */
+		{ FIELD(0x78, 4, 0), LOG_MAX_WQES },	      /* log_max_wq_sz */
+		{ FIELD(0x7c, 20, 16), 12 },		      /* log_max_vlan_list */
+		{ FIELD(0x7c, 12, 8), LOG_LISTED_ADDRESSES }, /* log_max_current_mc_list */
+		{ FIELD(0x7c, 4, 0), LOG_LISTED_ADDRESSES },  /* log_max_current_uc_list */
+	};
+	const struct capability offloads[] = {
+		{ FIELD(0x00, 31, 31), true },			      /* csum_cap */
+		{ FIELD(0x00, 30, 30), true },			      /* vlan_cap */
+		{ FIELD(0x00, 23, 23), true },			      /* self_lb_en_modifiable */
+		{ FIELD(0x00, 20, 16), 18 },			      /* max_lso_cap */
+		{ FIELD(0x00, 13, 12), config_of(hca)->inline_mode }, /* wqe_inline_mode */
+		{ FIELD(0x00, 11, 8), LOG_MAX_RQT },		      /* rss_ind_tbl_cap */
+	};
+	const struct capability receive_tables[] = {
+		{ FIELD(0x40, 31, 31), true },		/* ft_support */
+		{ FIELD(0x40, 28, 28), true },		/* flow_modify_en */
+		{ FIELD(0x40, 27, 27), true },		/* modify_root */
+		{ FIELD(0x40, 26, 26), true },		/* identified_miss_table_mode */
+		{ FIELD(0x40, 25, 25), true },		/* flow_table_modify */
+		{ FIELD(0x44, 29, 24), LOG_MAX_TABLE }, /* log_max_ft_size */
+		{ FIELD(0x44, 7, 0), MAX_TABLE_LEVEL }, /* max_ft_level */
+	};
+
+	if (type == TYPE_GENERAL)
+		fill(out, general, LAB_COUNT(general));
+	else if (type == TYPE_OFFLOADS)
+		fill(out, offloads, LAB_COUNT(offloads));
+	else if (type == TYPE_FLOW_TABLES)
+		fill(out, receive_tables, LAB_COUNT(receive_tables));
+	else
+		return false;
+	return true;
 }
 
 uint8_t lab_mlx5_query_hca_cap(struct lab_hca *hca, struct lab_mlx5_command *command)
@@ -80,9 +134,12 @@ uint8_t lab_mlx5_query_hca_cap(struct lab_hca *hca, struct lab_mlx5_command *com
 	const struct lab_mlx5_function *function = &card_of(hca)->function;
 	uint8_t *out = command->out + COMMAND_HEADER;
 	bool current = command->op & OP_CURRENT;
+	bool described = is_ethernet(&hca->config) && describe_ethernet(hca, command->op >> 1, out);
 
 	if (command->op >> 1 != TYPE_GENERAL)
-		return lab_mlx5_invalid(hca, command, "a type that the card does not announce");
+		return described ? STATUS_OK
+				 : lab_mlx5_invalid(hca, command,
+						    "a type that the card does not announce");
 	describe(hca, out);
 	set(out, LOG_MAX_QP, current ? function->log_max_qps : config_of(hca)->log_max_qps);
 	set(out, CMDIF_CHECKSUM, current ? function->checksum_mode : 3);

@@ -11,6 +11,7 @@ void lab_mlx5_end_session(struct lab_hca *hca)
 	lab_mlx5_attachments_free(hca);
 	lab_mlx5_objects_free(hca);
 	lab_engine_reset(hca);
+	card_of(hca)->session.ethernet = (struct lab_mlx5_ethernet){ 0 };
 }
 
 void lab_mlx5_disable(struct lab_hca *hca)
@@ -85,6 +86,8 @@ static void power_on(struct lab_hca *hca)
 
 	clear_card(hca);
 	memset(card->link_speeds, (int)config_of(hca)->link_speeds, sizeof(card->link_speeds));
+	if (is_ethernet(&hca->config))
+		lab_mlx5_ethernet_plug(hca);
 	if (hca->config.left_running) {
 		card->function.inherited = true;
 		card->function.phase = PHASE_OPEN;

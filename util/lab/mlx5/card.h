@@ -3,7 +3,7 @@
 #define LAB_MLX5_CARD_H
 
 #include "mlx5/config.h"
-#include "mlx5/objects.h"
+#include "mlx5/ethernet.h"
 #include "mlx5/rules.h"
 #include "pci/pci.h"
 
@@ -44,6 +44,7 @@ struct lab_mlx5_session {
 	struct lab_mlx5_object *objects[KIND_COUNT][OBJECT_BUCKETS];
 	uint32_t counts[KIND_COUNT];
 	struct lab_mlx5_attachment *attachments;
+	struct lab_mlx5_ethernet ethernet;
 };
 
 /* What ENABLE_HCA sets up and DISABLE_HCA takes away. */
@@ -129,6 +130,8 @@ void lab_mlx5_pages_check(struct lab_hca *hca);
 /* ports.c */
 void lab_mlx5_port_open(struct lab_hca_port *port);
 void lab_mlx5_port_event(struct lab_hca_port *port, enum lab_port_event event, uint32_t detail);
+/* Into the output of a query for either kind of vport context. */
+void lab_mlx5_describe_guids(const struct lab_hca_port *port, uint8_t *out);
 /* The attribute as the port's own agent gives it. */
 void lab_mlx5_port_info(struct lab_hca_port *port, uint8_t info[LAB_HCA_SMP_DATA]);
 

@@ -102,14 +102,13 @@ lab_mlx5_handler lab_mlx5_query_pages, lab_mlx5_manage_pages;
 /* objects.c */
 lab_mlx5_handler lab_mlx5_allocate, lab_mlx5_destroy;
 /* eq.c, cq.c, keys.c, receive.c */
-lab_mlx5_handler lab_mlx5_create_eq, lab_mlx5_create_cq, lab_mlx5_create_mkey,
+lab_mlx5_handler lab_mlx5_create_eq, lab_mlx5_create_cq, lab_mlx5_modify_cq, lab_mlx5_create_mkey,
 	lab_mlx5_query_special_contexts, lab_mlx5_create_srq, lab_mlx5_create_rmp;
 /* qp.c, qp_states.c, multicast.c */
 lab_mlx5_handler lab_mlx5_create_qp, lab_mlx5_query_qp, lab_mlx5_modify_qp, lab_mlx5_attach,
 	lab_mlx5_detach;
 /* ports.c, port_registers.c */
 lab_mlx5_handler lab_mlx5_mad_ifc, lab_mlx5_query_vport, lab_mlx5_modify_vport, lab_mlx5_query_gid,
-	lab_mlx5_query_pkey, lab_mlx5_query_vport_state, lab_mlx5_query_nic_vport,
-	lab_mlx5_access_register;
+	lab_mlx5_query_pkey, lab_mlx5_access_register;
 
 #endif

@@ -6,6 +6,7 @@ enum {
 	BOOTED = ENABLED | 1 << 1, /* it has its boot pages */
 	OPEN = BOOTED | 1 << 2,
 	INFINIBAND = 1 << 3,
+	ETHERNET = OPEN | 1 << 6,
 	STEP_0 = 1 << 4,
 	STEP_1 = 1 << 5,
 };
@@ -29,6 +30,7 @@ static const struct lab_mlx5_command_type types[] = {
 	{ 0x302, "DESTROY_EQ", lab_mlx5_destroy, OPEN, KIND_EQ },
 	{ 0x400, "CREATE_CQ", lab_mlx5_create_cq, OPEN, KIND_CQ },
 	{ 0x401, "DESTROY_CQ", lab_mlx5_destroy, OPEN, KIND_CQ },
+	{ 0x403, "MODIFY_CQ", lab_mlx5_modify_cq, OPEN, 0 },
 	{ 0x500, "CREATE_QP", lab_mlx5_create_qp, OPEN | INFINIBAND, KIND_QP },
 	{ 0x501, "DESTROY_QP", lab_mlx5_destroy, OPEN, KIND_QP },
 	{ 0x502, "RST2INIT_QP", lab_mlx5_modify_qp, OPEN, 0 },
@@ -47,12 +49,15 @@ static const struct lab_mlx5_command_type types[] = {
 	{ 0x706, "DESTROY_XRC_SRQ", lab_mlx5_destroy, OPEN | STEP_1, KIND_SRQ },
 	{ 0x750, "QUERY_VPORT_STATE", lab_mlx5_query_vport_state, OPEN, 0 },
 	{ 0x754, "QUERY_NIC_VPORT_CONTEXT", lab_mlx5_query_nic_vport, OPEN, 0 },
+	{ 0x755, "MODIFY_NIC_VPORT_CONTEXT", lab_mlx5_modify_nic_vport, ETHERNET, 0 },
 	{ 0x762, "QUERY_HCA_VPORT_CONTEXT", lab_mlx5_query_vport, OPEN | INFINIBAND, 0 },
 	{ 0x763, "MODIFY_HCA_VPORT_CONTEXT", lab_mlx5_modify_vport, OPEN | INFINIBAND, 0 },
 	{ 0x764, "QUERY_HCA_VPORT_GID", lab_mlx5_query_gid, OPEN | INFINIBAND, 0 },
 	{ 0x765, "QUERY_HCA_VPORT_PKEY", lab_mlx5_query_pkey, OPEN | INFINIBAND, 0 },
+	{ 0x770, "QUERY_VPORT_COUNTER", lab_mlx5_nop, ETHERNET, 0 },
 	{ 0x771, "ALLOC_Q_COUNTER", lab_mlx5_allocate, OPEN, KIND_COUNTER_SET },
 	{ 0x772, "DEALLOC_Q_COUNTER", lab_mlx5_destroy, OPEN, KIND_COUNTER_SET },
+	{ 0x773, "QUERY_Q_COUNTER", lab_mlx5_nop, ETHERNET, 0 },
 	{ 0x800, "ALLOC_PD", lab_mlx5_allocate, OPEN, KIND_PD },
 	{ 0x801, "DEALLOC_PD", lab_mlx5_destroy, OPEN, KIND_PD },
 	{ 0x802, "ALLOC_UAR", lab_mlx5_allocate, OPEN, KIND_UAR },
@@ -65,8 +70,30 @@ static const struct lab_mlx5_command_type types[] = {
 	{ 0x80f, "DEALLOC_XRCD", lab_mlx5_destroy, OPEN, KIND_XRC_DOMAIN },
 	{ 0x816, "ALLOC_TRANSPORT_DOMAIN", lab_mlx5_allocate, OPEN, KIND_TRANSPORT_DOMAIN },
 	{ 0x817, "DEALLOC_TRANSPORT_DOMAIN", lab_mlx5_destroy, OPEN, KIND_TRANSPORT_DOMAIN },
+	{ 0x900, "CREATE_TIR", lab_mlx5_create_tir, ETHERNET, KIND_TIR },
+	{ 0x901, "MODIFY_TIR", lab_mlx5_modify_tir, ETHERNET, 0 },
+	{ 0x902, "DESTROY_TIR", lab_mlx5_destroy, ETHERNET, KIND_TIR },
+	{ 0x904, "CREATE_SQ", lab_mlx5_create_raw_queue, ETHERNET, KIND_SQ },
+	{ 0x905, "MODIFY_SQ", lab_mlx5_modify_raw_queue, ETHERNET, KIND_SQ },
+	{ 0x906, "DESTROY_SQ", lab_mlx5_destroy, ETHERNET, KIND_SQ },
+	{ 0x908, "CREATE_RQ", lab_mlx5_create_raw_queue, ETHERNET, KIND_RQ },
+	{ 0x909, "MODIFY_RQ", lab_mlx5_modify_raw_queue, ETHERNET, KIND_RQ },
+	{ 0x90a, "DESTROY_RQ", lab_mlx5_destroy, ETHERNET, KIND_RQ },
 	{ 0x90c, "CREATE_RMP", lab_mlx5_create_rmp, OPEN | STEP_1, KIND_SRQ },
 	{ 0x90e, "DESTROY_RMP", lab_mlx5_destroy, OPEN | STEP_1, KIND_SRQ },
+	{ 0x912, "CREATE_TIS", lab_mlx5_create_tis, ETHERNET, KIND_TIS },
+	{ 0x914, "DESTROY_TIS", lab_mlx5_destroy, ETHERNET, KIND_TIS },
+	{ 0x916, "CREATE_RQT", lab_mlx5_create_rqt, ETHERNET, KIND_RQT },
+	{ 0x917, "MODIFY_RQT", lab_mlx5_modify_rqt, ETHERNET, 0 },
+	{ 0x918, "DESTROY_RQT", lab_mlx5_destroy, ETHERNET, KIND_RQT },
+	{ 0x92f, "SET_FLOW_TABLE_ROOT", lab_mlx5_set_root, ETHERNET, 0 },
+	{ 0x930, "CREATE_FLOW_TABLE", lab_mlx5_create_table, ETHERNET, KIND_FLOW_TABLE },
+	{ 0x931, "DESTROY_FLOW_TABLE", lab_mlx5_destroy_table_or_group, ETHERNET, KIND_FLOW_TABLE },
+	{ 0x933, "CREATE_FLOW_GROUP", lab_mlx5_create_group, ETHERNET, KIND_FLOW_GROUP },
+	{ 0x934, "DESTROY_FLOW_GROUP", lab_mlx5_destroy_table_or_group, ETHERNET, KIND_FLOW_GROUP },
+	{ 0x936, "SET_FLOW_TABLE_ENTRY", lab_mlx5_set_entry, ETHERNET, KIND_FLOW_ENTRY },
+	{ 0x938, "DELETE_FLOW_TABLE_ENTRY", lab_mlx5_delete_entry, ETHERNET, 0 },
+	{ 0x93c, "MODIFY_FLOW_TABLE", lab_mlx5_modify_table, ETHERNET, 0 },
 };
 
 void lab_mlx5_command_identify(struct lab_mlx5_command *command)
@@ -134,8 +161,9 @@ uint8_t lab_mlx5_command_execute(struct lab_hca *hca, struct lab_mlx5_command *c
 	when = why_untimely(hca, command);
 	if (when)
 		return lab_mlx5_untimely(hca, command, when);
-	if (has(command, INFINIBAND) && is_ethernet(&hca->config))
+	if (has(command, is_ethernet(&hca->config) ? INFINIBAND : ETHERNET))
 		return lab_hca_refuse(hca, STATUS_BAD_OPCODE, LAB_RULE_PORT_PROTOCOL,
-				      "%s came to an Ethernet function.", command->name);
+				      "%s came to an %s function.", command->name,
+				      is_ethernet(&hca->config) ? "Ethernet" : "InfiniBand");
 	return command->type->handler(hca, command);
 }

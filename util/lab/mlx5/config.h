@@ -20,6 +20,7 @@ struct __attribute__((may_alias)) lab_mlx5_config {
 	bool function_reset, chip_reset; /* which are on offer */
 	bool needs_chip_reset; /* after a fatal error, a function-level reset does not help */
 	bool overheated;
+	uint32_t inline_mode; /* wqe_inline_mode, of an Ethernet function */
 	uint32_t log_max_qps, rate_mask;
 	uint32_t link_speeds; /* those that earlier software has left allowed */
 	bool left_nodnic;

@@ -62,6 +62,15 @@ uint8_t lab_mlx5_create_cq(struct lab_hca *hca, struct lab_mlx5_command *command
 	return lab_mlx5_add(hca, command, &cq.ring.object, sizeof(cq)) ? STATUS_OK : STATUS_LIMIT;
 }
 
+/* Op 0 sets limits on how long events may be held back, and none ever is. */
+uint8_t lab_mlx5_modify_cq(struct lab_hca *hca, struct lab_mlx5_command *command)
+{
+	if (!lab_mlx5_named(hca, command, KIND_CQ, get(command->in, COMMAND_NUMBER), NULL))
+		return STATUS_BAD_RESOURCE;
+	return command->op ? lab_mlx5_invalid(hca, command, "a new size, which is not on offer")
+			   : STATUS_OK;
+}
+
 static void notify(struct lab_hca *hca, struct lab_mlx5_cq *cq)
 {
 	uint8_t entry[ENTRY_BYTES];
@@ -135,7 +144,7 @@ static void describe(struct lab_hca *hca, const struct lab_completion *completio
 		entry[CQE_SYNDROME] = completion->syndrome;
 		opcode = completion->is_send ? SEND_FAILED : RECEIVE_FAILED;
 	} else if (!completion->is_send) {
-		opcode = describe_receive(completion, entry);
+		opcode = completion->packet ? describe_receive(completion, entry) : RECEIVED;
 	}
 	if (!completion->syndrome &&
 	    (!completion->is_send || completion->send_opcode == LAB_WQE_READ))
@@ -143,7 +152,8 @@ static void describe(struct lab_hca *hca, const struct lab_completion *completio
 	entry[CQE_LAST] = (uint8_t)(opcode << 4);
 }
 
-void lab_mlx5_complete(struct lab_hca *hca, const struct lab_completion *completion)
+void lab_mlx5_complete_with(struct lab_hca *hca, const struct lab_completion *completion,
+			    const uint8_t *details)
 {
 	const struct lab_mlx5_qp *qp = qp_of(completion->qp);
 	struct lab_mlx5_cq *cq = completion->is_send ? qp->send_cq : qp->receive_cq;
@@ -156,6 +166,8 @@ void lab_mlx5_complete(struct lab_hca *hca, const struct lab_completion *complet
 	if (!has_room(hca, cq))
 		return;
 	describe(hca, completion, entry);
+	if (details)
+		memcpy(entry, details, CQE_DETAILS_BYTES);
 	entry[CQE_LAST] |= solicited ? CQE_SOLICITED : 0;
 	if (!lab_mlx5_ring_push(hca, &cq->ring, entry))
 		return;
@@ -163,6 +175,11 @@ void lab_mlx5_complete(struct lab_hca *hca, const struct lab_completion *complet
 		cq->after_solicited = cq->ring.producer;
 	if (cq->arming == CQ_ARMED || (cq->arming && (solicited || completion->syndrome)))
 		notify(hca, cq);
+}
+
+void lab_mlx5_complete(struct lab_hca *hca, const struct lab_completion *completion)
+{
+	lab_mlx5_complete_with(hca, completion, NULL);
 }
 
 void lab_mlx5_cq_doorbell(struct lab_hca *hca, uint32_t uar, uint64_t value)

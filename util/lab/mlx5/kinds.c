@@ -54,6 +54,7 @@ static void configure_connectx4(struct lab_hca_config *config)
 	config->traits.extended_speeds = 3;
 	own->interface_step = 1;
 	own->ib_virt = true;
+	own->inline_mode = 1;
 	own->set_deth_sqpn = true;
 	own->force_teardown = true;
 	own->rate_mask = 0xff8f;
@@ -67,6 +68,7 @@ static void configure_connectx5(struct lab_hca_config *config)
 	config->fw_major = 16;
 	config->fw_minor = 35;
 	config->fw_patch = 3006;
+	own_config(config)->inline_mode = 2;
 	own_config(config)->fast_teardown = true;
 	own_config(config)->init_pages = 4465;
 }

@@ -22,6 +22,14 @@ static const struct {
 	[KIND_CQ] = { "CQ", 0x40, LAB_MASK24 },
 	[KIND_SRQ] = { "SRQ", 0x50, LAB_MASK24 },
 	[KIND_QP] = { "QP", 0x60, LAB_MASK24 },
+	[KIND_TIS] = { "TIS", 0x70, LAB_MASK24 },
+	[KIND_SQ] = { "SQ", 0x80, LAB_MASK24 },
+	[KIND_RQ] = { "RQ", 0x90, LAB_MASK24 },
+	[KIND_RQT] = { "RQT", 0xa0, LAB_MASK24 },
+	[KIND_TIR] = { "TIR", 0xb0, LAB_MASK24 },
+	[KIND_FLOW_TABLE] = { "flow table", 0xc0, LAB_MASK24 },
+	[KIND_FLOW_GROUP] = { "flow group", 0xd0, LAB_MASK24 },
+	[KIND_FLOW_ENTRY] = { "flow entry", 0xe0, LAB_MASK24 },
 };
 
 const char *lab_mlx5_kind_name(enum lab_mlx5_kind kind)
@@ -145,11 +153,9 @@ uint8_t lab_mlx5_allocate(struct lab_hca *hca, struct lab_mlx5_command *command)
 	return lab_mlx5_add(hca, command, &draft.object, sizeof(draft)) ? STATUS_OK : STATUS_LIMIT;
 }
 
-uint8_t lab_mlx5_destroy(struct lab_hca *hca, struct lab_mlx5_command *command)
+uint8_t lab_mlx5_remove(struct lab_hca *hca, const struct lab_mlx5_command *command,
+			struct lab_mlx5_object *object)
 {
-	struct lab_mlx5_object *object = lab_mlx5_named(hca, command, command->type->kind,
-							get(command->in, COMMAND_NUMBER), NULL);
-
 	if (!object)
 		return STATUS_BAD_RESOURCE;
 	if (object->users) {
@@ -164,4 +170,11 @@ uint8_t lab_mlx5_destroy(struct lab_hca *hca, struct lab_mlx5_command *command)
 		object->named[i]->users--;
 	discard(hca, object);
 	return STATUS_OK;
+}
+
+uint8_t lab_mlx5_destroy(struct lab_hca *hca, struct lab_mlx5_command *command)
+{
+	return lab_mlx5_remove(hca, command,
+			       lab_mlx5_named(hca, command, command->type->kind,
+					      get(command->in, COMMAND_NUMBER), NULL));
 }

@@ -15,6 +15,14 @@ enum lab_mlx5_kind {
 	KIND_CQ,
 	KIND_SRQ,
 	KIND_QP,
+	KIND_TIS,
+	KIND_SQ,
+	KIND_RQ,
+	KIND_RQT,
+	KIND_TIR,
+	KIND_FLOW_TABLE,
+	KIND_FLOW_GROUP,
+	KIND_FLOW_ENTRY,
 	KIND_COUNT
 };
 
@@ -23,13 +31,15 @@ enum {
 	OBJECT_MAX_NAMED = 6,
 	ENTRY_BYTES = 64, /* an EQE, a CQE, or a block of a send queue */
 	SEGMENT_BYTES = 16,
+	CQE_DETAILS_BYTES = 0x20,
 	QP_CONTEXT_BYTES = 0xe8,
 
 	LOG_MAX_WQES = 15,
 	LOG_MAX_ENTRIES = 22,
 	LOG_MAX_MESSAGE = 30,
 	LOG_MAX_READS = 4,
-	MAX_WQE_BYTES = 512,
+	MAX_WQE_BYTES = 512, /* to receive */
+	MAX_SEND_WQE_BYTES = 1024,
 	MAX_GROUP_MEMBERS = 240,
 
 	/* In the PD that the engine is given: the queue may use the reserved L_Key. */
@@ -115,7 +125,8 @@ enum lab_mlx5_service {
 	SERVICE_UD = 0x2,
 	SERVICE_QP0 = 0x7,
 	SERVICE_QP1 = 0x8,
-	SERVICE_KEY_UPDATE = 0xc,
+	SERVICE_KEY_UPDATE = 0xc, /* it sends nothing. Also an SQ that has no TIS */
+	SERVICE_FRAMES = 0x100,	  /* no QP, but an SQ or an RQ */
 };
 
 struct lab_mlx5_qp {
@@ -124,7 +135,7 @@ struct lab_mlx5_qp {
 	uint8_t context[QP_CONTEXT_BYTES]; /* each field as the last command to take it gave it */
 	enum lab_mlx5_service service;
 	uint32_t uar;
-	bool offloads, blocks_loopback, sends_as_qp1;
+	bool offloads, blocks_loopback, sends_as_qp1, strips_tags;
 	struct lab_mlx5_queue sq, rq;
 	struct lab_mlx5_srq *srq;
 	struct lab_mlx5_cq *send_cq, *receive_cq;
@@ -155,6 +166,9 @@ void *lab_mlx5_named(struct lab_hca *hca, const struct lab_mlx5_command *command
  */
 void *lab_mlx5_add(struct lab_hca *hca, struct lab_mlx5_command *command,
 		   struct lab_mlx5_object *draft, size_t bytes);
+/* Destroys it, unless it is NULL or in use. Returns the command's status. */
+uint8_t lab_mlx5_remove(struct lab_hca *hca, const struct lab_mlx5_command *command,
+			struct lab_mlx5_object *object);
 void lab_mlx5_objects_free(struct lab_hca *hca);
 
 /* buffer.c. Set log_page and offset, then read the list that starts at byte `at` of the input. */
@@ -203,6 +217,9 @@ void lab_mlx5_qp_event(struct lab_hca *hca, struct lab_qp *qp, enum lab_qp_event
 
 /* cq.c */
 void lab_mlx5_complete(struct lab_hca *hca, const struct lab_completion *completion);
+/* For a frame that was received: `details` are how its CQE starts. */
+void lab_mlx5_complete_with(struct lab_hca *hca, const struct lab_completion *completion,
+			    const uint8_t *details);
 void lab_mlx5_cq_doorbell(struct lab_hca *hca, uint32_t uar, uint64_t value);
 
 /* keys.c */
@@ -219,7 +236,10 @@ bool lab_mlx5_queue_read(struct lab_hca *hca, const struct lab_mlx5_queue *queue
 			 uint8_t *bytes, size_t len);
 void lab_mlx5_write_barrier(struct lab_hca *hca);
 
-/* qp.c. Forgets all work, and all that transitions have set. */
+/* qp.c. Checks the draft's record, reads its pages, and keeps it. Returns the command's status. */
+uint8_t lab_mlx5_qp_add(struct lab_hca *hca, struct lab_mlx5_command *command,
+			struct lab_mlx5_qp *draft, uint64_t record);
+/* Forgets all work, and all that transitions have set. */
 void lab_mlx5_qp_reset(struct lab_hca *hca, struct lab_mlx5_qp *qp);
 
 /* send.c */

@@ -6,6 +6,7 @@ enum id {
 	PMTU = 0x5003,
 	PTYS = 0x5004,
 	PAOS = 0x5006,
+	PPCNT = 0x5008,
 	PVLC = 0x500f,
 	NODE_DESCRIPTION = 0x6001,
 	HOST_ENDIANNESS = 0x7004,
@@ -29,6 +30,9 @@ enum {
 	PTYS_SPEEDS_ALLOWED = FIELD(0x1c, 15, 0),
 	PTYS_WIDTH = FIELD(0x28, 31, 16),
 	PTYS_SPEED = FIELD(0x28, 15, 0),
+	PTYS_ETHERNET_SPEEDS = FIELD(0x0c, 31, 0),
+	PTYS_ETHERNET_ALLOWED = FIELD(0x18, 31, 0),
+	PTYS_ETHERNET_SPEED = FIELD(0x24, 31, 0),
 	PAOS_ADMIN = FIELD(0x00, 11, 8),
 	PAOS_OPERATIONAL = FIELD(0x00, 3, 0),
 	PAOS_SETS_ADMIN = FIELD(0x04, 31, 31),
@@ -37,6 +41,8 @@ enum {
 	PVLC_OPERATIONAL = FIELD(0x0c, 3, 0),
 
 	PROTOCOL_INFINIBAND = 1,
+	PROTOCOL_ETHERNET = 4,
+	ETHERNET_100_GBPS = 1 << 20,
 	WIDTH_1X = 1,
 	WIDTH_4X = 4,
 	UP = 1,
@@ -94,13 +100,37 @@ static uint8_t access_state(struct lab_hca_port *port, bool write, uint8_t *data
 	return STATUS_OK;
 }
 
+static uint8_t access_frame_limit(struct lab_hca *hca, bool write, uint8_t *data)
+{
+	if (write && get(data, PMTU_ADMIN) > LAB_FRAME_MAX)
+		return STATUS_BAD_PARAMETER;
+	if (write)
+		card_of(hca)->session.ethernet.frame_limit = get(data, PMTU_ADMIN);
+	set(data, PMTU_MAX, LAB_FRAME_MAX);
+	set(data, PMTU_ADMIN, lab_mlx5_frame_limit(hca));
+	set(data, PMTU_OPERATIONAL, lab_mlx5_frame_limit(hca));
+	return STATUS_OK;
+}
+
+/* The port has one speed, and no way to change it. */
+static uint8_t access_ethernet_speed(const struct lab_hca_port *port, bool write, uint8_t *data)
+{
+	if (write || get(data, PTYS_PROTOCOLS) != PROTOCOL_ETHERNET)
+		return STATUS_BAD_PARAMETER;
+	set(data, PTYS_ETHERNET_SPEEDS, ETHERNET_100_GBPS);
+	set(data, PTYS_ETHERNET_ALLOWED, ETHERNET_100_GBPS);
+	set(data, PTYS_ETHERNET_SPEED, port->state == LAB_HCA_PORT_DOWN ? 0 : ETHERNET_100_GBPS);
+	return STATUS_OK;
+}
+
 static uint8_t access_port(struct lab_hca_port *port, enum id id, bool write, uint8_t *data)
 {
 	if (!port)
 		return STATUS_BAD_PARAMETER;
 	switch (id) {
 	case PTYS:
-		return access_speeds(port, write, data);
+		return port->link.ethernet ? access_ethernet_speed(port, write, data)
+					   : access_speeds(port, write, data);
 	case PAOS:
 		return access_state(port, write, data);
 	case PCAP:
@@ -108,7 +138,11 @@ static uint8_t access_port(struct lab_hca_port *port, enum id id, bool write, ui
 			port->capability_mask = lab_get32(data + PCAP_MASK);
 		lab_put32(data + PCAP_MASK, port->capability_mask);
 		return STATUS_OK;
+	case PPCNT: /* its counters all read zero */
+		break;
 	case PMTU:
+		if (port->link.ethernet)
+			return access_frame_limit(port->hca, write, data);
 		set(data, PMTU_MAX, lab_mtu_bytes(port->hca->config.max_mtu));
 		set(data, PMTU_ADMIN, lab_mtu_bytes(port->hca->config.max_mtu));
 		set(data, PMTU_OPERATIONAL, lab_mtu_bytes(port->neighbour_mtu));
@@ -136,6 +170,7 @@ uint8_t lab_mlx5_register_access(struct lab_hca *hca, uint16_t id, bool write, u
 	case PTYS:
 	case PAOS:
 	case PVLC:
+	case PPCNT:
 		return access_port(lab_hca_port_named(hca, get(data, LOCAL_PORT)), id, write, data);
 	default:
 		return STATUS_BAD_PARAMETER;

@@ -32,8 +32,6 @@ enum {
 	VPORT_SM_SL = FIELD(0x74, 15, 12),
 	VPORT_QKEY_VIOLATIONS = FIELD(0x78, 31, 16),
 	VPORT_PKEY_VIOLATIONS = FIELD(0x78, 15, 0),
-	VPORT_IS_UP = FIELD(0x0c, 3, 0),
-	NIC_ADDRESS = 0x106,
 
 	INFO_CAPABILITIES = 20,
 	INFO_PHYSICAL_STATE = FIELD(32, 23, 20),
@@ -64,7 +62,9 @@ void lab_mlx5_port_open(struct lab_hca_port *port)
 	port->speeds_enabled = speeds & config->traits.speeds;
 	port->extended_speeds_enabled =
 		speeds >> LAB_MLX5_EXTENDED_SHIFT & config->traits.extended_speeds;
-	lab_hca_port_open(port, !is_ethernet(config));
+	lab_hca_port_open(port, true);
+	if (port->link.ethernet)
+		port->link_step = LAB_LINK_WANTED;
 }
 
 static void announce(struct lab_hca_port *port, enum change change)
@@ -128,7 +128,7 @@ static struct lab_hca_port *vport_named(struct lab_hca *hca, const struct lab_ml
 	return lab_hca_port_named(hca, !number && hca->config.ports == 1 ? 1 : number);
 }
 
-static void describe_guids(const struct lab_hca_port *port, uint8_t *out)
+void lab_mlx5_describe_guids(const struct lab_hca_port *port, uint8_t *out)
 {
 	lab_put64(out + VPORT_SYSTEM_GUID, lab_hca_node_guid(port->hca) + 3);
 	lab_put64(out + VPORT_PORT_GUID, port->guids[0]);
@@ -148,7 +148,7 @@ uint8_t lab_mlx5_query_vport(struct lab_hca *hca, struct lab_mlx5_command *comma
 	set(out, VPORT_PHYSICAL_STATE, get(info, INFO_PHYSICAL_STATE));
 	set(out, VPORT_PORT_STATE, port->state);
 	set(out, VPORT_STATE, port->state);
-	describe_guids(port, out);
+	lab_mlx5_describe_guids(port, out);
 	lab_put32(out + VPORT_CAPABILITIES, lab_get32(info + INFO_CAPABILITIES));
 	lab_put32(out + VPORT_CAPABILITIES_CHOSEN, DRIVERS_CAPABILITIES);
 	lab_put32(out + VPORT_MORE_CAPABILITIES, lab_get16(info + INFO_MORE_CAPABILITIES));
@@ -213,19 +213,4 @@ uint8_t lab_mlx5_query_pkey(struct lab_hca *hca, struct lab_mlx5_command *comman
 	for (size_t i = 0; i < count; i++)
 		lab_put32(command->out + COMMAND_HEADER + 4 * i, port->pkeys[first + i]);
 	return count ? STATUS_OK : STATUS_BAD_PARAMETER;
-}
-
-uint8_t lab_mlx5_query_vport_state(struct lab_hca *hca, struct lab_mlx5_command *command)
-{
-	set(command->out, VPORT_IS_UP, hca->port[0].state != LAB_HCA_PORT_DOWN);
-	return STATUS_OK;
-}
-
-/* The MAC address is the GUID without its two middle bytes. */
-uint8_t lab_mlx5_query_nic_vport(struct lab_hca *hca, struct lab_mlx5_command *command)
-{
-	describe_guids(&hca->port[0], command->out);
-	lab_put24(command->out + NIC_ADDRESS, (uint32_t)(hca->config.guid >> 40));
-	lab_put24(command->out + NIC_ADDRESS + 3, (uint32_t)hca->config.guid);
-	return STATUS_OK;
 }

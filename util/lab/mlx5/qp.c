@@ -40,6 +40,24 @@ static void join_engine(struct lab_hca *hca, struct lab_mlx5_qp *qp)
 	lab_qp_add(hca, &qp->core);
 }
 
+uint8_t lab_mlx5_qp_add(struct lab_hca *hca, struct lab_mlx5_command *command,
+			struct lab_mlx5_qp *draft, uint64_t record)
+{
+	uint64_t bytes = (uint64_t)draft->rq.size * draft->rq.stride +
+			 (uint64_t)draft->sq.size * ENTRY_BYTES;
+	struct lab_mlx5_qp *qp;
+
+	if (!lab_mlx5_record_check(hca, command, record, 2) ||
+	    !lab_mlx5_buffer_read(hca, command, COMMAND_PAGE_LIST, bytes, &draft->object.buffer))
+		return STATUS_BAD_PARAMETER;
+	draft->object.release = leave_engine;
+	qp = lab_mlx5_add(hca, command, &draft->object, sizeof(*qp));
+	if (!qp)
+		return STATUS_LIMIT;
+	join_engine(hca, qp);
+	return STATUS_OK;
+}
+
 void lab_mlx5_qp_reset(struct lab_hca *hca, struct lab_mlx5_qp *qp)
 {
 	leave_engine(hca, &qp->object);
@@ -67,8 +85,6 @@ static const char *objection(const struct lab_hca *hca, const struct lab_mlx5_qp
 		return "a deth_sqpn that the card does not offer for it";
 	if (config_of(hca)->real_time_clock && get(context, QP_TIME_FORMAT) == FREE_RUNNING)
 		return "the ts_format of a clock that the card lacks";
-	if (qp->service == SERVICE_QP0 && !config_of(hca)->has_smi)
-		return "QP0, on a port without has_smi";
 	return NULL;
 }
 
@@ -122,13 +138,11 @@ static void lay_out(struct lab_mlx5_qp *qp)
 uint8_t lab_mlx5_create_qp(struct lab_hca *hca, struct lab_mlx5_command *command)
 {
 	const uint8_t *context = command->in + QP_CONTEXT_AT;
-	struct lab_mlx5_qp draft = { .object.release = leave_engine,
-				     .service = get(context, QP_SERVICE),
+	struct lab_mlx5_qp draft = { .service = get(context, QP_SERVICE),
 				     .uar = get(context, QP_UAR),
 				     .offloads = get(context, QP_OFFLOAD_MODE),
 				     .sends_as_qp1 = get(context, QP_SOURCE_QP),
 				     .blocks_loopback = get(context, QP_BLOCKS_LOOPBACK) };
-	struct lab_mlx5_qp *qp;
 	const char *fault;
 
 	memcpy(draft.context, context, sizeof(draft.context));
@@ -138,16 +152,7 @@ uint8_t lab_mlx5_create_qp(struct lab_hca *hca, struct lab_mlx5_command *command
 		return lab_mlx5_invalid(hca, command, fault);
 	if (!name_others(hca, command, &draft))
 		return STATUS_BAD_RESOURCE;
-	if (!lab_mlx5_record_check(hca, command, draft.rq.record, 2) ||
-	    !lab_mlx5_buffer_read(hca, command, COMMAND_PAGE_LIST,
-				  draft.sq.offset + (uint64_t)draft.sq.size * ENTRY_BYTES,
-				  &draft.object.buffer))
-		return STATUS_BAD_PARAMETER;
-	qp = lab_mlx5_add(hca, command, &draft.object, sizeof(draft));
-	if (!qp)
-		return STATUS_LIMIT;
-	join_engine(hca, qp);
-	return STATUS_OK;
+	return lab_mlx5_qp_add(hca, command, &draft, draft.rq.record);
 }
 
 uint8_t lab_mlx5_query_qp(struct lab_hca *hca, struct lab_mlx5_command *command)

@@ -13,4 +13,6 @@ const char *const lab_mlx5_rule_names[LAB_MLX5_RULE_COUNT] = {
 	[LAB_RULE_GATEWAY_SEMAPHORE] = "gateway-semaphore",
 	[LAB_RULE_GRH_REQUIRED] = "grh-required",
 	[LAB_RULE_PORT_PROTOCOL] = "port-protocol",
+	[LAB_RULE_INLINE_HEADER] = "inline-header",
+	[LAB_RULE_FLOW_TABLE] = "flow-table",
 };

@@ -31,12 +31,13 @@ enum {
 	ADDRESS_DGID = 0x30,
 	ADDRESS_END = 0x40,
 
-	/* With offloads, 16 bytes of padding and an Ethernet segment follow the address. */
-	OFFLOAD_TRANSPORT_CHECKSUM = FIELD(0x54, 31, 31),
-	OFFLOAD_IP_CHECKSUM = FIELD(0x54, 30, 30),
-	OFFLOAD_MSS = FIELD(0x54, 15, 0),
-	OFFLOAD_HEADERS_LEN = FIELD(0x5c, 25, 16),
-	OFFLOAD_HEADERS = 0x5e,
+	/* The Ethernet segment. On IPoIB it follows the address and 16 bytes of padding. */
+	OFFLOADS_ON_IPOIB = 0x50,
+	OFFLOAD_TRANSPORT_CHECKSUM = FIELD(0x04, 31, 31),
+	OFFLOAD_IP_CHECKSUM = FIELD(0x04, 30, 30),
+	OFFLOAD_MSS = FIELD(0x04, 15, 0),
+	OFFLOAD_HEADERS_LEN = FIELD(0x0c, 31, 16), /* a top bit would insert a tag: not offered */
+	OFFLOAD_HEADERS = 0x0e,
 
 	DATA_IS_INLINE = FIELD(0x00, 31, 31),
 	DATA_LENGTH = FIELD(0x00, 30, 0),
@@ -45,6 +46,11 @@ enum {
 static size_t whole_segments(size_t bytes)
 {
 	return (bytes + SEGMENT_BYTES - 1) & -(size_t)SEGMENT_BYTES;
+}
+
+static size_t offloads_at(const struct lab_mlx5_qp *qp)
+{
+	return qp->service == SERVICE_FRAMES ? CONTROL_END : OFFLOADS_ON_IPOIB;
 }
 
 static bool knows_opcode(const struct lab_mlx5_qp *qp, uint8_t opcode)
@@ -61,7 +67,7 @@ static bool knows_opcode(const struct lab_mlx5_qp *qp, uint8_t opcode)
 	case LAB_WQE_READ:
 		return qp->service == SERVICE_RC;
 	default:
-		return opcode == LAB_WQE_LSO && qp->offloads;
+		return opcode == LAB_WQE_LSO && qp->offloads && qp->service != SERVICE_KEY_UPDATE;
 	}
 }
 
@@ -74,14 +80,15 @@ static void add_segment(struct lab_send *send, struct lab_segment segment)
 /* Reads what lies between the control segment and the data. Returns where the data starts. */
 static size_t read_middle(const struct lab_mlx5_qp *qp, struct lab_send *send)
 {
-	const uint8_t *wqe = send->wqe;
-	uint32_t headers_len = get(wqe, OFFLOAD_HEADERS_LEN);
+	const uint8_t *wqe = send->wqe, *offloads = wqe + offloads_at(qp);
+	uint32_t headers_len = get(offloads, OFFLOAD_HEADERS_LEN);
 
 	if (qp->offloads) {
 		if (headers_len && send->opcode != LAB_WQE_LSO)
-			add_segment(send, (struct lab_segment){ .len = headers_len,
-								.inlined = wqe + OFFLOAD_HEADERS });
-		return whole_segments(OFFLOAD_HEADERS + headers_len);
+			add_segment(send,
+				    (struct lab_segment){ .len = headers_len,
+							  .inlined = offloads + OFFLOAD_HEADERS });
+		return whole_segments(offloads_at(qp) + OFFLOAD_HEADERS + headers_len);
 	}
 	if (!lab_qp_is_connected(&qp->core))
 		return ADDRESS_END;
@@ -116,8 +123,8 @@ static const char *decode(const struct lab_mlx5_qp *qp, struct lab_send *send, s
 {
 	if (get(send->wqe, COUNTER) != send->id || get(send->wqe, QP) != qp->object.number)
 		return "another counter or QP number than its own";
-	if (!len || len > MAX_WQE_BYTES)
-		return "a size of 0, or above max_wqe_sz_sq";
+	if (!len)
+		return "a size of 0";
 	/* Linux drains a QP in error with a write, whatever its transport. */
 	if (send->opcode == LAB_WQE_NOP || qp->core.state == LAB_QP_ERROR)
 		return NULL;
@@ -146,7 +153,7 @@ static uint16_t take_wqe(struct lab_hca *hca, struct lab_mlx5_qp *qp, uint16_t c
 			"of 64 bytes.",
 			qp->object.number);
 	send = lab_send_create(len / SEGMENT_BYTES + 1,
-			       lab_most(len, whole_segments(OFFLOAD_HEADERS)));
+			       lab_most(len, OFFLOADS_ON_IPOIB + SEGMENT_BYTES));
 	memcpy(send->wqe, control, sizeof(control));
 	lab_mlx5_queue_read(hca, &qp->sq, qp->sq.taken, send->wqe, len);
 	send->id = qp->sq.taken;
@@ -182,7 +189,8 @@ static bool may_ring(struct lab_hca *hca, const struct lab_mlx5_qp *qp, uint32_t
 void lab_mlx5_send_doorbell(struct lab_hca *hca, uint32_t uar, uint64_t value)
 {
 	uint32_t number = value >> 8 & LAB_MASK24;
-	struct lab_mlx5_qp *qp = lab_mlx5_find(hca, KIND_QP, number);
+	struct lab_mlx5_qp *qp =
+		lab_mlx5_find(hca, is_ethernet(&hca->config) ? KIND_SQ : KIND_QP, number);
 	uint16_t waiting, unfinished;
 
 	if (!may_ring(hca, qp, number, uar))
@@ -232,6 +240,15 @@ static void read_address(const uint8_t *wqe, struct lab_datagram *datagram)
 	memcpy(path->grh.dgid, wqe + ADDRESS_DGID, sizeof(path->grh.dgid));
 }
 
+static void read_offloads(const uint8_t *segment, struct lab_datagram *datagram)
+{
+	datagram->ip_checksum = get(segment, OFFLOAD_IP_CHECKSUM);
+	datagram->transport_checksum = get(segment, OFFLOAD_TRANSPORT_CHECKSUM);
+	datagram->mss = (uint16_t)get(segment, OFFLOAD_MSS);
+	datagram->headers = segment + OFFLOAD_HEADERS;
+	datagram->headers_len = (uint16_t)get(segment, OFFLOAD_HEADERS_LEN);
+}
+
 enum lab_syndrome lab_mlx5_send_datagram(struct lab_hca *hca, struct lab_qp *qp,
 					 const struct lab_send *send)
 {
@@ -239,6 +256,10 @@ enum lab_syndrome lab_mlx5_send_datagram(struct lab_hca *hca, struct lab_qp *qp,
 					 .as_qp1 = qp_of(qp)->sends_as_qp1 };
 	const uint8_t *wqe = send->wqe;
 
+	if (qp_of(qp)->offloads)
+		read_offloads(wqe + offloads_at(qp_of(qp)), &datagram);
+	if (qp_of(qp)->service == SERVICE_FRAMES)
+		return lab_mlx5_send_frame(hca, qp, send, &datagram);
 	read_address(wqe, &datagram);
 	if (!get(wqe, ADDRESS_EXTENDED))
 		return lab_datagram_reject(hca, qp, LAB_SYNDROME_OPERATION,
@@ -251,12 +272,5 @@ enum lab_syndrome lab_mlx5_send_datagram(struct lab_hca *hca, struct lab_qp *qp,
 			hca, LAB_SYNDROME_OPERATION, LAB_RULE_GRH_REQUIRED,
 			"A datagram on QP %#x has no GRH, on a port that requires one.",
 			qp->number);
-	if (qp_of(qp)->offloads) {
-		datagram.ip_checksum = get(wqe, OFFLOAD_IP_CHECKSUM);
-		datagram.transport_checksum = get(wqe, OFFLOAD_TRANSPORT_CHECKSUM);
-		datagram.mss = (uint16_t)get(wqe, OFFLOAD_MSS);
-		datagram.headers = wqe + OFFLOAD_HEADERS;
-		datagram.headers_len = (uint16_t)get(wqe, OFFLOAD_HEADERS_LEN);
-	}
 	return lab_datagram_send(hca, qp, send, &datagram);
 }

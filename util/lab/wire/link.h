@@ -11,6 +11,11 @@
 
 #include "wire/speed.h"
 
+enum {
+	LAB_FRAME_MIN = 60,
+	LAB_FRAME_MAX = 10000,
+};
+
 struct lab_link;
 
 struct lab_link_ops {
@@ -26,6 +31,7 @@ struct lab_link {
 	void *owner;
 	struct lab_link *peer;
 	bool enabled;	      /* this end is trying to train the link */
+	bool ethernet;	      /* it carries frames instead, with no FCS */
 	enum lab_speed speed; /* at most this fast. It is only reported: packets take no time */
 };
 

@@ -41,11 +41,23 @@ enum pilot_opcode {
 	MAD_IFC = 0x50d,
 	CREATE_SRQ = 0x700,
 	QUERY_VPORT = 0x762,
+	MODIFY_NIC_VPORT = 0x755,
 	ALLOC_PD = 0x800,
 	ALLOC_UAR = 0x802,
 	ACCESS_REG = 0x805,
 	ATTACH_TO_MCG = 0x806,
 	NOP = 0x80d,
+	ALLOC_TRANSPORT_DOMAIN = 0x816,
+	CREATE_TIR = 0x900,
+	CREATE_SQ = 0x904,
+	MODIFY_SQ = 0x905,
+	CREATE_RQ = 0x908,
+	MODIFY_RQ = 0x909,
+	CREATE_TIS = 0x912,
+	SET_FLOW_TABLE_ROOT = 0x92f,
+	CREATE_FLOW_TABLE = 0x930,
+	CREATE_FLOW_GROUP = 0x933,
+	SET_FLOW_TABLE_ENTRY = 0x936,
 };
 
 enum pilot_stage {
@@ -105,7 +117,7 @@ struct pilot {
 	uint8_t *first_page;
 	uint32_t uar, pd, key, eqn, cqn, events_read, completions_read;
 	uint8_t *eq, *cq, *cq_record, *buffer;
-	struct pilot_qp qp;
+	struct pilot_qp qp, rq;
 
 	unsigned int sent; /* on the cable */
 	uint8_t last_sent[LAB_PACKET_MAX];
@@ -159,13 +171,6 @@ const uint8_t *pilot_event_of(struct pilot *pilot, uint8_t type);
 
 #define assert_no_rule_broken(pilot) assert_string_equal((pilot)->sentence, "")
 
-/* misdeeds.c. A way to break a rule: a patch on a whole life, or a deed at some stage. */
-struct pilot_misdeed {
-	const char *rule, *said, *settings;
-	enum pilot_stage stage;
-	void (*deed)(struct pilot *pilot);
-	struct pilot_patch patch;
-};
-
-/* The test's state is the misdeed. */
-void pilot_is_caught_unless_waived(void **state);
+/* ethernet.c. From the stage FURNISHED; `qp` becomes the SQ. A frame is 100 bytes of `buffer`. */
+void pilot_start_ethernet(struct pilot *pilot);
+void pilot_send_frame(struct pilot *pilot, uint32_t inlined);

@@ -1,6 +1,16 @@
 /* Each rule of the cards with a command queue, broken in each way that a driver is likely to. */
 #include "model/mlx5/pilot.h"
 
+#include <stdio.h>
+
+/* A way to break a rule: a patch on a whole life, or a deed at some stage. */
+struct misdeed {
+	const char *rule, *said, *settings;
+	enum pilot_stage stage;
+	void (*deed)(struct pilot *pilot);
+	struct pilot_patch patch;
+};
+
 static void ring_and_expect(struct pilot *pilot, unsigned int status)
 {
 	pilot_ring(pilot, 0);
@@ -423,7 +433,13 @@ static void use_the_gateway_unasked(struct pilot *pilot)
 	lab_hca_config_write(pilot->hca, 0xd0, 4, 0x1fc);
 }
 
-static const struct pilot_misdeed misdeeds[] = {
+static void send_a_frame(struct pilot *pilot)
+{
+	pilot_start_ethernet(pilot);
+	pilot_send_frame(pilot, 2);
+}
+
+static const struct misdeed misdeeds[] = {
 	{ "initializing", "queue was given before", .stage = POWERED,
 	  .deed = give_the_queue_at_once },
 	{ "initializing", "has not read 0 since", .stage = POWERED, .deed = skip_the_second_wait },
@@ -510,6 +526,24 @@ static const struct pilot_misdeed misdeeds[] = {
 	  .deed = connect },
 	{ "grh-required", "has no GRH", .settings = "grh_required=1" },
 	{ "static-rate", "rate code 6", .stage = FURNISHED, .deed = connect_at_400 },
+	{ "port-protocol", "InfiniBand function", "port1=ib", .stage = FURNISHED,
+	  .deed = send_a_frame },
+	{ "inline-header", "2 bytes inline", "port1=eth inline_mode=0", .stage = FURNISHED,
+	  .deed = send_a_frame },
+	{ "inline-header", "2 bytes inline", "port1=eth inline_mode=1", .stage = FURNISHED,
+	  .deed = send_a_frame },
+	{ "send-doorbell", "cannot send yet", "port1=eth", .stage = FURNISHED, .deed = send_a_frame,
+	  .patch = { MODIFY_SQ, 0x20, 23, 20, 0 } },
+	{ "object-state", "but found state 0", "port1=eth", .stage = FURNISHED,
+	  .deed = send_a_frame, .patch = { MODIFY_SQ, 0x08, 31, 28, 1 } },
+	{ "flow-table", "outside its group", "port1=eth", .stage = FURNISHED, .deed = send_a_frame,
+	  .patch = { SET_FLOW_TABLE_ENTRY, 0x20, 31, 0, 2 } },
+	{ "flow-table", "group's mask", "port1=eth", .stage = FURNISHED, .deed = send_a_frame,
+	  .patch = { SET_FLOW_TABLE_ENTRY, 0x88, 0, 0, 1 } },
+	{ "flow-table", "no higher level", "port1=eth", .stage = FURNISHED, .deed = send_a_frame,
+	  .patch = { CREATE_FLOW_TABLE, 0x18, 23, 16, 1 } },
+	{ "flow-table", "beyond its table", "port1=eth", .stage = FURNISHED, .deed = send_a_frame,
+	  .patch = { CREATE_FLOW_GROUP, 0x24, 31, 0, 4 } },
 	{ "chip-reset", "healthy chip", .stage = QUEUED, .deed = reset_the_chip },
 	{ "gateway-semaphore", "still held", .stage = POWERED, .deed = keep_the_semaphore },
 	{ "gateway-semaphore", "without its semaphore", .stage = POWERED,
@@ -533,6 +567,31 @@ static const struct pilot_misdeed misdeeds[] = {
 	{ "command-parameter", "offloads that the card", .settings = "checksum_offload=0",
 	  .patch = { CREATE_QP, 0x20, 3, 0, 1 } },
 };
+
+static struct pilot *commit(const struct misdeed *misdeed, const char *waived)
+{
+	struct pilot *pilot;
+	char settings[128];
+
+	(void)snprintf(settings, sizeof(settings), "%s waive=%s",
+		       misdeed->settings ? misdeed->settings : "", waived);
+	pilot = pilot_create(LAB_HCA_CONNECTX5, settings);
+	pilot->patch = misdeed->patch;
+	pilot_reach(pilot, misdeed->deed ? misdeed->stage : FINISHED);
+	if (misdeed->deed)
+		misdeed->deed(pilot);
+	return pilot;
+}
+
+static void is_caught_unless_waived(void **state)
+{
+	const struct misdeed *misdeed = *state;
+	const struct pilot *pilot = commit(misdeed, "linux"); /* which waives nothing */
+
+	assert_contains(pilot->sentence, misdeed->said);
+	assert_string_equal(pilot->broken, misdeed->rule);
+	assert_string_not_equal(commit(misdeed, misdeed->rule)->broken, misdeed->rule);
+}
 
 static void a_good_life_breaks_no_rule(void **state)
 {
@@ -594,7 +653,7 @@ int main(void)
 	};
 
 	for (size_t i = 0; i < LAB_COUNT(misdeeds); i++)
-		tests[3 + i] = (struct CMUnitTest){ misdeeds[i].rule, pilot_is_caught_unless_waived,
-						    NULL, pilot_teardown, (void *)&misdeeds[i] };
+		tests[3 + i] = (struct CMUnitTest){ misdeeds[i].rule, is_caught_unless_waived, NULL,
+						    pilot_teardown, (void *)&misdeeds[i] };
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
