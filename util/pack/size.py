@@ -9,6 +9,7 @@ from pathlib import Path
 from pack import payload
 from pack.features import Config, Image
 
+PLATFORMS = ("bios", "efi")  # what plain "make" builds
 OTHER_FILES = ("ibboot.pxe", "ibboot.usb", "ibboot.iso")
 
 
@@ -23,7 +24,7 @@ def print_images(config: Config, build: Path) -> list[str]:
     """Returns a complaint for each image that is over its limit."""
     complaints = []
     rows = {(image.file, Path(image.family or "").name): (built_file(config, image), image.limit)
-            for image in config.images}
+            for image in config.images if image.platform in PLATFORMS}
     rows.update({(name, ""): (name, None) for name in OTHER_FILES})
     print(f"{'Image':<30}{'Bytes':>10}{'Limit':>10}{'Room':>10}")
     for (name, family), (file, limit) in sorted(rows.items()):
@@ -51,11 +52,13 @@ def print_features(config: Config, build: Path) -> None:
             return build / "x86/bios" / image.name / "core.elf"
         return build / "x86" / f"ibboot-{image.name}.elf"
 
-    fullest = [config.fullest("bios"), config.fullest("efi")]
+    fullest = [config.fullest(platform) for platform in PLATFORMS]
     whole = {image: code_sizes(elf(image)) for image in fullest}
     print(f"\n{'Feature, with those that need it':<40}{'Bytes':>10}{'Packed':>10}  Name")
     for folder, feature in config.features.items():
-        image = next(image for image in fullest if folder in image.folders)
+        image = next((image for image in fullest if folder in image.folders), None)
+        if not image:
+            continue
         plain, packed = code_sizes(elf(config.without(image, folder)))
         print(f"{folder:<40}{whole[image][0] - plain:>10,}{whole[image][1] - packed:>10,}  "
               f"{feature.name}")
