@@ -3,6 +3,7 @@
 #include "../vendors.h"
 #include "card.h"
 
+#define MOST_GENERAL_CAPS 0
 #define CURRENT_GENERAL_CAPS 1
 #define PORT_TYPE_INFINIBAND 0
 /* Firmware borrows memory for each QP that is allowed. This is the least that Linux ever asks. */
@@ -11,10 +12,9 @@
 #define SEGMENT_BYTES 16
 #define SEND_HEADER_BYTES 32 /* the control segment and a remote address */
 
-static int query(struct mlx5 *hca)
+static int query(struct mlx5 *hca, unsigned int which)
 {
-	struct mlx5_hca_cap_message *message =
-		mlx5_prepare(hca, MLX5_QUERY_HCA_CAP, CURRENT_GENERAL_CAPS);
+	struct mlx5_hca_cap_message *message = mlx5_prepare(hca, MLX5_QUERY_HCA_CAP, which);
 	int rc = mlx5_run(hca, MLX5_HEADER_BYTES, sizeof(*message));
 
 	if (!rc)
@@ -24,8 +24,12 @@ static int query(struct mlx5 *hca)
 
 int mlx5_choose_capabilities(struct mlx5 *hca)
 {
-	int rc = query(hca);
+	int rc = query(hca, MOST_GENERAL_CAPS);
 
+	if (rc)
+		return rc;
+	hca->log_offered_qps = mlx5_cap(hca, LOG_MAX_QP);
+	rc = query(hca, CURRENT_GENERAL_CAPS);
 	if (rc)
 		return rc;
 	/* As a rule its PCI class says so too, and it was never touched. */
@@ -36,8 +40,7 @@ int mlx5_choose_capabilities(struct mlx5 *hca)
 	struct mlx5_cmd_hca_cap *caps = prm_part(message, MLX5_CAP_GENERAL);
 
 	*caps = hca->caps;
-	hca->log_offered_qps = mlx5_cap(hca, LOG_MAX_QP);
-	prm_set(caps, MLX5_CAP_LOG_MAX_QP, MIN(mlx5_cap(hca, LOG_MAX_QP), LOG_QPS));
+	prm_set(caps, MLX5_CAP_LOG_MAX_QP, MIN(hca->log_offered_qps, LOG_QPS));
 	prm_set(caps, MLX5_CAP_PKEY_TABLE_SIZE, 0);
 	prm_set(caps, MLX5_CAP_CMDIF_CHECKSUM, 0);
 	prm_set(caps, MLX5_CAP_LOG_UAR_PAGE_SZ, 0);
@@ -51,7 +54,7 @@ static uint32_t count_of(unsigned int log)
 
 int mlx5_learn_limits(struct mlx5 *hca)
 {
-	int rc = query(hca);
+	int rc = query(hca, CURRENT_GENERAL_CAPS);
 
 	if (rc)
 		return rc;

@@ -66,7 +66,7 @@ struct mlx5 {
 
 	struct mlx5_commands commands;
 	struct mlx5_cmd_hca_cap caps;
-	uint8_t log_offered_qps; /* before we asked for fewer */
+	uint8_t log_offered_qps; /* the most that it allows; we ask for fewer */
 	uint32_t ieee_vendor_id;
 
 	uint16_t function_id;
