@@ -50,6 +50,23 @@ def test_each_variant_boots_at_its_full_speed(lab, card, rate):
     assert_handed_over(lab, result)
 
 
+def test_a_broadcast_group_at_ndr_takes_only_a_card_that_fast(lab):
+    result = lab.boot("--via", "host", "--group-rate", 400,
+                      "--hca", "connectx6", "--hca", "connectx7")
+    lab.root.assert_booted(result)
+    assert result.stats["node0.hca0.rx_bytes"] < 1 << 20 < result.stats["node0.hca1.rx_bytes"]
+
+
+@pytest.mark.full
+def test_linux_accepts_connections_in_a_partition(lab):
+    """Their management datagrams need a queue pair that stands in for QP1."""
+    digest = lab.root.random_file("data", 2 << 20)
+    lab.root.script(f"imgfetch --sha256 {digest} http://head/data", "ifstat", "echo intact")
+    result = lab.boot("--via", "host", "--hca", "connectx6", "--head", "linux", "--ipoib-mode",
+                      "connected", "--partition", "0x12:limited", until="intact")
+    assert "connections: 2" in result.console
+
+
 def test_an_ethernet_function_is_named_and_the_other_boots(lab):
     result = lab.boot("--via", "host", "--hca", "connectx5,port1=eth", "--hca", "connectx5")
     assert "(ConnectX-5): this port is set to Ethernet, and is left alone" in result.console

@@ -44,18 +44,12 @@ static inline enum lab_hca_kind chip(void **state)
 
 static inline bool is_mlx5(void **state)
 {
-	return chip(state) >= LAB_HCA_CONNECTIB;
+	return chip(state) >= LAB_HCA_CONNECTIB && chip(state) <= LAB_HCA_CONNECTX8;
 }
 
 static inline const struct lab_hca_stats *stats(const struct rig_card *card)
 {
 	return lab_hca_stats(card->model);
-}
-
-/* By the time that a restart after a fatal error is under way. mlx5 resets chip, then function. */
-static inline uint64_t resets_in_recovery(void **state)
-{
-	return is_mlx5(state) ? 3 : 2;
 }
 
 /* A started card whose ports are all active. */

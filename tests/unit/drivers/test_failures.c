@@ -144,7 +144,7 @@ static void a_card_that_hangs_in_the_halt_is_reset(void **state)
 	assert_int_equal(pci_config_read(card->pci, PCI_BAR0 + 4, 4), bar);
 }
 
-static void check_recovers(struct rig_card *card, const char *message, uint64_t resets)
+static void check_recovers(struct rig_card *card, const char *message)
 {
 	struct ib_device *device = rig_device(card);
 
@@ -152,7 +152,7 @@ static void check_recovers(struct rig_card *card, const char *message, uint64_t 
 	assert_contains(host_console_text(), message);
 	rig_wait_active(rig_port(card, 1));
 	rig_wait_active(rig_port(card, device->limits.ports));
-	assert_int_equal(stats(card)->resets, resets);
+	assert_int_equal(stats(card)->resets, 2);
 	rig_run_ms(10); /* for the subnet manager to finish with the switch */
 	check_datagram(rig_port(card, 1), rig_port(card, device->limits.ports));
 }
@@ -163,7 +163,7 @@ static void a_fatal_error_is_noticed_and_the_card_restarted(void **state)
 
 	rig_run_ms(100);
 	lab_hca_fatal_error(card->model);
-	check_recovers(card, "card reported a fatal error", resets_in_recovery(state));
+	check_recovers(card, "card reported a fatal error");
 }
 
 static void a_command_that_hangs_later_restarts_the_card(void **state)
@@ -172,7 +172,7 @@ static void a_command_that_hangs_later_restarts_the_card(void **state)
 
 	lab_hca_hang_command(card->model, 0);
 	ib_port_changed(rig_port(card, 1));
-	check_recovers(card, "card stopped answering commands", 2);
+	check_recovers(card, "card stopped answering commands");
 }
 
 /* The kernel must find the card with its addresses, and the restart must not go on behind it. */
@@ -182,7 +182,7 @@ static void a_halt_in_the_middle_of_a_restart(void **state)
 	uint32_t bar = pci_config_read(card->pci, PCI_BAR0 + 4, 4);
 
 	lab_hca_fatal_error(card->model);
-	RIG_UNTIL(stats(card)->resets == resets_in_recovery(state), 20000);
+	RIG_UNTIL(stats(card)->resets == 2, 20000);
 	card->pci->driver->halt(card->pci);
 	assert_int_equal(pci_config_read(card->pci, PCI_BAR0 + 4, 4), bar);
 	rig_run_ms(3000);

@@ -79,6 +79,12 @@ static void both_sides_of_each_setting_work(void **state)
 		"left_nodnic=1",
 		"left_running=1 slow=1",
 		"log_max_qps=7",
+		"set_deth_sqpn=0",
+		"set_deth_sqpn=1",
+		"real_time_clock=1",
+		"ib_virt=1 has_smi=0",
+		"function_reset=0",
+		"overheated=1",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(variants); i++) {
@@ -375,6 +381,24 @@ static void the_log_names_every_command_and_event(void **state)
 	assert_int_equal(settings_set("debug", ""), 0);
 }
 
+static void firmware_that_has_died_gets_the_reset_that_it_needs(void **state)
+{
+	static const char *const variants[] = { "needs_chip_reset=1", "chip_reset=0" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(variants); i++) {
+		struct rig_card *card = active_card(chip(state), variants[i]);
+
+		lab_hca_fatal_error(card->model);
+		RIG_UNTIL(rig_device(card)->restarts, 3000);
+		rig_wait_active(rig_port(card, 1));
+		assert_contains(host_console_text(),
+				"reports an error in its firmware (syndrome 0x01");
+		assert_int_equal(rig_device(card)->restarts, 1);
+		assert_int_equal(stats(card)->resets, 2);
+		check_datagram(rig_port(card, 1), rig_port(card, 1));
+	}
+}
+
 static void events_go_round_their_queue(void **state)
 {
 	struct rig_card *card = active_card(chip(state), "link_train_us=1000");
@@ -423,6 +447,7 @@ int main(void)
 		ON_CHIP(a_hang_at_each_command_of_the_start, CONNECTX5),
 		ON_MLX5(the_fabric_sees_our_name_only_while_we_run),
 		ON_MLX5(the_log_names_every_command_and_event),
+		ON_CHIP(firmware_that_has_died_gets_the_reset_that_it_needs, CONNECTX5),
 		ON_CHIP(events_go_round_their_queue, CONNECTX5),
 		ON_CHIP(a_send_queue_cannot_be_paused, CONNECTX5),
 	};

@@ -9,7 +9,6 @@
 static struct host_device model;
 static struct tampering {
 	uint32_t offset, clear, set; /* in the BAR */
-	uint32_t config_offset, config_clear, config_set;
 	bool is_gone;
 	uint64_t flr_at_us, first_look_us;
 } now;
@@ -32,10 +31,7 @@ static uint32_t read_config(struct host_device *device, unsigned int offset, uns
 		now.first_look_us = host_clock_peek();
 	if (now.is_gone)
 		return UINT32_MAX >> (32 - 8 * width);
-
-	uint32_t value = model.config_read(device, offset, width);
-
-	return offset == now.config_offset ? (value & ~now.config_clear) | now.config_set : value;
+	return model.config_read(device, offset, width);
 }
 
 static void write_config(struct host_device *device, unsigned int offset, unsigned int width,
@@ -54,7 +50,7 @@ static struct rig_card *watched_card(const char *settings)
 	card->device.bar_read = read_bar;
 	card->device.config_read = read_config;
 	card->device.config_write = write_config;
-	now = (struct tampering){ .offset = NOWHERE, .config_offset = NOWHERE };
+	now = (struct tampering){ .offset = NOWHERE };
 	return card;
 }
 
@@ -96,22 +92,6 @@ static void a_reset_is_left_in_peace_and_the_configuration_restored(void **state
 	assert_int_not_equal(high, 0);				  /* BAR 0 lies above 4 GiB */
 	assert_int_equal(pci_config_read(card->pci, PCI_BAR0 + 4, 4), high);
 	assert_int_equal(pci_config_read(card->pci, EXPRESS + 8, 2), 0x513f);
-}
-
-static void an_idle_function_needs_no_reset(void **state)
-{
-	struct rig_card *card = watched_card("");
-
-	(void)state;
-	now.config_offset = EXPRESS + 4;
-	now.config_clear = 1U << 28;
-	for (unsigned int i = 0; i < 2; i++) {
-		rig_start(card);
-		rig_wait_active(rig_port(card, 1));
-		device_remove(&card->pci->dev);
-	}
-	assert_int_equal(stats(card)->resets, 0);
-	assert_true(lab_hca_check_handover(card->model));
 }
 
 static void an_ethernet_function_of_another_class_is_given_back(void **state)
@@ -163,18 +143,18 @@ static void a_reset_by_the_other_function_is_noticed(void **state)
 	rig_wait_active(rig_port(card, 1));
 }
 
-static void a_chip_that_offers_no_reset_gets_an_flr_alone(void **state)
+static void a_reset_of_the_chip_that_is_under_way_is_waited_for(void **state)
 {
 	struct rig_card *card = running_card();
 
 	(void)state;
-	now.offset = 0x1fc;
-	now.clear = 1U << 30;
-	lab_hca_fatal_error(card->model);
-	RIG_UNTIL(rig_device(card)->restarts, 3000);
-	assert_contains(host_console_text(), "reports an error in its firmware (syndrome 0x01");
+	now.offset = 0x14;
+	now.set = 7 << 8;
+	RIG_UNTIL(strstr(host_console_text(), "waiting for the card to stop its firmware"), 6000);
+	assert_int_equal(stats(card)->resets, 1);
+	rig_run_ms(60000); /* in vain, so the FLR follows */
+	now.offset = NOWHERE;
 	rig_wait_active(rig_port(card, 1));
-	assert_int_equal(stats(card)->resets, 2);
 }
 
 static void a_card_that_drops_off_the_bus_is_tried_again(void **state)
@@ -195,11 +175,10 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		RIG_TEST(firmware_that_cannot_be_driven_is_refused_by_name),
 		RIG_TEST(a_reset_is_left_in_peace_and_the_configuration_restored),
-		RIG_TEST(an_idle_function_needs_no_reset),
 		RIG_TEST(an_ethernet_function_of_another_class_is_given_back),
 		RIG_TEST(a_warning_is_printed_once_and_the_card_goes_on),
 		RIG_TEST(a_reset_by_the_other_function_is_noticed),
-		RIG_TEST(a_chip_that_offers_no_reset_gets_an_flr_alone),
+		RIG_TEST(a_reset_of_the_chip_that_is_under_way_is_waited_for),
 		RIG_TEST(a_card_that_drops_off_the_bus_is_tried_again),
 	};
 

@@ -9,7 +9,7 @@ static struct rig_card *card_that_hangs_in_its_restart(void **state)
 	struct rig_card *card = active_card(chip(state), "");
 
 	lab_hca_fatal_error(card->model);
-	RIG_UNTIL(stats(card)->resets == resets_in_recovery(state), 20000);
+	RIG_UNTIL(stats(card)->resets == 2, 20000);
 	lab_hca_hang_command(card->model, 0);
 	RIG_UNTIL(strstr(host_console_text(), NOTICE), 5000);
 	return card;
@@ -25,7 +25,7 @@ static void other_cards_go_on_and_the_hand_over_does_not_wait(void **state)
 	device_remove(&card->pci->dev);
 	/* The command was given up, and did not time out. */
 	assert_null(strstr(host_console_text(), "no answer"));
-	assert_int_equal(stats(card)->resets, resets_in_recovery(state) + 1);
+	assert_int_equal(stats(card)->resets, 3);
 	assert_true(lab_hca_check_handover(card->model));
 	assert_int_equal(settings_set("debug", ""), 0);
 }
@@ -36,7 +36,7 @@ static void a_halt_resets_a_card_whose_command_is_under_way(void **state)
 
 	card->pci->driver->halt(card->pci);
 	rig_run_ms(100);
-	assert_int_equal(stats(card)->resets, resets_in_recovery(state) + 1);
+	assert_int_equal(stats(card)->resets, 3);
 	assert_true(lab_hca_check_handover(card->model));
 	assert_false(pci_config_read(card->pci, PCI_COMMAND, 2) & PCI_COMMAND_MASTER);
 }
@@ -46,13 +46,13 @@ static void a_card_that_is_removed_during_its_reset_is_not_started(void **state)
 	struct rig_card *card = active_card(chip(state), "reset_us=500000");
 
 	lab_hca_fatal_error(card->model);
-	RIG_UNTIL(stats(card)->resets == resets_in_recovery(state), 20000);
+	RIG_UNTIL(stats(card)->resets == 2, 20000);
 
 	uint64_t commands = stats(card)->commands;
 
 	device_remove(&card->pci->dev);
 	assert_int_equal(stats(card)->commands, commands);
-	assert_int_equal(stats(card)->resets, resets_in_recovery(state));
+	assert_int_equal(stats(card)->resets, 2);
 	assert_true(lab_hca_check_handover(card->model));
 }
 

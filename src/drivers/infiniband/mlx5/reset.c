@@ -38,37 +38,50 @@ static void restore_config(struct mlx5 *hca)
 	pci_restore_header(hca->pci, hca->config.header);
 }
 
-/*
- * Both requests end with the interface disabled. If that never shows, the FLR may still do. A halt
- * that came meanwhile has made its own.
- */
-static void request_interface(struct mlx5 *hca, enum mlx5_interface wanted, uint64_t timeout_ms,
-			      bool may_yield)
+static void request_interface(struct mlx5 *hca, enum mlx5_interface wanted)
 {
-	struct ib_wait wait = { time_now_us(), "stop", "its firmware", false };
 	uint32_t address = mlx5_read(hca, MLX5_SEG_CMDQ_ADDR_LOW);
 
 	mlx5_write_dword(hca, MLX5_SEG_NIC_INTERFACE,
 			 prm_bits(MLX5_SEG_CMDQ_ADDR_LOW, address) |
 				 prm_bits(MLX5_SEG_NIC_INTERFACE, wanted));
-	while (!hca->halted && mlx5_read(hca, MLX5_SEG_NIC_INTERFACE) != MLX5_INTERFACE_DISABLED &&
-	       ib_waited_ms(&hca->device, &wait) < timeout_ms)
-		ib_pause(may_yield);
 }
 
-/* An FLR is the firmware's work, so firmware that has died needs Linux's cure first. */
-static void stop_firmware(struct mlx5 *hca, bool may_yield)
+/* That is how both requests end. False if it never shows, or a halt came meanwhile. */
+static bool await_disabled(struct mlx5 *hca, uint64_t timeout_ms, bool may_yield)
+{
+	struct ib_wait wait = { time_now_us(), "stop", "its firmware", false };
+
+	while (!hca->halted && ib_waited_ms(&hca->device, &wait) < timeout_ms) {
+		if (mlx5_read(hca, MLX5_SEG_NIC_INTERFACE) == MLX5_INTERFACE_DISABLED)
+			return true;
+		ib_pause(may_yield);
+	}
+	return false;
+}
+
+/*
+ * An FLR is the firmware's work, so firmware that has died gets Linux's cure: a reset of the whole
+ * chip, which the card's other function may have begun. True if that makes the FLR needless.
+ */
+static bool stop_firmware(struct mlx5 *hca, bool may_yield)
 {
 	unsigned int interface = mlx5_read(hca, MLX5_SEG_NIC_INTERFACE);
 
-	if (mlx5_asks_for_recovery(hca) && mlx5_read(hca, MLX5_SEG_CHIP_RESET_OFFERED) &&
-	    interface != MLX5_INTERFACE_DISABLED && interface != MLX5_INTERFACE_RESET_CHIP) {
+	if (interface == MLX5_INTERFACE_RESET_CHIP)
+		return await_disabled(hca, RESET_TIMEOUT_MS, may_yield);
+	if (interface != MLX5_INTERFACE_DISABLED && mlx5_asks_for_recovery(hca) &&
+	    mlx5_read(hca, MLX5_SEG_CHIP_RESET_OFFERED)) {
 		ib_debug(&hca->device, "reset of the whole chip");
-		request_interface(hca, MLX5_INTERFACE_RESET_CHIP, RESET_TIMEOUT_MS, may_yield);
-	} else if (interface == MLX5_INTERFACE_NODNIC) {
-		ib_debug(&hca->device, "leaving the vendor's boot interface");
-		request_interface(hca, MLX5_INTERFACE_DISABLED, NODNIC_TIMEOUT_MS, may_yield);
+		request_interface(hca, MLX5_INTERFACE_RESET_CHIP);
+		return await_disabled(hca, RESET_TIMEOUT_MS, may_yield);
 	}
+	if (interface == MLX5_INTERFACE_NODNIC) {
+		ib_debug(&hca->device, "leaving the vendor's boot interface");
+		request_interface(hca, MLX5_INTERFACE_DISABLED);
+		await_disabled(hca, NODNIC_TIMEOUT_MS, may_yield);
+	}
+	return false;
 }
 
 static void begin_flr(struct mlx5 *hca)
@@ -124,8 +137,11 @@ int mlx5_reset(struct mlx5 *hca, bool may_yield)
 		return rc;
 	/* At a halt, what more the card needs is for the kernel's driver to decide. */
 	if (!hca->halted) {
-		stop_firmware(hca, may_yield);
-		if (hca->halted)
+		if (stop_firmware(hca, may_yield)) {
+			hca->used = false;
+			return 0;
+		}
+		if (hca->halted) /* meanwhile, with a reset of its own */
 			return -ECANCELED;
 	}
 	hca->express = pci_find_capability(pci, CAPABILITY_EXPRESS);
