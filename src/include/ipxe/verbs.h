@@ -269,6 +269,7 @@ enum ib_device_flags {
 	IB_CAN_REPORT_SETS = 1 << 4,   /* events tell all that the subnet manager sets */
 	IB_NEEDS_QP1_LANE = 1 << 5,    /* the headers of QP1 must name the VL of their SL */
 	IB_NEEDS_GSI_SENDERS = 1 << 6, /* QP1 sends only with the P_Key at index 0 */
+	IB_NEEDS_ACTIVE_PORT = 1 << 7, /* no QP changes before that, not even QP1 */
 };
 
 /* What the driver can give, after the card's reserved objects and its own tables are allowed for.
@@ -305,7 +306,10 @@ struct ib_device_ops {
 	int (*apply_port_type)(struct ib_port *port);
 	/* Optional. Configures a port, before it has any QP. Needs no undoing. */
 	int (*prepare_port)(struct ib_port *port);
-	/* Starts link training. QP1, and QP0 if there is one, are in RTS by then. */
+	/*
+	 * Optional. Starts link training. QP1, and QP0 if there is one, are in RTS by then; with
+	 * IB_NEEDS_ACTIVE_PORT, QP1 is in RESET.
+	 */
 	int (*open_port)(struct ib_port *port);
 	void (*close_port)(struct ib_port *port); /* optional */
 	/* Optional. Fills in zeroed memory. ib_query_node_by_smp gives the first four members. */
@@ -341,7 +345,8 @@ struct ib_device_ops {
 	/* Takes up to `most` completions, and fills whole entries. Cheap if there are none. */
 	unsigned int (*poll_cq)(struct ib_cq *cq, struct ib_completion *into, unsigned int most);
 
-	int (*attach_multicast)(struct ib_qp *qp, const struct ib_gid *mgid);
+	/* Some cards filter by the group's LID as well, so the join comes first. */
+	int (*attach_multicast)(struct ib_qp *qp, const struct ib_gid *mgid, uint16_t mlid);
 	void (*detach_multicast)(struct ib_qp *qp, const struct ib_gid *mgid);
 
 	/*
@@ -450,7 +455,10 @@ int ib_dma_alloc(struct ib_device *device, struct dma *dma, size_t size);
 /* With a completion queue of its own. Depths are powers of two, and are cut to the limits. */
 int ib_create_qp(struct ib_port *port, enum ib_qp_type type, unsigned int send_depth,
 		 unsigned int receive_depth, struct ib_qp **created);
-/* -EINVAL for an illegal transition, or a mask with too few or too many attributes for it. */
+/*
+ * -EINVAL for an illegal transition, or a mask with too few or too many attributes for it.
+ * -ENETDOWN if the card has IB_NEEDS_ACTIVE_PORT and the port is not active.
+ */
 int ib_modify_qp(struct ib_qp *qp, const struct ib_qp_attr *attr, unsigned int mask);
 /* These take a new QP through INIT and RTR to RTS, setting what each step requires. */
 int ib_start_qp(struct ib_qp *qp, struct ib_qp_attr *attr);
@@ -481,5 +489,6 @@ int ib_post_receive(struct ib_qp *qp, uint64_t bus, uint32_t len);
 void ib_ring(struct ib_qp *qp);
 unsigned int ib_poll(struct ib_qp *qp, struct ib_completion *into, unsigned int most);
 
-int ib_attach_multicast(struct ib_qp *qp, const struct ib_gid *mgid);
+/* If a later join gives the group another MLID, detach and attach again. */
+int ib_attach_multicast(struct ib_qp *qp, const struct ib_gid *mgid, uint16_t mlid);
 void ib_detach_multicast(struct ib_qp *qp, const struct ib_gid *mgid);

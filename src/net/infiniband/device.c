@@ -68,7 +68,7 @@ static int start_port(struct ib_port *port)
 	int rc = device->node_guid ? 0 : port_read_node_guid(port);
 	if (!rc)
 		rc = mad_open(port);
-	if (!rc)
+	if (!rc && device->ops->open_port)
 		rc = device->ops->open_port(port);
 	if (rc)
 		return rc;

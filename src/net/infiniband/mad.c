@@ -16,6 +16,16 @@
 	     channel < (port)->manager->channels + ARRAY_SIZE((port)->manager->channels); \
 	     channel++)
 
+static int start_channel(struct ib_channel *channel, uint16_t pkey_index)
+{
+	enum ib_qp_type type = channel->qp->type;
+	int rc = ib_start_datagram_qp(channel->qp, pkey_index, type == IB_QP_SMI ? 0 : IB_QKEY_GSI);
+
+	if (!rc && type != IB_QP_GSI_SENDER)
+		ib_channel_refill(channel);
+	return rc;
+}
+
 static int open_channel(struct ib_port *port, struct ib_channel *channel, enum ib_qp_type type,
 			uint16_t pkey_index)
 {
@@ -26,13 +36,10 @@ static int open_channel(struct ib_port *port, struct ib_channel *channel, enum i
 							       IB_GRH_BYTES + IB_MAD_BYTES };
 
 	int rc = ib_channel_open(channel, port, type, &shape);
-	if (!rc)
-		rc = ib_start_datagram_qp(channel->qp, pkey_index,
-					  type == IB_QP_SMI ? 0 : IB_QKEY_GSI);
+	if (!rc && !(type == IB_QP_GSI && port->device->limits.flags & IB_NEEDS_ACTIVE_PORT))
+		rc = start_channel(channel, pkey_index);
 	if (rc)
 		ib_channel_close(channel);
-	else if (type != IB_QP_GSI_SENDER)
-		ib_channel_refill(channel);
 	return rc;
 }
 
@@ -63,6 +70,13 @@ int mad_open(struct ib_port *port)
 	int rc = port->device->limits.flags & IB_CAN_QP0 ? open_special(port, IB_QP_SMI) : 0;
 
 	return rc ? rc : open_special(port, IB_QP_GSI);
+}
+
+int mad_finish_opening(struct ib_port *port)
+{
+	struct ib_channel *channel = &port->manager->channels[IB_QP_GSI];
+
+	return channel->qp && channel->qp->attr.state < IB_QP_RTS ? start_channel(channel, 0) : 0;
 }
 
 void mad_close(struct ib_port *port)

@@ -65,6 +65,8 @@ static inline bool ib_mtu_is_valid(uint8_t mtu)
 
 /* mad.c */
 int mad_open(struct ib_port *port);
+/* For a port that was just seen to be active: starts a QP1 that had to wait for that. */
+int mad_finish_opening(struct ib_port *port);
 void mad_close(struct ib_port *port);
 bool mad_poll(struct ib_port *port);
 bool mad_is_sending(const struct ib_port *port);

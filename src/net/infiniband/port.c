@@ -209,6 +209,8 @@ int port_refresh(struct ib_port *port)
 	if (manager->tables_are_stale)
 		rc = refresh_tables(port);
 	if (!rc && now.state == IB_PORT_ACTIVE)
+		rc = mad_finish_opening(port);
+	if (!rc && now.state == IB_PORT_ACTIVE)
 		manager->next_query = deadline_in_ms(QUERY_ACTIVE_MS);
 	return rc;
 }

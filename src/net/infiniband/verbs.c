@@ -91,6 +91,10 @@ int ib_modify_qp(struct ib_qp *qp, const struct ib_qp_attr *attr, unsigned int m
 				 qp->attr.state, next.state, mask);
 	if (device->failure)
 		return -ENETDOWN;
+	if (device->limits.flags & IB_NEEDS_ACTIVE_PORT && qp->port->attr.state != IB_PORT_ACTIVE)
+		return error_set(-ENETDOWN,
+				 "This card starts no queue pair until port %u is active.",
+				 qp->port->number);
 
 	int rc = device->ops->modify_qp(qp, &next, mask);
 	if (rc)
@@ -240,11 +244,11 @@ unsigned int ib_poll(struct ib_qp *qp, struct ib_completion *into, unsigned int 
 	return count;
 }
 
-int ib_attach_multicast(struct ib_qp *qp, const struct ib_gid *mgid)
+int ib_attach_multicast(struct ib_qp *qp, const struct ib_gid *mgid, uint16_t mlid)
 {
 	struct ib_device *device = qp->port->device;
 
-	return device->failure ? -ENETDOWN : device->ops->attach_multicast(qp, mgid);
+	return device->failure ? -ENETDOWN : device->ops->attach_multicast(qp, mgid, mlid);
 }
 
 void ib_detach_multicast(struct ib_qp *qp, const struct ib_gid *mgid)

@@ -56,6 +56,7 @@ static inline const struct lab_hca_stats *stats(const struct rig_card *card)
 struct rig_card *active_card(enum lab_hca_kind kind, const char *settings);
 
 #define TEST_QKEY 0x12345678
+#define TEST_MLID 0xc0ff
 #define ENDPOINT_LOG 2048
 
 struct endpoint {

@@ -36,7 +36,7 @@ static struct ib_gid group_number(uint32_t number)
 /* Bit n: members[n] got it. */
 static unsigned int who_hears(const struct ib_gid *mgid)
 {
-	struct ib_address address = { .dlid = 0xc0ff, .has_grh = true, .dgid = *mgid };
+	struct ib_address address = { .dlid = TEST_MLID, .has_grh = true, .dgid = *mgid };
 	unsigned int heard = 0;
 
 	endpoint_post_to(sender, &address, IB_QPN_MULTICAST, 1, 64);
@@ -59,10 +59,10 @@ static void members_come_and_go(void **state)
 
 	open_all(state);
 	assert_int_equal(who_hears(&mgid), 0);
-	assert_int_equal(ib_attach_multicast(members[0]->qp, &mgid), 0);
-	assert_int_equal(ib_attach_multicast(members[0]->qp, &mgid), 0);
+	assert_int_equal(ib_attach_multicast(members[0]->qp, &mgid, TEST_MLID), 0);
+	assert_int_equal(ib_attach_multicast(members[0]->qp, &mgid, TEST_MLID), 0);
 	assert_int_equal(who_hears(&mgid), 1);
-	assert_int_equal(ib_attach_multicast(members[1]->qp, &mgid), 0);
+	assert_int_equal(ib_attach_multicast(members[1]->qp, &mgid, TEST_MLID), 0);
 	ib_detach_multicast(members[1]->qp, &other);
 	assert_int_equal(who_hears(&mgid), 3);
 	assert_int_equal(who_hears(&other), 0);
@@ -81,7 +81,7 @@ static void find_colliding_groups(struct ib_gid groups[CHAIN])
 	for (uint32_t number = 0, found = 0; found < CHAIN; number++) {
 		assert_true(number < 20000);
 		groups[found] = group_number(number);
-		assert_int_equal(ib_attach_multicast(sender->qp, &groups[found]), 0);
+		assert_int_equal(ib_attach_multicast(sender->qp, &groups[found], TEST_MLID), 0);
 
 		uint16_t hash = rig_last_command(card, OP_MGID_HASH)->out_param;
 
@@ -107,8 +107,9 @@ static void colliding_groups_stay_apart(void **state)
 		if (joined[which])
 			ib_detach_multicast(members[which % 2]->qp, &groups[which]);
 		else
-			assert_int_equal(
-				ib_attach_multicast(members[which % 2]->qp, &groups[which]), 0);
+			assert_int_equal(ib_attach_multicast(members[which % 2]->qp, &groups[which],
+							     TEST_MLID),
+					 0);
 		joined[which] = !joined[which];
 		for (unsigned int group = 0; group < CHAIN; group++)
 			assert_int_equal(who_hears(&groups[group]), joined[group] << group % 2);
@@ -125,7 +126,7 @@ static void a_full_table_refuses_and_a_destroyed_member_leaves(void **state)
 	open_all(state);
 	do {
 		mgid = group_number(count);
-		rc = ib_attach_multicast(members[0]->qp, &mgid);
+		rc = ib_attach_multicast(members[0]->qp, &mgid, TEST_MLID);
 	} while (!rc && ++count < 100);
 	assert_int_equal(rc, -ENOSPC);
 	assert_contains(error_text(rc), "no room for another multicast group");
@@ -133,7 +134,7 @@ static void a_full_table_refuses_and_a_destroyed_member_leaves(void **state)
 
 	endpoint_close(members[0]);
 	members[0] = endpoint_open(rig_port(card, 1), IB_QP_UD, 2, 2088);
-	assert_int_equal(ib_attach_multicast(members[1]->qp, &mgid), 0);
+	assert_int_equal(ib_attach_multicast(members[1]->qp, &mgid, TEST_MLID), 0);
 	assert_int_equal(who_hears(&mgid), 2);
 	close_all();
 }
@@ -145,11 +146,11 @@ static void a_group_takes_no_more_members_than_the_card_allows(void **state)
 	struct endpoint *second = endpoint_open(port, IB_QP_UD, 2, 2088);
 	struct ib_gid mgid = group_number(1);
 
-	assert_int_equal(ib_attach_multicast(first->qp, &mgid), 0);
-	assert_int_equal(ib_attach_multicast(second->qp, &mgid), -ENOSPC);
+	assert_int_equal(ib_attach_multicast(first->qp, &mgid, TEST_MLID), 0);
+	assert_int_equal(ib_attach_multicast(second->qp, &mgid, TEST_MLID), -ENOSPC);
 	assert_contains(error_text(-ENOSPC), "no room for another member");
 	endpoint_close(first);
-	assert_int_equal(ib_attach_multicast(second->qp, &mgid), 0);
+	assert_int_equal(ib_attach_multicast(second->qp, &mgid, TEST_MLID), 0);
 	endpoint_close(second);
 }
 
@@ -160,9 +161,9 @@ static void a_refused_attach_changes_nothing(void **state)
 	open_all(state);
 	for (unsigned int n = 0; n < 2; n++) {
 		lab_hca_fail_command(card->model, n, 0x01);
-		assert_int_equal(ib_attach_multicast(members[0]->qp, &mgid), -EIO);
+		assert_int_equal(ib_attach_multicast(members[0]->qp, &mgid, TEST_MLID), -EIO);
 	}
-	assert_int_equal(ib_attach_multicast(members[1]->qp, &mgid), 0);
+	assert_int_equal(ib_attach_multicast(members[1]->qp, &mgid, TEST_MLID), 0);
 	assert_int_equal(who_hears(&mgid), 2);
 	close_all();
 }

@@ -138,7 +138,8 @@ static void a_halted_card_is_fit_for_a_kernel(void **state)
 
 	endpoint_post_receives(end, 8);
 	ib_ring(end->qp);
-	assert_int_equal(ib_attach_multicast(end->qp, &(struct ib_gid){ { 0xff, 0x12, 1 } }), 0);
+	assert_int_equal(
+		ib_attach_multicast(end->qp, &(struct ib_gid){ { 0xff, 0x12, 1 } }, TEST_MLID), 0);
 
 	size_t heap = mem_bytes_in_use(), dma = dma_bytes_in_use();
 

@@ -64,12 +64,13 @@ static struct mlx_group *find_group(struct mlx *hca, const struct ib_gid *mgid)
 	return unused;
 }
 
-int mlx_attach_multicast(struct ib_qp *verbs, const struct ib_gid *mgid)
+int mlx_attach_multicast(struct ib_qp *verbs, const struct ib_gid *mgid, uint16_t mlid)
 {
 	const struct mlx_qp *qp = verbs->driver_data;
 	struct mlx *hca = qp->hca;
 	struct mlx_group *group = find_group(hca, mgid);
 
+	(void)mlid;
 	if (!group)
 		return error_set(-ENOSPC, "the card has no room for another multicast group.");
 

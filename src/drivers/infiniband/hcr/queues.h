@@ -110,7 +110,7 @@ static inline void mlx_write_data(struct mlxprm_wqe_segment_data_ptr_st *segment
 }
 
 /* multicast.c */
-int mlx_attach_multicast(struct ib_qp *verbs, const struct ib_gid *mgid);
+int mlx_attach_multicast(struct ib_qp *verbs, const struct ib_gid *mgid, uint16_t mlid);
 void mlx_detach_multicast(struct ib_qp *verbs, const struct ib_gid *mgid);
 void mlx_leave_all_groups(struct mlx_qp *qp);
 

@@ -11,10 +11,11 @@ static struct mlx5_membership *find(const struct mlx5_qp *qp, const struct ib_gi
 	return NULL;
 }
 
-int mlx5_attach_multicast(struct ib_qp *verbs, const struct ib_gid *mgid)
+int mlx5_attach_multicast(struct ib_qp *verbs, const struct ib_gid *mgid, uint16_t mlid)
 {
 	struct mlx5_qp *qp = verbs->driver_data;
 
+	(void)mlid;
 	if (find(qp, mgid))
 		return 0;
 

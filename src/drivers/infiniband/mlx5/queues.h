@@ -68,6 +68,6 @@ void mlx5_ring_send(struct ib_qp *verbs);
 void mlx5_ring_receive(struct ib_qp *verbs);
 
 /* multicast.c */
-int mlx5_attach_multicast(struct ib_qp *verbs, const struct ib_gid *mgid);
+int mlx5_attach_multicast(struct ib_qp *verbs, const struct ib_gid *mgid, uint16_t mlid);
 void mlx5_detach_multicast(struct ib_qp *verbs, const struct ib_gid *mgid);
 void mlx5_leave_all_groups(struct mlx5_qp *qp);
