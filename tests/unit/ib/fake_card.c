@@ -155,10 +155,11 @@ void fake_card_receive(struct ib_qp *qp, struct ib_completion completion, struct
 	pollers_run();
 }
 
-static int attach(struct ib_qp *qp, const struct ib_gid *mgid)
+static int attach(struct ib_qp *qp, const struct ib_gid *mgid, uint16_t mlid)
 {
 	(void)qp;
 	(void)mgid;
+	(void)mlid;
 	return step(&card.objects);
 }
 

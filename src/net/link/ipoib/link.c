@@ -67,15 +67,20 @@ static bool port_is_active(const struct ib_port *port)
 	return !port->device->failure && port->attr.state == IB_PORT_ACTIVE;
 }
 
+static void detach(struct ipoib *ipoib)
+{
+	if (ipoib->attached)
+		ib_detach_multicast(ipoib->datagrams.qp, &ipoib->group.address.dgid);
+	ipoib->attached = false;
+}
+
 static void go_down(struct ipoib *ipoib)
 {
 	netdev_set_link(&ipoib->netdev, false);
 	table_for_each(connected_modes, mode)
 		mode->close_all(ipoib);
 	peers_forget(ipoib);
-	if (ipoib->attached)
-		ib_detach_multicast(ipoib->datagrams.qp, &ipoib->group.address.dgid);
-	ipoib->attached = false;
+	detach(ipoib);
 }
 
 void link_stop(struct ipoib *ipoib)
@@ -121,12 +126,15 @@ static int enter_group(struct ipoib *ipoib, const struct ib_group *group)
 		go_down(ipoib);
 		ib_channel_close(channel);
 	}
+	/* A new subnet manager may have given the group another LID. */
+	if (group->address.dlid != ipoib->group.address.dlid)
+		detach(ipoib);
 	if (!channel->qp)
 		rc = datagrams_open(ipoib);
 	if (!rc)
 		rc = ib_start_datagram_qp(channel->qp, ipoib->pkey_index, group->qkey);
 	if (!rc && !ipoib->attached)
-		rc = ib_attach_multicast(channel->qp, &group->address.dgid);
+		rc = ib_attach_multicast(channel->qp, &group->address.dgid, group->address.dlid);
 	if (rc)
 		return rc;
 	ib_channel_refill(channel);
