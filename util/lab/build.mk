@@ -22,3 +22,7 @@ demo-run:
 		--until 'demo: the initrd arrived intact' </dev/null
 
 -include $(LAB_OBJS:.o=.d)
+
+.PHONY: test-mlx5-model
+test-mlx5-model: lab ## Run Linux and iPXE on each model of Connect-IB and ConnectX-4 to -8
+	$(Q)$(PYTEST) -m slow tests/e2e/test_mlx5_model.py

@@ -64,7 +64,7 @@ def _add_head_options(parser: argparse.ArgumentParser) -> None:
     add("--ipoib-mode", choices=("datagram", "connected"), default="datagram",
         help="of the Linux guests (default datagram)")
     add("--opensm-partitions", type=options.existing_file, metavar="FILE",
-        help="OpenSM's partitions.conf, in place of the one made from --partition and --mtu")
+        help="OpenSM's partitions.conf, in place of the one made from the fabric's options")
 
 
 def _add_fabric_options(parser: argparse.ArgumentParser) -> None:
