@@ -10,7 +10,7 @@ import socket
 import sys
 from pathlib import Path
 
-from . import console, control, demo, fabric, namespace, paths, servers, via, waiting
+from . import console, control, fabric, namespace, paths, servers, via, waiting
 from .errors import LabError, say
 from .head import Head, Site
 from .head_embedded import EmbeddedHead
@@ -43,7 +43,8 @@ class Run:
         self.plan = via.methods()[options.via](request)
         logs = options.logs.absolute() if options.logs else self.scratch
         logs.mkdir(parents=True, exist_ok=True)
-        site = Site(options.root or demo.root(), self.scratch, logs, self.plan.dnsmasq, outages)
+        site = Site(options.root or self.plan.demo_root(), self.scratch, logs, self.plan.dnsmasq,
+                    outages)
         self.head: Head = (LinuxHead if options.head == "linux" else EmbeddedHead)(options, site)
 
     def execute(self) -> int:

@@ -1,15 +1,18 @@
 """Debian's packages, downloaded with apt and unpacked in the cache. Nothing is installed."""
 
+import contextlib
 import os
 import re
 import subprocess
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 from . import paths
 from .errors import LabError, say
 
 DOWNLOAD_TIMEOUT_S = 1800
+KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 LIBRARY_DIRS = ("usr/lib/x86_64-linux-gnu", "lib/x86_64-linux-gnu")
 
 
@@ -32,10 +35,10 @@ def _with_missing_libraries(packages: tuple[str, ...]) -> list[str]:
     return sorted({*packages, *re.findall(r"^Inst (lib\S+)", plan, re.MULTILINE)})
 
 
-def _unpack_into(root: Path, packages: list[str]) -> None:
+def _unpack_into(root: Path, packages: list[str], apt: tuple[str, ...] = ("apt-get",)) -> None:
     say(f"downloading {' '.join(packages)}")
     with tempfile.TemporaryDirectory(dir=root.parent, prefix=".download") as downloads:
-        _run(["apt-get", "download", *packages], cwd=Path(downloads))
+        _run([*apt, "download", *packages], cwd=Path(downloads))
         for deb in sorted(Path(downloads).glob("*.deb")):
             _run(["dpkg-deb", "--extract", str(deb), str(root)])
 
@@ -51,6 +54,52 @@ def unpack(*packages: str) -> Path:
     """
     return paths.cached(cache() / "+".join(packages),
                         lambda root: _unpack_into(root, _with_missing_libraries(packages)))
+
+
+@contextlib.contextmanager
+def _private_apt(kind: str, *settings: str) -> Iterator[tuple[str, ...]]:
+    """An apt-get with lists of its own, of the kind deb or deb-src, from the mirrors that this
+    machine uses for the release itself. The security archive is not among them."""
+    mirrors = _run(["apt-get", "indextargets", "--format", "$(REPO_URI) $(RELEASE)",
+                    "Identifier: Packages", "Label: Debian", "Component: main"]).splitlines()
+    if not mirrors:
+        raise LabError("apt knows no mirror of Debian. Run `apt-get update` as root.")
+    with tempfile.TemporaryDirectory(dir=cache(), prefix=".apt") as directory:
+        state = Path(directory)
+        (state / "lists/partial").mkdir(parents=True)
+        (state / "status").touch()
+        (state / "sources.list").write_text("".join(
+            f"{kind} [signed-by={KEYRING}] {mirror} main\n" for mirror in dict.fromkeys(mirrors)))
+        settings += (f"Dir::State::lists={state}/lists", f"Dir::State::status={state}/status",
+                     f"Dir::Cache={state}", f"Dir::Etc::sourcelist={state}/sources.list",
+                     "Dir::Etc::sourceparts=-", "Acquire::Languages=none")
+        apt = ("apt-get", *(word for setting in settings for word in ("-o", setting)))
+        _run([*apt, "update", "--error-on=any"])
+        yield apt
+
+
+def unpack_foreign(architecture: str, package: str) -> Path:
+    """The root of a tree that holds one package for another CPU, such as ppc64el."""
+    def fill(root: Path) -> None:
+        with _private_apt("deb", f"APT::Architecture={architecture}",
+                          f"APT::Architectures={architecture}") as apt:
+            _unpack_into(root, [package], apt)
+
+    return paths.cached(cache() / f"{package}-{architecture}", fill)
+
+
+def unpack_sources(*packages: str) -> Path:
+    """A directory with a folder for each source package, in which Debian's patches are applied."""
+    def fill(root: Path) -> None:
+        say(f"downloading the sources of {' '.join(packages)}")
+        paths.program("dpkg-source", "dpkg-dev")
+        with _private_apt("deb-src") as apt:
+            _run([*apt, "source", "--download-only", "--only-source", *packages], cwd=root)
+        for package in packages:
+            _run(["dpkg-source", "--extract", next(root.glob(f"{package}_*.dsc")).name, package],
+                 cwd=root)
+
+    return paths.cached(cache() / f"source-{'+'.join(packages)}", fill)
 
 
 def library_path(root: Path) -> str:

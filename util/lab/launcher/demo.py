@@ -18,11 +18,16 @@ FILLER_BYTES = 1 << 20
 KERNEL_ARGUMENTS = ("console=ttyS0 quiet panic=-1 cryptomgr.notests mitigations=off nokaslr "
                     "no_timer_check tsc=reliable rodata=off")
 
-SCRIPT = f"""#!ipxe
-kernel http://${{next-server}}/vmlinuz initrd=initrd.img {KERNEL_ARGUMENTS}
+
+def script(kernel: str, arguments: str) -> str:
+    return f"""#!ipxe
+kernel http://${{next-server}}/{kernel} initrd=initrd.img {arguments}
 initrd http://${{next-server}}/initrd.img
 boot
 """
+
+
+SCRIPT = script("vmlinuz", KERNEL_ARGUMENTS)
 
 INIT = f"""#!/bin/busybox sh
 echo
@@ -50,8 +55,9 @@ def busybox() -> Path:
     return debian.unpack("busybox-static") / "bin/busybox"
 
 
-def _fill(directory: Path) -> None:
-    hashed = {"init": INIT.encode(), "bin/busybox": busybox().read_bytes(),
+def write_initrd(directory: Path, shell: Path) -> None:
+    """Writes initrd.img and initrd.sha256. `shell` is a static BusyBox for the kernel's CPU."""
+    hashed = {"init": INIT.encode(), "bin/busybox": shell.read_bytes(),
               "filler": random.Random(0).randbytes(FILLER_BYTES)}
     digest = hashlib.sha256(b"".join(hashed.values())).hexdigest() + "\n"
     with open(directory / "initrd.img", "wb") as file:
@@ -62,6 +68,10 @@ def _fill(directory: Path) -> None:
         archive.add_bytes("expected", digest.encode())
         archive.finish()
     (directory / "initrd.sha256").write_text(digest)
+
+
+def _fill(directory: Path) -> None:
+    write_initrd(directory, busybox())
     (directory / "vmlinuz").write_bytes(debian.kernel("cloud-amd64").read_bytes())
     (directory / "boot.ipxe").write_text(SCRIPT)
 

@@ -25,7 +25,9 @@ class Node:
                       rom=plan.roms[number] if number < len(plan.roms) else None,
                       waive=plan.runs_ipxe or options.firmware is not None)
                  for number, card in enumerate(options.hca)]
-        self.wiring = Wiring(slots, interrupts=None if plan.host_program else socket.socketpair())
+        is_pc = not plan.host_program and not plan.board
+        self.wiring = Wiring(slots, interrupts=socket.socketpair() if is_pc else None)
+        self._board = plan.board(self.wiring) if plan.board else None
         self.console = console.Console(self._on_bytes, self._on_line)
         self.machine: qemu.Qemu | None = None
         self.done = asyncio.Event()
@@ -38,12 +40,12 @@ class Node:
         if plan.host_program:
             self._start_process(plan.host_program)
             return
-        arguments = ["-vga", "std", *([] if options.no_redirect else SEABIOS_SERIAL_CONSOLE),
-                     *plan.qemu_args, *(plan.stage(scratch) if plan.stage else []),
-                     *options.node_args]
+        screen = ["-vga", "std", *([] if options.no_redirect else SEABIOS_SERIAL_CONSOLE)]
+        arguments = [*([] if self._board else screen), *plan.qemu_args,
+                     *(plan.stage(scratch) if plan.stage else []), *options.node_args]
         self.machine = qemu.Qemu(self._processes, self.wiring, options.memory,
                                  [self.console.far_end], arguments, self._on_exit,
-                                 prealloc=options.prealloc)
+                                 prealloc=options.prealloc, board=self._board)
 
     def _start_process(self, program: Path) -> None:
         devices = [slot.machine_end for slot in self.wiring.slots]

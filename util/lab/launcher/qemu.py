@@ -5,6 +5,7 @@ import re
 import socket
 import subprocess
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from . import paths
@@ -38,35 +39,58 @@ def explain_crash() -> str:
     return ""
 
 
+@dataclass
+class Board:
+    """A kind of machine, with its memory and cards."""
+
+    command: list[str]  # QEMU, and the arguments that make the machine
+    fds: list[int] = field(default_factory=list)  # which QEMU inherits
+    close: Callable[[], None] = lambda: None  # closes our copies of them
+
+
+def _pc(wiring: Wiring, memory_mib: int, prealloc: bool) -> Board:
+    assert wiring.interrupts
+    ends = [wiring.interrupts[0], *(slot.machine_end for slot in wiring.slots)]
+    command = [
+        _program(), "-object", f"memory-backend-memfd,id=ram,size={memory_mib}M,"
+                               f"prealloc={'on' if prealloc else 'off'}",
+        "-machine", "q35,memory-backend=ram", "-m", str(memory_mib),
+        # Models raise MSI-X by writing guest memory through qtest, which must have this name.
+        "-chardev", f"socket,id=qtest,fd={wiring.interrupts[0].fileno()}",
+        "-qtest", "chardev:qtest", "-qtest-log", "/dev/null",
+    ]
+    for index, slot in enumerate(wiring.slots):
+        device = f"x-pci-proxy-dev,id=hca{index},fd={slot.machine_end.fileno()}"
+        command += ["-device", device + (f",romfile={escape(slot.rom)}" if slot.rom else "")]
+
+    def close() -> None:
+        for end in ends:
+            end.close()
+
+    return Board(command, [end.fileno() for end in ends], close)
+
+
 class Qemu:
     def __init__(self, processes: Processes, wiring: Wiring, memory_mib: int,
                  serial: list[socket.socket], arguments: list[str], on_exit: Callable[[int], None],
-                 prealloc: bool = False) -> None:
-        assert wiring.interrupts
+                 prealloc: bool = False, board: Board | None = None) -> None:
+        board = board or _pc(wiring, memory_mib, prealloc)
         self._monitor, monitor_end = socket.socketpair()
         self._monitor.settimeout(MONITOR_TIMEOUT_S)
         self._replies = self._monitor.makefile()
         self._greeted = False
-        inherited = [monitor_end, wiring.interrupts[0], *serial]
+        inherited = [monitor_end, *serial]
         command = [
-            _program(), "-nodefaults", "-no-user-config", "-display", "none", "-accel", "tcg",
-            "-object", f"memory-backend-memfd,id=ram,size={memory_mib}M,"
-                       f"prealloc={'on' if prealloc else 'off'}",
-            "-machine", "q35,memory-backend=ram", "-m", str(memory_mib),
+            *board.command, "-nodefaults", "-no-user-config", "-display", "none", "-accel", "tcg",
             "-chardev", f"socket,id=monitor,fd={monitor_end.fileno()}",
             "-mon", "chardev=monitor,mode=control",
-            # Models raise MSI-X by writing guest memory through qtest, which must have this name.
-            "-chardev", f"socket,id=qtest,fd={wiring.interrupts[0].fileno()}",
-            "-qtest", "chardev:qtest", "-qtest-log", "/dev/null",
         ]
         for index, line in enumerate(serial):
             command += ["-chardev", f"socket,id=serial{index},fd={line.fileno()}",
                         "-serial", f"chardev:serial{index}"]
-        for index, slot in enumerate(wiring.slots):
-            device = f"x-pci-proxy-dev,id=hca{index},fd={slot.machine_end.fileno()}"
-            command += ["-device", device + (f",romfile={escape(slot.rom)}" if slot.rom else "")]
-            inherited.append(slot.machine_end)
-        processes.spawn(command + arguments, on_exit, fds=[end.fileno() for end in inherited])
+        processes.spawn(command + arguments, on_exit,
+                        fds=[*board.fds, *(end.fileno() for end in inherited)])
+        board.close()
         for end in inherited:
             end.close()
 

@@ -10,8 +10,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from . import cards, paths
+from . import cards, demo, paths
+from .fabric import Wiring
 from .options import Options
+from .qemu import Board
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,8 @@ class Plan:
     dnsmasq: str = ""  # more configuration for the head
     runs_ipxe: bool = False  # iPXE drives the card at some point, so waive the rules it breaks
     host_program: Path | None = None  # run this in place of QEMU
+    board: Callable[[Wiring], Board] | None = None  # in place of a PC; runs before the fabric does
+    demo_root: Callable[[], Path] = demo.root  # what the head serves without --root
 
 
 Method = Callable[[Request], Plan]
@@ -65,4 +69,6 @@ def default_for(firmware: Path | None) -> str:
         start = file.read(0x206)
     if start[0x202:] == b"HdrS":
         return "lkrn"
+    if start.startswith(b"\x7fELF\1\2"):  # 32 bits, big-endian
+        return "ofw"
     return "efi" if start.startswith(b"MZ") and "efi" in methods() else "rom"
