@@ -14,10 +14,11 @@
 /* An empty slot of `bytes` in all. It must reach the image file uncompressed and in one piece. */
 .macro stamp_slot bytes
 	.ascii "ibboot-stamp-rec"
-	.short STAMP_VERSION
+	.byte STAMP_VERSION, 0 /* numbers are little-endian on every CPU */
 	/* The balance, then the abilities. They add up to 0, as every ibboot-stamp assumes. */
 	.byte -STAMP_OBEYS_REQUIRE_SIGNATURES, STAMP_OBEYS_REQUIRE_SIGNATURES
-	.long \bytes, 0, 0
+	.byte \bytes & 0xff, \bytes >> 8 & 0xff, \bytes >> 16, 0
+	.long 0, 0
 	.fill \bytes - STAMP_HEADER_BYTES, 1, 0
 .endm
 
