@@ -45,11 +45,11 @@ struct lab_mlx5_command {
 typedef uint8_t lab_mlx5_handler(struct lab_hca *hca, struct lab_mlx5_command *command);
 
 struct lab_mlx5_command_type {
-	uint16_t opcode;
+	uint32_t opcode;
 	const char *name;
 	lab_mlx5_handler *handler;
-	uint8_t needs; /* a mask, private to commands.c */
-	uint8_t kind;  /* of the object, for handlers that serve several commands */
+	uint32_t needs; /* a mask, private to commands.c */
+	uint32_t kind;	/* of the object, for handlers that serve several commands */
 };
 
 /* The mailboxes of one direction. */
