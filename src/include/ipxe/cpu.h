@@ -18,7 +18,8 @@
  *   CPU_DHCP_ARCH_EFI    DHCP's option 93
  *
  * Its sources define the functions below, the mmio_ accessors of pci.h, and platform_time_us and
- * platform_library_call of platform.h. The host build uses only the traits.
+ * platform_library_call of platform.h. One whose platforms have no use for a function may lack it.
+ * The host build uses only the traits.
  */
 #pragma once
 
