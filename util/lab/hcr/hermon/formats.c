@@ -97,9 +97,10 @@ static size_t list_members(struct lab_hca *hca, const uint8_t *entry, size_t len
 			lab_object_find(hca, LAB_TABLE_QP, lab_bits(entry, at, 23, 0));
 
 		if (qp)
-			members[count++] =
-				(struct lab_group_member){ &qp->core,
-							   lab_bit(entry, at, BLOCK_LOOPBACK_BIT) };
+			members[count++] = (struct lab_group_member){
+				.qp = &qp->core,
+				.blocks_loopback = lab_bit(entry, at, BLOCK_LOOPBACK_BIT)
+			};
 	}
 	return count;
 }
