@@ -32,6 +32,11 @@ static const char *value_of(const char *setting, const char *name)
 	return strncmp(setting, name, len) == 0 && setting[len] == '=' ? setting + len + 1 : NULL;
 }
 
+static int descriptor(const char *setting)
+{
+	return (int)strtol(strchr(setting, '=') + 1, NULL, 10);
+}
+
 void lab_card_parse(struct lab_card *card, const char *spec)
 {
 	char *copy = strdup(spec), *rest = copy, error[256];
@@ -45,7 +50,14 @@ void lab_card_parse(struct lab_card *card, const char *spec)
 		const char *setting = strsep(&rest, ",");
 
 		if (value_of(setting, "fd"))
-			card->fd = (int)strtol(value_of(setting, "fd"), NULL, 10);
+			card->fd = descriptor(setting);
+		else if (value_of(setting, "hypercall"))
+			card->pseries.call_address =
+				strtoull(value_of(setting, "hypercall"), NULL, 0);
+		else if (value_of(setting, "ram"))
+			card->pseries.ram_fd = descriptor(setting);
+		else if (value_of(setting, "stores"))
+			card->pseries.trace.watch.fd = descriptor(setting);
 		else if (value_of(setting, "rom"))
 			set_rom(card, strtoul(value_of(setting, "rom"), NULL, 10));
 		else if (value_of(setting, "cabled"))
@@ -114,5 +126,10 @@ void lab_card_start(struct lab_card *card, int loop)
 		lab_die("%s: cannot make the model", card->name);
 	card->proxy.accessed = wake;
 	card->proxy.context = card;
-	lab_proxy_start(&card->proxy, loop, card->fd);
+	if (!card->pseries.call_address)
+		lab_proxy_start(&card->proxy, loop, card->fd);
+	else if (lab_hca_node(card->proxy.hca))
+		lab_pseries_start(&card->pseries, &card->proxy, loop, card->fd);
+	else
+		lab_die("%s: the lab cannot put a PCI card into a pSeries machine", card->name);
 }

@@ -2,7 +2,7 @@
 #ifndef LAB_DAEMON_CARD_H
 #define LAB_DAEMON_CARD_H
 
-#include "daemon/proxy.h"
+#include "daemon/pseries.h"
 
 enum {
 	LAB_HEAD_MACHINE = -1
@@ -18,11 +18,15 @@ struct lab_card {
 	bool trace;
 
 	struct lab_proxy proxy;
+	struct lab_pseries pseries;
 	uint64_t due_ns;
 	unsigned int handover_checks;
 };
 
-/* KIND[,NAME=VALUE...]: fd, rom, cabled, trace, or a setting of the model. Dies if it is wrong. */
+/*
+ * KIND[,NAME=VALUE...]: fd, rom, cabled, trace, or a setting of the model. In a pSeries machine
+ * also hypercall, ram and stores. Dies if it is wrong.
+ */
 void lab_card_parse(struct lab_card *card, const char *spec);
 /* A broken rule ends the program. */
 void lab_card_start(struct lab_card *card, int loop);

@@ -19,7 +19,9 @@ enum command {
 	BAR_READ,
 	INTERRUPT_FDS,
 	RESET,
-	WAKE_FD = 0x100 /* ours, for the host build */
+	WAKE_FD = 0x100, /* from here on ours, for the host build */
+	DESCRIBE,
+	HYPERCALL,
 };
 
 struct message {
@@ -38,6 +40,11 @@ struct message {
 			uint64_t address, value;
 			uint32_t len;
 		} bar;
+		struct {
+			uint64_t handle;
+			char location[64];
+		} node;
+		uint64_t registers[LAB_HYPERCALL_REGISTERS];
 	};
 };
 
@@ -92,11 +99,39 @@ void *lab_proxy_map(const struct lab_proxy *proxy, uint64_t address, size_t len)
 	return NULL;
 }
 
+void lab_proxy_hypercall(struct lab_proxy *proxy, uint64_t *registers)
+{
+	/* A call is answered at once, so the adapter's clock must be right. */
+	lab_hca_run(proxy->hca, lab_clock_ns(CLOCK_MONOTONIC));
+	lab_hca_hypercall(proxy->hca, registers);
+	proxy->accessed(proxy->context);
+}
+
+static void describe(const struct lab_hca_node *node, struct message *reply)
+{
+	memset(&reply->node, 0, sizeof(reply->node));
+	reply->len = sizeof(reply->node);
+	if (!node)
+		return;
+	reply->node.handle = node->handle;
+	snprintf(reply->node.location, sizeof(reply->node.location), "%s", node->location);
+}
+
+static void check_bus(const struct lab_hca *hca, enum command command)
+{
+	if ((command == CONFIG_READ || command == CONFIG_WRITE) && !lab_hca_is_pci(hca))
+		lab_die("this machine looks for the card on PCI, and it is reached by hypervisor "
+			"calls");
+	if (command == HYPERCALL && !lab_hca_node(hca))
+		lab_die("this machine makes hypervisor calls to a card that is on PCI");
+}
+
 static void handle(struct lab_proxy *proxy, const struct message *message)
 {
 	struct message reply = { .command = REPLY, .len = sizeof(reply.value) };
 	struct lab_hca *hca = proxy->hca;
 
+	check_bus(hca, message->command);
 	switch (message->command) {
 	case MEMORY_MAP:
 		set_map(proxy, message);
@@ -123,6 +158,14 @@ static void handle(struct lab_proxy *proxy, const struct message *message)
 		break;
 	case RESET:
 		lab_hca_pci_reset(hca);
+		break;
+	case DESCRIBE:
+		describe(lab_hca_node(hca), &reply);
+		break;
+	case HYPERCALL:
+		reply.len = sizeof(reply.registers);
+		memcpy(reply.registers, message->registers, reply.len);
+		lab_proxy_hypercall(proxy, reply.registers);
 		break;
 	default:
 		lab_die("unknown command %d from the machine", message->command);
@@ -193,6 +236,14 @@ void lab_proxy_start(struct lab_proxy *proxy, int loop, int fd)
 	proxy->wake_fd = -1;
 	proxy->watch = (struct lab_watch){ fd, readable, proxy };
 	lab_loop_watch(loop, &proxy->watch);
+}
+
+void lab_proxy_start_with_ram(struct lab_proxy *proxy, int ram_fd)
+{
+	const struct lab_proxy_file *file = map_file(proxy, ram_fd);
+
+	proxy->wake_fd = -1;
+	proxy->regions[0] = (struct lab_proxy_region){ 0, file->size, file->memory };
 }
 
 void lab_proxy_announce_writes(struct lab_proxy *proxy)

@@ -1,6 +1,6 @@
 /*
  * The transport between a machine and a card: QEMU's x-pci-proxy-dev protocol, with interrupts
- * through its qtest socket. docs/lab.md describes the messages.
+ * through its qtest socket. docs/lab-internals.md describes the messages.
  */
 #ifndef LAB_DAEMON_PROXY_H
 #define LAB_DAEMON_PROXY_H
@@ -38,6 +38,9 @@ struct lab_proxy {
 
 /* Set hca, accessed and context first. */
 void lab_proxy_start(struct lab_proxy *proxy, int loop, int fd);
+/* In its place, for a machine that speaks another protocol: the file is its RAM, from address 0. */
+void lab_proxy_start_with_ram(struct lab_proxy *proxy, int ram_fd);
+void lab_proxy_hypercall(struct lab_proxy *proxy, uint64_t *registers);
 void lab_proxy_announce_writes(struct lab_proxy *proxy);
 /* NULL unless the whole range is the machine's RAM. */
 void *lab_proxy_map(const struct lab_proxy *proxy, uint64_t address, size_t len);

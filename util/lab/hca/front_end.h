@@ -54,9 +54,12 @@ struct lab_front_end {
 	bool (*firmware_running)(const struct lab_hca *hca);
 	bool (*check_handover)(struct lab_hca *hca);
 	void (*write_barrier)(struct lab_hca *hca); /* may be NULL */
-	/* NULL for a card that is not on PCI. */
+	/* NULL for a card that has no registers. */
 	uint64_t (*bar_read)(struct lab_hca *hca, uint64_t address, unsigned int len);
 	void (*bar_write)(struct lab_hca *hca, uint64_t address, unsigned int len, uint64_t value);
+	/* NULL for a card that is not reached by hypervisor calls. */
+	const struct lab_hca_node *(*node)(const struct lab_hca *hca);
+	void (*hypercall)(struct lab_hca *hca, uint64_t *registers);
 };
 
 /* One kind of card. */

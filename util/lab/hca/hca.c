@@ -114,6 +114,16 @@ bool lab_hca_is_pci(const struct lab_hca *hca)
 	return hca->pci;
 }
 
+const struct lab_hca_node *lab_hca_node(const struct lab_hca *hca)
+{
+	return front_end(hca)->node ? front_end(hca)->node(hca) : NULL;
+}
+
+void lab_hca_hypercall(struct lab_hca *hca, uint64_t registers[LAB_HYPERCALL_REGISTERS])
+{
+	front_end(hca)->hypercall(hca, registers);
+}
+
 uint64_t lab_hca_bar_read(struct lab_hca *hca, uint64_t address, unsigned int len)
 {
 	hca->stats.register_reads++;

@@ -66,6 +66,25 @@ bool lab_hca_decodes(const struct lab_hca *hca, uint64_t address);
 /* Size of BAR 0, 2 or 4 (all 64-bit), or 0 if the card lacks it. */
 uint64_t lab_hca_bar_size(const struct lab_hca *hca, unsigned int bar);
 
+/*
+ * What the device tree says of an adapter that is reached by hypervisor calls, and where its
+ * register pages lie. Stores to them go through lab_hca_bar_write(), as plain numbers.
+ */
+struct lab_hca_node {
+	const char *name, *compatible, *location;
+	uint64_t handle;
+	uint64_t registers, register_bytes;
+};
+
+enum {
+	LAB_HYPERCALL_REGISTERS = 10 /* r3 to r12 */
+};
+
+/* NULL for a card on PCI. */
+const struct lab_hca_node *lab_hca_node(const struct lab_hca *hca);
+/* Puts the results in place of the arguments. The time is that of the last lab_hca_run(). */
+void lab_hca_hypercall(struct lab_hca *hca, uint64_t registers[LAB_HYPERCALL_REGISTERS]);
+
 /* The machine's reset line: back to the power-on state, with any BARs unassigned. */
 void lab_hca_pci_reset(struct lab_hca *hca);
 

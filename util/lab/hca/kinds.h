@@ -13,7 +13,8 @@
 	KIND(LAB_HCA_CONNECTX5, lab_connectx5_model) \
 	KIND(LAB_HCA_CONNECTX6, lab_connectx6_model) \
 	KIND(LAB_HCA_CONNECTX7, lab_connectx7_model) \
-	KIND(LAB_HCA_CONNECTX8, lab_connectx8_model)
+	KIND(LAB_HCA_CONNECTX8, lab_connectx8_model) \
+	KIND(LAB_HCA_EHCA, lab_ehca_model)
 
 #define LAB_HCA_ENUMERATE(kind, model) kind,
 

@@ -1,5 +1,6 @@
 """Starts and steers iblab-fabric, the program that holds the switch and the cards' models."""
 
+import os
 import socket
 import subprocess
 from dataclasses import dataclass, field
@@ -40,6 +41,9 @@ class Slot:
     rom: Path | None = None
     waive: bool = False
     ends: tuple[socket.socket, socket.socket] = field(default_factory=socket.socketpair)
+    # More that the way of attaching it needs. The fabric takes the descriptors over.
+    settings: tuple[str, ...] = ()
+    descriptors: dict[str, int] = field(default_factory=dict)
 
     @property
     def machine_end(self) -> socket.socket:
@@ -64,7 +68,8 @@ class Wiring:
                 settings.append(f"rom={slot.rom.stat().st_size}")
             if slot.waive:
                 settings.append("waive=ipxe")
-            words += ["--card", ",".join((*settings, *slot.card.settings))]
+            settings += [f"{name}={fd}" for name, fd in slot.descriptors.items()]
+            words += ["--card", ",".join((*settings, *slot.card.settings, *slot.settings))]
         return words
 
     def fabric_ends(self) -> list[socket.socket]:
@@ -89,10 +94,14 @@ class Fabric:
         for machine in machines:
             command += machine.arguments()
             inherited += machine.fabric_ends()
-        fds = [end.fileno() for end in inherited] + ([] if tap is None else [tap])
+        taken = [fd for machine in machines for slot in machine.slots
+                 for fd in slot.descriptors.values()]
+        fds = [end.fileno() for end in inherited] + taken + ([] if tap is None else [tap])
         self._process = processes.spawn(command, self._ended, fds=fds)
         for end in inherited:
             end.close()
+        for fd in taken:
+            os.close(fd)
         ours.settimeout(ANSWER_TIMEOUT_S)
         self._socket, self._answers = ours, ours.makefile()
         self.ask("ping")

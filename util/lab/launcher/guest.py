@@ -58,7 +58,8 @@ def _add_program(archive: cpio.Archive, tree: Path, name: str, source: Path) -> 
 
 
 def _add_verbs_providers(archive: cpio.Archive, tree: Path) -> None:
-    for provider in sorted({kind.verbs_provider for kind in cards.KINDS.values()}):
+    for provider in sorted({kind.verbs_provider for kind in cards.KINDS.values()
+                            if kind.verbs_provider}):
         library = next(tree.glob(f"usr/{LIBRARIES}/libibverbs/lib{provider}-*.so"))
         _add_program(archive, tree, str(library.relative_to(tree)), library)
         archive.add_bytes(f"etc/libibverbs.d/{provider}.driver", f"driver {provider}\n".encode())

@@ -7,7 +7,7 @@ import os
 import socket
 import sys
 
-from . import cpio, guest, qemu, servers
+from . import cards, cpio, guest, qemu, servers
 from .console import Console
 from .errors import LabError, say
 from .fabric import Slot, Wiring
@@ -47,6 +47,7 @@ def opensm_partitions(options: Options) -> str:
 class LinuxHead(Head):
     def __init__(self, options: Options, site: Site) -> None:
         super().__init__(options, site)
+        self._card = Card(cards.head_kind(options.hca[0].kind), tuple(options.head_model))
         self._kernel = guest.unpacked_kernel()
         self._initrd = guest.Initrd(programs=True)
         self._numbers = itertools.count()
@@ -54,8 +55,8 @@ class LinuxHead(Head):
         self._ready = asyncio.Event()
 
     def connect(self) -> None:
-        card = Card(self.options.hca[0].kind, tuple(self.options.head_model))
-        self.wiring = Wiring([Slot(card, HEAD_GUID)], is_head=True, interrupts=socket.socketpair())
+        self.wiring = Wiring([Slot(self._card, HEAD_GUID)], is_head=True,
+                             interrupts=socket.socketpair())
 
     def _add_site(self, archive: cpio.Archive) -> None:
         options = self.options
@@ -91,7 +92,7 @@ class LinuxHead(Head):
 
         console = Console(record, lambda line: None)
         self._commands = Console(lambda data: None, self._on_answer)
-        settings = {**guest.network_settings(self.options, self.options.hca[:1]), "ROLE": "head",
+        settings = {**guest.network_settings(self.options, [self._card]), "ROLE": "head",
                     "ADDRESS": f"{HEAD_ADDRESS}/{servers.network(self.options).prefixlen}"}
         initrd = self._initrd.write(self.site.scratch / "head.cpio", settings, self._add_site)
         # The files exist twice while Linux unpacks them, and may take only half of the memory.

@@ -1,0 +1,22 @@
+/* The rules that only an eHCA has. docs/model-ehca.md explains each. */
+#ifndef LAB_EHCA_RULES_H
+#define LAB_EHCA_RULES_H
+
+#include "hca/rules.h"
+
+enum lab_ehca_rule {
+	LAB_RULE_CALL_REGISTERS = LAB_RULE_FIRST_OWN,
+	LAB_RULE_LONG_BUSY,
+	LAB_RULE_PAGE_LIST,
+	LAB_RULE_SINGLE_PAGE,
+	LAB_RULE_QP1_DEFINITION,
+	LAB_RULE_PORT_ACTIVE,
+	LAB_RULE_QP_MASK,
+	LAB_RULE_QP_ENABLE,
+	LAB_RULE_RING_FULL,
+	LAB_RULE_CQ_CREDIT,
+	LAB_RULE_TEARDOWN_ORDER,
+	LAB_EHCA_RULE_COUNT
+};
+
+#endif
