@@ -8,6 +8,8 @@
 #define SPARE_PORT_CABLE_MS 15000
 #define QUIET_MS 3000 /* most boots are past DHCP by then, and need no commentary */
 #define REPORT_MS 1000
+#define TURN_POLL_MS 20
+#define STAGE_TOLD_TURN UINT8_MAX
 
 SETTING(boot_timeout_setting, "boot-timeout", SETTING_INT32,
 	"seconds to wait for a link and a lease; 0 for no end");
@@ -93,10 +95,42 @@ static int await_cable(const struct racer *racer)
 	return device->is_open && device->ops->stage(device) >= LINK_TRAINING ? 0 : rc;
 }
 
+/* A port that is still trying, and has to fail before `racer` may ask for a lease; or NULL. */
+static const struct netdev *who_comes_first(const struct racer *racer)
+{
+	const struct race *race = racer->race;
+
+	for (const struct racer *other = race->racers; other < race->racers + race->count; other++)
+		if (other->task && !task_is_finished(other->task) &&
+		    link_order_holds_back(other->device, racer->device))
+			return other->device;
+	return NULL;
+}
+
+/* Meanwhile its link trains, and its switch gets ready. */
+static int await_turn(struct racer *racer, deadline_t *deadline)
+{
+	int rc = netdev_open(racer->device);
+
+	if (rc || !who_comes_first(racer))
+		return rc;
+	racer->waits_its_turn = true;
+	while (!rc && who_comes_first(racer))
+		rc = task_sleep_ms(TURN_POLL_MS);
+	racer->waits_its_turn = false;
+	/* A spare port with no cable must not double the wait for a verdict. */
+	if (*deadline != DEADLINE_NEVER &&
+	    racer->device->ops->stage(racer->device) >= LINK_TRAINING)
+		*deadline += time_now_us() - racer->race->began_at;
+	return rc ?: racer->race->winner ? -ECANCELED : 0;
+}
+
 static int run_racer(void *argument)
 {
 	struct racer *racer = argument;
-	int rc = await_cable(racer) ?: dhcp_run(racer->device, racer->race->deadline);
+	deadline_t deadline = racer->race->deadline;
+	int rc = await_turn(racer, &deadline) ?: await_cable(racer)
+					 ?: dhcp_run(racer->device, deadline);
 
 	if (!rc && !racer->race->winner)
 		racer->race->winner = racer;
@@ -107,14 +141,21 @@ static int run_racer(void *argument)
 static void tell_what_is_awaited(struct racer *racer)
 {
 	struct netdev *device = racer->device;
-	enum link_stage stage = device->ops->stage(device);
+	unsigned int stage = device->ops->stage(device);
+	const struct netdev *first =
+		racer->waits_its_turn && stage == LINK_UP ? who_comes_first(racer) : NULL;
 
 	if (stage == LINK_TRAINING) /* a bad cable goes back and forth */
 		stage = LINK_NO_CABLE;
+	if (first)
+		stage = STAGE_TOLD_TURN;
 	if (stage == racer->stage_told || !device->is_open)
 		return;
 	racer->stage_told = stage;
-	if (stage == LINK_UP)
+	if (first)
+		console_printf("%s: the link is up, but %s comes first (see link-order).\n",
+			       device->name, first->type->name);
+	else if (stage == LINK_UP)
 		console_printf("%s: the link is up. Waiting for a DHCP answer.\n", device->name);
 	else
 		console_printf("%s Still waiting.\n",
@@ -174,6 +215,7 @@ int race_run(struct race *race, deadline_t deadline)
 	bool is_asked_for = deadline != DEADLINE_BY_SETTINGS;
 
 	race->deadline = is_asked_for ? deadline : autoboot_default_deadline();
+	race->began_at = time_now_us();
 	race->winner = NULL;
 	for (size_t i = 0; i < race->count; i++) {
 		struct racer *racer = &race->racers[i];

@@ -14,12 +14,13 @@ struct racer {
 	struct race *race;
 	struct task *task;
 	deadline_t cable_deadline;
-	bool was_open;
+	bool was_open, waits_its_turn;
 	uint8_t stage_told;
 };
 
 struct race {
 	size_t count;
+	uint64_t began_at;
 	deadline_t deadline;
 	struct event finish;
 	struct racer *winner;

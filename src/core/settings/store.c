@@ -103,14 +103,26 @@ void setting_scope_add(struct setting_scope *scope)
 	insert_scope(scope);
 }
 
+void setting_scope_move(struct setting_scope *from, struct setting_scope *to)
+{
+	list_for_each_safe(struct stored_setting, stored, &stored_settings, link) {
+		if (stored->scope != from)
+			continue;
+		detach(from, stored->name);
+		stored->scope = to;
+		if (to)
+			attach(stored);
+		else
+			mem_free(stored);
+	}
+}
+
 void setting_scope_remove(struct setting_scope *scope)
 {
 	if (!scope->link.next)
 		return;
 	list_remove(&scope->link);
-	list_for_each_safe(struct stored_setting, stored, &stored_settings, link)
-		if (stored->scope == scope)
-			mem_free(detach(scope, stored->name));
+	setting_scope_move(scope, NULL);
 }
 
 static bool take_path(struct span *path, const struct setting_scope *scope)

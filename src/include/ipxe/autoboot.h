@@ -12,6 +12,7 @@ struct netdev;
 
 /*
  * Opens the `count` devices (all, if 0), waits for their links and runs DHCP on them side by side.
+ * Those that link-order holds back wait their turn, and then get as much time again.
  * The first with a lease wins, and the others that this call opened are closed again.
  */
 int autoboot_configure(struct netdev *const *devices, size_t count, deadline_t deadline,
@@ -20,6 +21,12 @@ int autoboot_configure(struct netdev *const *devices, size_t count, deadline_t d
 deadline_t autoboot_default_deadline(void);
 /* When to give up sooner on this port if it still has no cable. May be DEADLINE_NEVER. */
 deadline_t autoboot_cable_deadline(const struct netdev *device);
+
+/* By the link-order setting. Whether the port is left out unless a command names it. */
+bool link_order_excludes(const struct netdev *device);
+bool link_order_prefers(const struct netdev *device, const struct netdev *other);
+/* Whether `device` is preferred, and has a link or may yet train one. */
+bool link_order_holds_back(struct netdev *device, const struct netdev *other);
 
 /* Returns if the image gave control back, or if no port could boot. Prints a verdict on failure. */
 int autoboot(struct netdev *const *devices, size_t count);

@@ -1,19 +1,17 @@
 /*
  * An Ethernet face over a port, for programs that run on top of us through UNDI or SNP.
- * It carries IPv4 and ARP. Its own address is device->mac, and each peer gets a stable one made
- * from its hwaddr. DHCP goes out with the identity that the firmware itself uses.
+ * Its own address is device->mac. On Ethernet, frames pass as they are. On another link it carries
+ * IPv4 and ARP, each peer gets a stable address made from its hwaddr, DHCP goes out with the
+ * identity that the firmware itself uses, and multicast arrives as broadcast.
  *
  * While a face is open it takes every IPv4 packet, so our own stack hears only ARP: close it while
  * the client uses our UDP or TFTP. Nothing here waits, and only opening allocates.
  */
 #pragma once
 
-#include <ipxe/netdev.h>
+#include <ipxe/ethernet.h>
 
-#define ETHERNET_ADDRESS_BYTES 6
-#define ETHERNET_HEADER_BYTES 14
-#define ETHERNET_MTU 1500
-#define ETHERNET_FRAME_MAX (ETHERNET_HEADER_BYTES + ETHERNET_MTU)
+#define ETHERNET_FRAME_MAX (ETHERNET_HEADER_BYTES + ETHERNET_TAG_BYTES + ETHERNET_MTU)
 
 struct ethface;
 
@@ -32,7 +30,7 @@ int ethface_transmit(struct ethface *face, struct span frame);
 
 /*
  * The oldest frame received, valid until ethface_pop. If there is none it first calls tasks_run,
- * which is all that the stack needs to keep going. Multicast arrives as broadcast.
+ * which is all that the stack needs to keep going.
  */
 bool ethface_peek(struct ethface *face, struct span *frame);
 void ethface_pop(struct ethface *face);

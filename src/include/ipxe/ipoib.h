@@ -39,6 +39,6 @@ extern const struct link_type ipoib_link_type;
 /* Gives the device this link type, and the addresses that follow from the GUID. */
 void ipoib_set_guid(struct netdev *device, const uint8_t guid[GUID_BYTES]);
 
-/* Every port has one device. ipoib_status takes only those. */
+/* The port's own device; NULL if it runs Ethernet. ipoib_status takes only devices of IPoIB. */
 struct netdev *ipoib_netdev(const struct ib_port *port);
 void ipoib_status(struct netdev *device, struct ipoib_status *status);

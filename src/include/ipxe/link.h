@@ -37,7 +37,10 @@ struct link_type {
 	/* The permanent name of a port. A link address ends with it, whatever else may change. */
 	uint8_t hwaddr_len;
 	uint16_t arp_hardware;
-	/* Six bytes that stand for a port with this hwaddr, to a program that expects Ethernet. */
+	/*
+	 * Six bytes that stand for a port with this hwaddr, to a program that expects Ethernet.
+	 * Not needed where devices have `transmit_frame`.
+	 */
 	void (*mac_of_peer)(const uint8_t *hwaddr, uint8_t mac[MAC_BYTES]);
 
 	/* The ways in which a port can name itself. Lower numbers are tried first. */
@@ -48,10 +51,14 @@ struct link_type {
 	bool dhcp_needs_broadcast; /* a server cannot work out our link address from chaddr */
 
 	const char *linux_prefix; /* with which the name of such an interface must start */
+	/* Often a node's management network, so it comes after the others unless the user asks. */
+	bool is_second_choice;
 };
 TABLE_DECLARE(link_types, const struct link_type);
 
-/* The names of all in this image, joined by "or". */
+/* Whether a port has this link type, or there is no port yet to tell. */
+bool link_type_is_present(const struct link_type *type);
+/* The names of those, joined by "or". */
 struct short_text link_type_names(void);
 
 /* Tells of a step towards a link that has gone well. */

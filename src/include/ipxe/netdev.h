@@ -27,6 +27,7 @@ enum netdev_drop {
 	DROP_CHECKSUM,
 	DROP_UNKNOWN_PROTOCOL,
 	DROP_NOT_FOR_US,
+	DROP_OTHER_VLAN,
 	DROP_NO_LISTENER,
 	DROP_QUEUE_FULL,
 	DROP_FRAGMENT,	   /* the rest of its datagram never came */
@@ -49,6 +50,7 @@ struct netdev_counters {
 struct netdev_packet {
 	uint16_t ethertype;
 	struct span bytes;		 /* what follows the link's header */
+	struct span frame_header;	 /* that header, if the device has `transmit_frame` */
 	const struct link_address *from; /* NULL if the link layer does not know */
 	bool multicast;			 /* it came through a group, broadcast included */
 	bool checksum_verified;		 /* the card checked the TCP or UDP checksum */
@@ -71,6 +73,13 @@ struct netdev_ops {
 
 	/* The rest may be NULL. */
 
+	/* As `transmit`, for a whole Ethernet frame that goes out as it is. */
+	int (*transmit_frame)(struct netdev *device, struct span frame);
+	/* Its IPv4 configuration, or the `mac` that a script has stored, may have changed. */
+	void (*reconfigure)(struct netdev *device);
+	/* Registers a device for a VLAN or a partition of this port, unless there is one. */
+	int (*create_child)(struct netdev *trunk, unsigned int tag, unsigned int priority);
+	void (*destroy_child)(struct netdev *child);
 	/* The largest IP packet that `peer` may send us, where that can exceed device->mtu. */
 	uint32_t (*receive_mtu)(struct netdev *device, const struct link_address *peer);
 	/* For `diagnose`: tells of each step up to the first that fails, and gives its name or
@@ -78,6 +87,8 @@ struct netdev_ops {
 	const char *(*walk_link)(struct netdev *device, link_step_fn *passed);
 	/* For `ifstat`: prints its lines about a link that is up. */
 	void (*print_link)(struct netdev *device);
+	/* May write a sentence, after a space, on why DHCP gets no answer on a link that is up. */
+	void (*advise_on_silence)(struct netdev *device, char *text, size_t size);
 	/* Stores what the port has chosen by itself as settings, which outlast it. It is closed. */
 	void (*pin_choices)(struct netdev *device);
 	/* udev rules by which Linux gives this link `name`. The caller frees them. NULL: no memory.
@@ -91,6 +102,10 @@ struct netdev {
 	const struct netdev_ops *ops;
 	struct device *parent; /* may be NULL */
 	unsigned int port;     /* of the card, from 1 */
+	struct netdev *trunk;  /* of a child, which goes when its trunk does; else NULL */
+	uint16_t tag;	       /* by which a child is named */
+	/* After all that are not, so that support for a new kind of card renames no port. */
+	bool named_last;
 	union {
 		uint8_t hwaddr[HWADDR_MAX_BYTES];
 		uint8_t guid[HWADDR_MAX_BYTES];
@@ -102,6 +117,7 @@ struct netdev {
 	struct link_address address, broadcast;
 	uint32_t mtu;	   /* of datagrams, without the link's header */
 	uint32_t rx_slots; /* how many of them the receive ring holds */
+	uint16_t vlan;	   /* with which its frames are tagged, or 0 */
 
 	/*
 	 * Set by an Ethernet face. It sees each packet first, and returns true to keep it from our
@@ -117,13 +133,14 @@ struct netdev {
 
 	/* The rest is for others to read only. */
 	struct list link;
-	char name[8];		/* "net0" */
+	char name[16];		/* "net0", or "net0-123" for a child */
 	uint8_t mac[MAC_BYTES]; /* base_mac at first, then the chaddr that won the lease */
 	bool is_open, link_up;
 	bool changing;		  /* a task is opening or closing it */
 	struct event changed;	  /* is_open or link_up */
 	unsigned int opened_at;	  /* higher is later */
 	unsigned int serial;	  /* no other port has had it */
+	uint64_t trains_since;	  /* its registration, unless the link type knows better */
 	unsigned int link_losses; /* while it was open */
 	struct netdev_counters counters;
 	struct ipv4_config ipv4;
@@ -131,17 +148,26 @@ struct netdev {
 	struct setting_scope scope; /* "net0" */
 };
 
-/* In the order of their names, which have no gaps. */
+/* In the order of their names, which have no gaps. A child is not counted. */
 extern struct list netdevs;
 
 /* For the link layer. Devices are kept in the order of their parents and port until one boots. */
 void netdev_register(struct netdev *device);
-void netdev_unregister(struct netdev *device); /* closes it first */
+void netdev_unregister(struct netdev *device); /* destroys its children, and closes it first */
+struct netdev *netdev_child(const struct netdev *trunk, unsigned int tag); /* or NULL */
+struct netdev *netdev_at(const struct device *parent, unsigned int port);  /* or NULL; no child */
 /* Up means that packets can flow, broadcasts included. */
 void netdev_set_link(struct netdev *device, bool up);
 /* From a poller. The stack may transmit from inside both. Each run of packets ends with a call. */
 void netdev_receive(struct netdev *device, const struct netdev_packet *packet);
 void netdev_receive_done(struct netdev *device);
+
+/* How many packets of that size a run should have at most, for that reader_room. */
+static inline unsigned int netdev_batch_size(size_t reader_room, size_t packet_bytes,
+					     unsigned int most)
+{
+	return reader_room ? MIN(reader_room / packet_bytes + 1, most) : most;
+}
 
 static inline void netdev_drop(struct netdev *device, enum netdev_drop reason)
 {
@@ -158,19 +184,30 @@ int netdev_wait_link(struct netdev *device, deadline_t deadline);
 /* Never waits. */
 int netdev_transmit(struct netdev *device, const struct link_address *to, uint16_t ethertype,
 		    struct span head, struct span body);
+/* The same, for a whole Ethernet frame on a device that has `transmit_frame`. */
+int netdev_transmit_frame(struct netdev *device, struct span frame);
 
 /* "net1", or "netX" for the last opened. NULL, with a sentence stored for -ENODEV. */
 struct netdev *netdev_find(const char *name);
 /* Whether a setting such as net1.dhcp/ip is one of a port, even one that is not there now. */
 bool netdev_is_named_by(struct span reference);
 struct netdev *netdev_last_opened(void); /* of those still open; or NULL */
-/* Renames it net0, and makes it the last opened. The others keep their order. */
+/* Renames it, or its trunk, net0, and makes it the last opened. The others keep their order. */
 void netdev_make_first(struct netdev *device);
+
+/* For a port that changes its link type: the new device gets the old one's name and settings. */
+struct netdev_place {
+	struct list *before;
+	struct setting_scope settings;
+};
+
+void netdev_leave_place(struct netdev *old, struct netdev_place *place);   /* then unregister it */
+void netdev_take_place(struct netdev *device, struct netdev_place *place); /* may be NULL */
 
 /* Names a port without holding it. */
 struct netdev_id {
 	const struct device *parent; /* only ever compared */
-	unsigned int port, serial;
+	unsigned int port, tag, serial;
 };
 
 struct netdev_id netdev_id_of(const struct netdev *device);

@@ -90,6 +90,8 @@ struct setting_scope {
 void setting_scope_add(struct setting_scope *scope);
 /* Drops what was stored in it. Remove children first. One that was never added is left alone. */
 void setting_scope_remove(struct setting_scope *scope);
+/* Hands what was stored in `from` to an empty scope, which need not be added. NULL drops it. */
+void setting_scope_move(struct setting_scope *from, struct setting_scope *to);
 
 /* Searches `scope` and below it; NULL searches everywhere. */
 bool setting_fetch(struct setting_scope *scope, const struct setting *setting,

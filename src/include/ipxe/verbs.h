@@ -130,10 +130,28 @@ struct ib_mad_counters {
 	uint32_t received, sent, dropped, resent, unanswered;
 };
 
+struct ib_port;
+struct ib_qp;
+
+struct ib_ethernet_link {
+	bool is_up;
+	unsigned int mbps; /* 0 if unknown */
+};
+
+/* For a port that carries Ethernet frames. The device's `close_port` undoes `open`. */
+struct ib_ethernet_ops {
+	/* Sends every frame of up to that size, FCS included, to `qp`. Starts the link. */
+	int (*open)(struct ib_qp *qp, unsigned int frame_bytes);
+	int (*query)(struct ib_port *port, struct ib_ethernet_link *link);
+};
+
 struct ib_port {
 	/* The driver may set this. If it does so before registration, the port is not opened. */
 	const char *unusable;	/* completes "the port ...", as in "is set to Ethernet" */
 	uint8_t factory_mac[6]; /* and this, if the port has an Ethernet address of its own */
+	/* And these, beside `unusable`, if the port is Ethernet and the driver can run it so. */
+	const struct ib_ethernet_ops *ethernet;
+	uint16_t largest_frame;
 
 	/* Kept by the verbs layer. */
 	struct ib_device *device;
@@ -146,6 +164,8 @@ struct ib_port {
 	struct ib_mad_counters mads;
 	struct ib_manager *manager;
 	struct ipoib *ipoib;
+	struct ib_frames *frames;
+	bool has_link_event; /* for the user of an Ethernet port to clear */
 };
 
 /* Queues. */
@@ -163,6 +183,7 @@ enum ib_qp_type {
 	IB_QP_UD,
 	IB_QP_RC,
 	IB_QP_GSI_SENDER, /* a UD one whose packets say that they come from QP1 */
+	IB_QP_ETHERNET,	  /* whole frames, on an Ethernet port; started like a UD one */
 };
 
 enum ib_qp_state {
@@ -248,12 +269,14 @@ struct ib_completion {
 	bool is_send;
 	uint8_t status; /* enum ib_status */
 	/* The rest is for receives that succeeded. */
-	uint32_t len; /* with IB_GRH_BYTES, unless RC */
+	uint32_t len; /* with IB_GRH_BYTES, unless RC or Ethernet */
 	uint32_t source_qpn;
 	uint16_t slid;
 	uint16_t pkey_index; /* only for QP1 */
 	uint8_t sl, path_bits;
 	bool has_grh;
+	bool has_tag; /* Ethernet: the card took this 802.1Q tag out of the frame */
+	uint16_t tag;
 	bool checksum_ok; /* the card checked both the IPv4 header and the TCP or UDP sum */
 	/* Set by the verbs layer: the request's number, modulo the depth of its queue. */
 	uint32_t slot;
@@ -367,8 +390,9 @@ struct ib_device {
 	struct device *parent;
 	const char *model; /* "ConnectX-3" */
 	char firmware_version[20];
-	char board_id[17];  /* the PSID, or empty */
-	uint64_t node_guid; /* if 0, it is read from NodeInfo through `process_mad` */
+	char board_id[17];     /* the PSID, or empty */
+	uint64_t node_guid;    /* if 0, it is read from NodeInfo through `process_mad` */
+	bool is_ethernet_only; /* by its make, and not just by its configuration */
 	struct ib_limits limits;
 	struct ib_port ports[IB_PORTS_MAX];
 	void *driver_data;
@@ -401,6 +425,10 @@ void ib_halt(struct ib_device *device);
 
 /* Clears port->unusable after registration, and opens the port if it never was. */
 int ib_port_became_usable(struct ib_port *port);
+
+/* After registration: closes the port, and starts it afresh with these values. May wait. */
+int ib_port_change_type(struct ib_port *port, const char *unusable,
+			const struct ib_ethernet_ops *ethernet);
 
 /* For a start that failed: puts the card's name and firmware version before the sentence. */
 void ib_name_in_error(const struct ib_device *device, int rc);

@@ -57,6 +57,7 @@ static int explain_failure(const struct dhcp_client *client)
 	const struct dhcp_state *state = &client->state;
 	struct netdev *device = client->device;
 	struct short_text server = ipv4_text(client->offering_server);
+	char advice[80] = "";
 
 	if (!device->link_up)
 		return device->ops->explain_link(device);
@@ -78,12 +79,14 @@ static int explain_failure(const struct dhcp_client *client)
 			"%s: DHCP server %s offered an address, but time ran out before it "
 			"was confirmed.",
 			device->name, server.text);
+	if (device->ops->advise_on_silence)
+		device->ops->advise_on_silence(device, advice, sizeof(advice));
 	return error_set(-ETIMEDOUT,
 			 "%s: no DHCP answer%s (%u sent, %u received; identities tried: %s). Check "
-			 "that a DHCP server listens on this %s and knows %s.",
+			 "that a DHCP server listens on this %s and knows %s.%s",
 			 device->name, state->received ? " with an address" : "", state->sent,
 			 state->received, identity_names(device, state->identities_tried).text,
-			 device->type->network, netdev_hwaddr_text(device).text);
+			 device->type->network, netdev_hwaddr_text(device).text, advice);
 }
 
 static void report_lease(const struct dhcp_client *client)

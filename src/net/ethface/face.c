@@ -8,7 +8,6 @@
 /* The pollers run only when this is empty, so the card's deep ring holds the rest of a burst. */
 #define QUEUE_FRAMES 64
 #define PEERS 128
-#define FRAME_LEAST 60
 
 enum {
 	FRAME_SOURCE = MAC_BYTES,
@@ -131,7 +130,7 @@ static void enqueue(struct ethface *face, const struct netdev_packet *packet)
 
 	struct face_peer *peer = from ? peer_of_address(face, from) : NULL;
 
-	memset(frame->bytes, 0, FRAME_LEAST);
+	memset(frame->bytes, 0, ETHERNET_FRAME_LEAST);
 	if (packet->multicast)
 		memset(frame->bytes, 0xff, MAC_BYTES);
 	else
@@ -148,21 +147,33 @@ static void enqueue(struct ethface *face, const struct netdev_packet *packet)
 		memcpy(payload, packet->bytes.data, len);
 		face_translate_dhcp_reply(payload, len, &face->identity, mac);
 	}
-	frame->len = MAX(ETHERNET_HEADER_BYTES + len, FRAME_LEAST);
+	frame->len = MAX(ETHERNET_HEADER_BYTES + len, ETHERNET_FRAME_LEAST);
+}
+
+static void enqueue_as_it_is(struct ethface *face, const struct netdev_packet *packet)
+{
+	struct frame *frame = &face->queue[face->queued++ % QUEUE_FRAMES];
+	struct span header = packet->frame_header;
+
+	memcpy(frame->bytes, header.data, header.len);
+	memcpy(frame->bytes + header.len, packet->bytes.data, packet->bytes.len);
+	frame->len = header.len + packet->bytes.len;
 }
 
 static bool divert(struct netdev *device, const struct netdev_packet *packet)
 {
 	struct ethface *face = device->divert_data;
-	bool arp = packet->ethertype == ETHERTYPE_ARP;
+	bool arp = packet->ethertype == ETHERTYPE_ARP, as_it_is = packet->frame_header.len;
 
-	if (arp ? !is_arp(packet->bytes, device->type->address_len)
-		: packet->ethertype != ETHERTYPE_IPV4)
+	if (!as_it_is && (arp ? !is_arp(packet->bytes, device->type->address_len)
+			      : packet->ethertype != ETHERTYPE_IPV4))
 		return false;
-	if (!arp && packet->bytes.len > ETHERNET_MTU)
+	if ((as_it_is || !arp) && packet->bytes.len > ETHERNET_MTU)
 		netdev_drop(device, DROP_MALFORMED);
 	else if (face->queued - face->taken == QUEUE_FRAMES)
 		netdev_drop(device, DROP_QUEUE_FULL);
+	else if (as_it_is)
+		enqueue_as_it_is(face, packet);
 	else
 		enqueue(face, packet);
 	return !arp;
@@ -205,7 +216,7 @@ static void device_changed(struct netdev *device, enum netdev_change change)
 static const struct netdev_watcher face_watcher = { device_changed };
 TABLE_ENTRY(netdev_watchers, face_watcher);
 
-int ethface_transmit(struct ethface *face, struct span frame)
+static int translate_and_transmit(struct ethface *face, struct span frame)
 {
 	struct netdev *device = face->device;
 	const struct link_address *to;
@@ -242,7 +253,15 @@ int ethface_transmit(struct ethface *face, struct span frame)
 		return 0;
 	}
 
-	int rc = netdev_transmit(device, to, ethertype, span_of(packet, len), span_of(NULL, 0));
+	return netdev_transmit(device, to, ethertype, span_of(packet, len), span_of(NULL, 0));
+}
+
+int ethface_transmit(struct ethface *face, struct span frame)
+{
+	int rc = face->device && face->device->ops->transmit_frame
+			 ? netdev_transmit_frame(face->device, frame)
+			 : translate_and_transmit(face, frame);
+
 	if (rc == -ENOBUFS) /* A client that only sends has to see its sends complete. */
 		tasks_run();
 	return rc;

@@ -1,6 +1,7 @@
 /* The life of a card: registration, polling, and recovery from a fatal error. */
 #include <ipxe/console.h>
 #include <ipxe/memory.h>
+#include <ipxe/netdev.h>
 #include <ipxe/random.h>
 #include <ipxe/string.h>
 
@@ -105,7 +106,7 @@ static int start_ports(struct ib_device *device)
 	}
 	for_each_port(device) {
 		try_step(start_port, port, &cause);
-		any_is_open |= port->manager && port->manager->port_is_open;
+		any_is_open |= port->ethernet || (port->manager && port->manager->port_is_open);
 	}
 	/* A lack of memory is no fault of one port. */
 	if (cause.rc && (!any_is_open || cause.rc == -ENOMEM)) {
@@ -267,6 +268,52 @@ static void finish_sending(struct ib_port *port)
 	}
 }
 
+static void remove_clients(struct ib_port *port)
+{
+	table_for_each(ib_clients, client)
+		client->remove(port);
+	if (port->manager)
+		finish_sending(port);
+}
+
+static int restart_port(struct ib_port *port)
+{
+	struct error cause = { 0 };
+	int rc = port->unusable ? 0 : add_manager(port);
+
+	if (rc)
+		ib_port_lose(port, rc);
+	/* A card that is being reset starts all of its ports afterwards. */
+	if (port->device->running) {
+		try_step(prepare_port, port, &cause);
+		try_step(start_port, port, &cause);
+	}
+	return add_port(port) ?: rc;
+}
+
+int ib_port_change_type(struct ib_port *port, const char *unusable,
+			const struct ib_ethernet_ops *ethernet)
+{
+	struct netdev *old = netdev_at(port->device->parent, port->number);
+	struct netdev_place place;
+
+	if (old)
+		netdev_leave_place(old, &place);
+	remove_clients(port);
+	if (port->manager)
+		stop_port(port);
+	mem_free(port->manager);
+	port->manager = NULL;
+	port->unusable = unusable;
+	port->ethernet = ethernet;
+
+	int rc = restart_port(port);
+
+	if (old)
+		netdev_take_place(netdev_at(port->device->parent, port->number), &place);
+	return rc;
+}
+
 static void stop_polling(struct ib_device *device)
 {
 	poller_remove(&device->poller);
@@ -281,12 +328,8 @@ void ib_unregister(struct ib_device *device)
 	if (device->recovery)
 		task_join(device->recovery);
 	device->recovery = NULL;
-	for_each_port(device) {
-		table_for_each(ib_clients, client)
-			client->remove(port);
-		if (port->manager)
-			finish_sending(port);
-	}
+	for_each_port(device)
+		remove_clients(port);
 	stop_ports(device);
 	for_each_port(device) {
 		mem_free(port->manager);

@@ -235,6 +235,7 @@ void port_watch(struct ib_port *port)
 
 void ib_port_changed(struct ib_port *port)
 {
+	port->has_link_event = true;
 	if (!port->manager)
 		return;
 	port->manager->next_query = 0;

@@ -1,5 +1,6 @@
 /* The list of network devices, their state, and the packets that cross them. */
 #include <ipxe/device.h>
+#include <ipxe/net_settings.h>
 #include <ipxe/random.h>
 #include <ipxe/string.h>
 
@@ -16,6 +17,7 @@ const char *netdev_drop_name(enum netdev_drop reason)
 		[DROP_CHECKSUM] = "bad checksum",
 		[DROP_UNKNOWN_PROTOCOL] = "unknown protocol",
 		[DROP_NOT_FOR_US] = "for another host",
+		[DROP_OTHER_VLAN] = "on another VLAN",
 		[DROP_NO_LISTENER] = "closed port",
 		[DROP_QUEUE_FULL] = "queue full",
 		[DROP_FRAGMENT] = "missing fragment",
@@ -37,15 +39,27 @@ void netdev_mac_of_guid(const uint8_t guid[8], uint8_t mac[6])
 	memcpy(mac + 3, guid + 5, 3);
 }
 
+bool link_type_is_present(const struct link_type *type)
+{
+	list_for_each(struct netdev, device, &netdevs, link)
+		if (device->type == type)
+			return true;
+	return list_is_empty(&netdevs);
+}
+
 struct short_text link_type_names(void)
 {
 	struct short_text names = {};
 	size_t len = 0;
 
-	table_for_each(link_types, type) {
-		len += format(names.text + len, sizeof(names.text) - len, "%s%s", len ? " or " : "",
-			      type->name);
-		ASSERT(len < sizeof(names.text));
+	for (int second = 0; second <= 1; second++) {
+		table_for_each(link_types, type) {
+			if (type->is_second_choice != second || !link_type_is_present(type))
+				continue;
+			len += format(names.text + len, sizeof(names.text) - len, "%s%s",
+				      len ? " or " : "", type->name);
+			ASSERT(len < sizeof(names.text));
+		}
 	}
 	return names;
 }
@@ -76,9 +90,14 @@ static void assign_names(void)
 	unsigned int index = 0;
 
 	list_for_each(struct netdev, device, &netdevs, link) {
-		format(device->name, sizeof(device->name), "net%u", index++);
+		if (!device->trunk)
+			format(device->name, sizeof(device->name), "net%u", index++);
 		device->scope.alias = device == last ? "netX" : NULL;
 	}
+	list_for_each(struct netdev, device, &netdevs, link)
+		if (device->trunk)
+			format(device->name, sizeof(device->name), "%s-%u", device->trunk->name,
+			       device->tag);
 }
 
 static void announce(struct netdev *device, enum netdev_change change)
@@ -89,7 +108,8 @@ static void announce(struct netdev *device, enum netdev_change change)
 
 static uint64_t position(const struct netdev *device)
 {
-	return (device->parent ? (uint64_t)device->parent->order << 8 : 0) | device->port;
+	return (uint64_t)device->named_last << 40 |
+	       (device->parent ? (uint64_t)device->parent->order << 8 : 0) | device->port;
 }
 
 void netdev_register(struct netdev *device)
@@ -103,15 +123,50 @@ void netdev_register(struct netdev *device)
 	assign_names();
 
 	device->serial = ++registrations;
+	device->trains_since = time_now_us();
 	memcpy(device->mac, device->base_mac, MAC_BYTES);
 	random_mix(device->hwaddr, device->type->hwaddr_len);
 	device->scope.name = device->name;
 	device->scope.fetch = netdev_fetch_setting;
+	device->scope.priority = -(device->named_last || device->trunk);
 	setting_scope_add(&device->scope);
+}
+
+struct netdev *netdev_child(const struct netdev *trunk, unsigned int tag)
+{
+	list_for_each(struct netdev, device, &netdevs, link)
+		if (device->trunk == trunk && device->tag == tag)
+			return device;
+	return NULL;
+}
+
+struct netdev *netdev_at(const struct device *parent, unsigned int port)
+{
+	return netdev_in_place_of((struct netdev_id){ .parent = parent, .port = port });
+}
+
+void netdev_leave_place(struct netdev *old, struct netdev_place *place)
+{
+	*place = (struct netdev_place){ .before = old->link.prev };
+	setting_scope_move(&old->scope, &place->settings);
+}
+
+void netdev_take_place(struct netdev *device, struct netdev_place *place)
+{
+	setting_scope_move(&place->settings, device ? &device->scope : NULL);
+	if (!device)
+		return;
+	list_remove(&device->link);
+	list_prepend(place->before, &device->link);
+	assign_names();
+	ipv4_apply_settings(device);
 }
 
 void netdev_unregister(struct netdev *device)
 {
+	list_for_each_safe(struct netdev, child, &netdevs, link)
+		if (child->trunk == device)
+			child->ops->destroy_child(child);
 	netdev_close(device);
 	announce(device, NETDEV_REMOVED);
 	setting_scope_remove(&device->scope);
@@ -137,12 +192,12 @@ bool netdev_is_named_by(struct span reference)
 
 	return span_take_until(&reference, '/', &path) && span_take_prefix(&path, "net") &&
 	       (span_take_prefix(&path, "X") || span_take_number(&path, 10, &index)) &&
-	       (!path.len || path.data[0] == '.');
+	       (!path.len || path.data[0] == '.' || path.data[0] == '-');
 }
 
 struct netdev_id netdev_id_of(const struct netdev *device)
 {
-	return (struct netdev_id){ device->parent, device->port, device->serial };
+	return (struct netdev_id){ device->parent, device->port, device->tag, device->serial };
 }
 
 struct netdev *netdev_by_id(struct netdev_id id)
@@ -156,15 +211,17 @@ struct netdev *netdev_by_id(struct netdev_id id)
 struct netdev *netdev_in_place_of(struct netdev_id id)
 {
 	list_for_each(struct netdev, device, &netdevs, link)
-		if (device->parent == id.parent && device->port == id.port)
+		if (device->parent == id.parent && device->port == id.port && device->tag == id.tag)
 			return netdev_by_id(id) ?: device;
 	return NULL;
 }
 
 void netdev_make_first(struct netdev *device)
 {
-	list_remove(&device->link);
-	list_prepend(&netdevs, &device->link);
+	struct netdev *port = device->trunk ?: device;
+
+	list_remove(&port->link);
+	list_prepend(&netdevs, &port->link);
 	device->opened_at = ++opens;
 	assign_names();
 }
@@ -255,26 +312,41 @@ int netdev_wait_link(struct netdev *device, deadline_t deadline)
 	return 0;
 }
 
-int netdev_transmit(struct netdev *device, const struct link_address *to, uint16_t ethertype,
-		    struct span head, struct span body)
+static bool can_transmit(struct netdev *device)
 {
-	size_t len = head.len + body.len;
-	int rc;
-
-	if (!device->is_open || !device->link_up) {
+	if (!device->is_open || !device->link_up)
 		netdev_drop(device, DROP_LINK_DOWN);
-		return error_plain(-ENETDOWN);
-	}
-	if (len > device->mtu) {
-		netdev_drop(device, DROP_TX_ERROR);
-		return error_plain(-EMSGSIZE);
-	}
-	rc = device->ops->transmit(device, to, ethertype, head, body);
+	return device->is_open && device->link_up;
+}
+
+static int count_sent(struct netdev *device, size_t len, int rc)
+{
 	if (!rc) {
 		device->counters.tx_packets++;
 		device->counters.tx_bytes += len;
 	}
 	return rc;
+}
+
+int netdev_transmit_frame(struct netdev *device, struct span frame)
+{
+	if (!can_transmit(device))
+		return error_plain(-ENETDOWN);
+	return count_sent(device, frame.len, device->ops->transmit_frame(device, frame));
+}
+
+int netdev_transmit(struct netdev *device, const struct link_address *to, uint16_t ethertype,
+		    struct span head, struct span body)
+{
+	size_t len = head.len + body.len;
+
+	if (!can_transmit(device))
+		return error_plain(-ENETDOWN);
+	if (len > device->mtu) {
+		netdev_drop(device, DROP_TX_ERROR);
+		return error_plain(-EMSGSIZE);
+	}
+	return count_sent(device, len, device->ops->transmit(device, to, ethertype, head, body));
 }
 
 void netdev_receive(struct netdev *device, const struct netdev_packet *packet)

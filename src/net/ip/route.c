@@ -42,6 +42,8 @@ void ipv4_configure(struct netdev *device, const struct ipv4_config *config)
 	device->ipv4 = *config;
 	if (config->address && !config->netmask)
 		device->ipv4.netmask = classful_netmask(config->address);
+	if (device->ops->reconfigure)
+		device->ops->reconfigure(device);
 }
 
 bool ipv4_is_broadcast(const struct netdev *device, ipv4_t address)

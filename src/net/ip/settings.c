@@ -32,9 +32,9 @@ SETTING(gateway_setting, "gateway", SETTING_IPV4, "default gateway", .option = 3
 	.changed = reconfigure);
 SETTING(static_routes_setting, "static-routes", SETTING_HEX, "classless routes", .option = 121,
 	.changed = routes_changed);
-SETTING(mtu_setting, "mtu", SETTING_INT16, "limit on the MTU", .option = 26,
+SETTING(mtu_setting, "mtu", SETTING_INT16, "MTU, as far as the link allows", .option = 26,
 	.changed = reconfigure);
-SETTING(mac_setting, "mac", SETTING_HEX, "6-byte address in DHCP");
+SETTING(mac_setting, "mac", SETTING_HEX, "6-byte address in DHCP", .changed = reconfigure);
 SETTING(hwaddr_setting, "hwaddr", SETTING_HEX, "permanent address of the port");
 SETTING(ifname_setting, "ifname", SETTING_STRING, "device name");
 SETTING(busid_setting, "busid", SETTING_HEX, "bus type and PCI id");

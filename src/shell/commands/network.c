@@ -27,20 +27,27 @@ int call_devices(const struct call *call, struct devices *devices)
 					  link_type_names().text);
 }
 
-/* As call_devices, but "all" leaves out what the boot-port setting rules out. */
+/* As call_devices, but "all" leaves out what the boot-port and link-order settings rule out. */
 static int boot_devices(const struct call *call, struct devices *devices)
 {
-	unsigned int port = call->count ? 0 : setting_choice(NULL, &boot_port_setting);
+	unsigned int port = setting_choice(NULL, &boot_port_setting);
+	bool has_such_a_port = false;
 	size_t kept = 0;
 	int rc = call_devices(call, devices);
 
-	if (rc || !port)
+	if (rc || call->count)
 		return rc;
-	for (size_t i = 0; i < devices->count; i++)
-		if (devices->at[i]->port == port)
+	for (size_t i = 0; i < devices->count; i++) {
+		if (port && devices->at[i]->port != port)
+			continue;
+		has_such_a_port = true;
+		if (!link_order_excludes(devices->at[i]))
 			devices->at[kept++] = devices->at[i];
+	}
 	devices->count = kept;
-	return kept ? 0 : error_set(-ENODEV, "boot-port is %u, but no card has such a port.", port);
+	if (!has_such_a_port)
+		return error_set(-ENODEV, "boot-port is %u, but no card has such a port.", port);
+	return kept ? 0 : error_set(-ENODEV, "link-order rules out every port that could boot.");
 }
 
 static int dhcp(const struct call *call)
@@ -64,12 +71,26 @@ static int dhcp(const struct call *call)
 COMMAND(dhcp, "dhcp ifconf", "timeout=MS configurator=dhcp", "[PORT...]", 0, ANY_NUMBER,
 	"Get an address, on the first port that can.");
 
-/* Succeeds if any of them opens: a second port that is set to Ethernet must not end a script. */
-static int open_any(const struct devices *devices)
+/* The last to be opened is netX, which should be of the kind that link-order prefers. */
+static void put_preferred_last(struct devices *devices)
+{
+	for (size_t i = 1; i < devices->count; i++) {
+		struct netdev *device = devices->at[i];
+		size_t place = i;
+
+		for (; place && link_order_prefers(devices->at[place - 1], device); place--)
+			devices->at[place] = devices->at[place - 1];
+		devices->at[place] = device;
+	}
+}
+
+/* Succeeds if any of them opens: a second port that is unusable must not end a script. */
+static int open_any(struct devices *devices)
 {
 	bool any = false;
 	int rc = 0;
 
+	put_preferred_last(devices);
 	for (size_t i = 0; i < devices->count; i++) {
 		if (rc)
 			level_report(rc);
@@ -100,12 +121,20 @@ static int ifclose(const struct call *call)
 }
 COMMAND(ifclose, "ifclose", "", "[PORT...]", 0, ANY_NUMBER, "Close ports, or all of them.");
 
+static bool is_held_back(const struct devices *devices, const struct netdev *device)
+{
+	for (size_t i = 0; i < devices->count; i++)
+		if (link_order_holds_back(devices->at[i], device))
+			return true;
+	return false;
+}
+
 static bool any_has_reached(const struct devices *devices, enum link_stage stage)
 {
 	for (size_t i = 0; i < devices->count; i++) {
 		struct netdev *device = devices->at[i];
 
-		if (device->is_open &&
+		if (device->is_open && !is_held_back(devices, device) &&
 		    (stage == LINK_UP ? device->link_up : device->ops->stage(device) >= stage))
 			return true;
 	}

@@ -7,7 +7,7 @@ static void print_port(const struct ib_port *port)
 {
 	const struct ib_port_attr *attr = &port->attr;
 	const struct ib_mad_counters *mads = &port->mads;
-	const struct netdev *device = ipoib_netdev(port);
+	const struct netdev *device = netdev_at(port->device->parent, port->number);
 
 	console_printf("  Port %u (%s):\n", port->number, device ? device->name : "unused");
 	if (port->unusable) {

@@ -22,17 +22,30 @@ static bool is_name(const char *text, const char *other_characters)
 	return true;
 }
 
-static bool suits(const char *name, const struct link_type *type)
+static bool has_prefix(const char *name, const struct link_type *type)
 {
-	return !strncmp(name, type->linux_prefix, strlen(type->linux_prefix)) &&
-	       strlen(name) < INTERFACE_NAME_SIZE && is_name(name, "-_");
+	return !strncmp(name, type->linux_prefix, strlen(type->linux_prefix));
 }
 
-static int refuse_name(const struct link_type *type)
+static int check_name_suits(const char *name, const struct link_type *type)
 {
-	return error_set(-EINVAL,
-			 "linux-ip takes an interface name that starts with %s, such as %s0.",
-			 type->linux_prefix, type->linux_prefix);
+	bool is_valid = strlen(name) < INTERFACE_NAME_SIZE && is_name(name, "-_");
+
+	if (!is_valid && !*type->linux_prefix)
+		return error_set(-EINVAL, "linux-ip takes an interface name, such as boot0.");
+	if (!is_valid || !has_prefix(name, type))
+		return error_set(
+			-EINVAL,
+			"linux-ip takes an interface name that starts with %s, such as %s0.",
+			type->linux_prefix, type->linux_prefix);
+	table_for_each(link_types, other)
+		if (other != type && *other->linux_prefix && has_prefix(name, other))
+			return error_set(
+				-EINVAL,
+				"linux-ip is %s, which Linux takes for %s, but the port is "
+				"%s. Choose a name such as boot0.",
+				name, other->name, type->name);
+	return 0;
 }
 
 static int check_name(struct setting_scope *scope)
@@ -43,9 +56,11 @@ static int check_name(struct setting_scope *scope)
 	if (!setting_text(scope, &linux_ip_setting, name, sizeof(name), NULL))
 		return 0;
 	table_for_each(link_types, type) {
-		if (suits(name, type))
-			return 0;
-		rc = refuse_name(type);
+		if (!link_type_is_present(type))
+			continue;
+		rc = check_name_suits(name, type);
+		if (!rc)
+			break;
 	}
 	return rc;
 }
@@ -59,7 +74,8 @@ static bool is_superseded(struct span word, const struct netdev *device)
 		       span_equals_nocase(word,
 					  hex_text(device->mac, sizeof(device->mac), ':').text);
 	return span_take_prefix(&word, "ip=") || span_take_prefix(&word, "BOOTIF=") ||
-	       span_take_prefix(&word, "bootdev=");
+	       span_take_prefix(&word, "bootdev=") ||
+	       (device->vlan && span_take_prefix(&word, "vlan="));
 }
 
 /* What follows "--" is for init, and a quoted value may hold anything. */
@@ -84,6 +100,7 @@ static void append_kept_words(char *to, const char *arguments, const struct netd
 static char *describe_port(const struct netdev *device, const char *name)
 {
 	const struct ipv4_config *ipv4 = &device->ipv4;
+	char interface[INTERFACE_NAME_SIZE], vlan[3 * INTERFACE_NAME_SIZE] = "";
 	char *host, *dns, *text;
 
 	settings_get("hostname", &host);
@@ -96,10 +113,13 @@ static char *describe_port(const struct netdev *device, const char *name)
 	if (ipv4->route_count)
 		console_printf(
 			"linux-ip leaves out the classless routes, for which ip= has no place.\n");
-	text = mem_format("ip=%s::%s:%s:%s:%s:none%s%s rd.bootif=0", ipv4_text(ipv4->address).text,
-			  ipv4->gateway ? ipv4_text(ipv4->gateway).text : "",
-			  ipv4_text(ipv4->netmask).text, host_fits ? host : "", name,
-			  dns ? " nameserver=" : "", dns ?: "");
+	format(interface, sizeof(interface), device->vlan ? "%s.%u" : "%s", name, device->vlan);
+	if (device->vlan)
+		format(vlan, sizeof(vlan), " vlan=%s:%s", interface, name);
+	text = mem_format(
+		"ip=%s::%s:%s:%s:%s:none%s%s%s rd.bootif=0", ipv4_text(ipv4->address).text,
+		ipv4->gateway ? ipv4_text(ipv4->gateway).text : "", ipv4_text(ipv4->netmask).text,
+		host_fits ? host : "", interface, vlan, dns ? " nameserver=" : "", dns ?: "");
 	mem_free(dns);
 	mem_free(host);
 	return text;
@@ -128,8 +148,12 @@ static int run_with_address(struct image *kernel, bool remove)
 	if (!device || !device->ipv4.address)
 		return error_set(-ENETDOWN,
 				 "linux-ip is set, but no open port has an address to hand over.");
-	if (!suits(name, device->type))
-		return refuse_name(device->type);
+	rc = check_name_suits(name, device->type);
+	if (rc)
+		return rc;
+	if (device->vlan && strlen(name) + format(NULL, 0, ".%u", device->vlan) >= sizeof(name))
+		return error_set(-EINVAL, "linux-ip needs a shorter name: Linux cannot have %s.%u.",
+				 name, device->vlan);
 	ours = describe_port(device, name);
 	all = ours ? mem_realloc(ours, strlen(ours) + strlen(original ?: "") + 2) : NULL;
 	if (!all) {

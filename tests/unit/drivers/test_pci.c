@@ -58,7 +58,6 @@ static void other_mellanox_cards_are_named_and_left_alone(void **state)
 		  "(ConnectX-5): this port is set to Ethernet, and is left alone" },
 		{ 0x101d, 0x020000, "ConnectX-6 Dx (Ethernet only) (15b3:101d) is not supported" },
 		{ 0x1018, 0x020700, "Mellanox virtual function (15b3:1018) is not supported" },
-		{ 0x6750, 0x020000, "ConnectX EN (Ethernet only) (15b3:6750) is not supported" },
 		{ 0x1004, 0x028000, "ConnectX-3 virtual function" },
 		{ 0x7777, 0x020700, "Mellanox card (15b3:7777) is not supported" },
 		{ 0x01f6, 0x058000, "(15b3:01f6) is in flash recovery mode" },

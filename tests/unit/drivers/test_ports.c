@@ -104,7 +104,8 @@ static void a_change_of_the_setting_spares_the_other_port(void **state)
 	check_datagram(first, second);
 
 	assert_int_equal(settings_set("port-type", "eth,auto"), 0);
-	assert_fails(netdev_open(ipoib_netdev(first)), -ENODEV, "by the port-type setting");
+	assert_null(ipoib_netdev(first));
+	assert_string_equal(netdev_find("net0")->type->name, "Ethernet");
 	assert_int_equal(settings_set("port-type", ""), 0);
 	assert_port(card, 1, NULL);
 	assert_int_equal(stats(card)->resets, 1);

@@ -154,6 +154,7 @@ struct mlx {
 
 	uint8_t open_ports;		/* bit n is port n */
 	uint8_t dual_ports;		/* Hermon: those that could also be Ethernet */
+	uint8_t ethernet_ports;		/* Hermon: those that can be nothing else */
 	uint8_t port_mtu[IB_PORTS_MAX]; /* Hermon */
 
 	uint32_t first_qpn;

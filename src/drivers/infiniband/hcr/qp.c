@@ -192,6 +192,8 @@ int mlx_modify_qp(struct ib_qp *verbs, const struct ib_qp_attr *attr, unsigned i
 		return error_set(-EINVAL, "the card cannot use an MTU above %u bytes.",
 				 ib_mtu_bytes(hca->limits.mtu));
 	describe(qp, attr, context);
+	if (verbs->type == IB_QP_ETHERNET) /* it has no keys */
+		mask = 0;
 	prm_set(mailbox, MLX_TRANSITION_OPT_PARAM_MASK,
 		optional_bits(mask) | hca->family->describe_qp(qp, attr, mask, context));
 	return mlx_command(hca, transition(verbs->attr.state, attr->state) | MLX_IN_MAILBOX,

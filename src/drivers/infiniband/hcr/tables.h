@@ -23,7 +23,7 @@ struct mlx_limits {
 	uint8_t segments; /* of data, in a request of any kind */
 	uint16_t gids;
 	uint16_t rates; /* bit n: the family's static rate code n works */
-	bool checksum, port_sensing;
+	bool checksum, port_sensing, mixed_ports;
 };
 
 enum mlx_table_id {

@@ -82,5 +82,7 @@ uint32_t hermon_describe_qp(struct mlx_qp *qp, const struct ib_qp_attr *attr, un
 			  map_queue(hca, HERMON_MTT_QP(qp->slot), &qp->memory));
 		prm_set(qpc, HERMON_QPC_LOG2_PAGE_SIZE, log_pages(&qp->memory));
 	}
+	if (hermon_ethernet_of(qp->verbs))
+		hermon_ethernet_of(qp->verbs)->describe_qp(context);
 	return 0;
 }

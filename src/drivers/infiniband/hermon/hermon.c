@@ -14,9 +14,6 @@
 #define CMPT_ARRAY_ENTRIES (1UL << 24)
 #define MEMBER_BLOCK_LOOPBACK (1U << 30)
 
-/* In a pci_id's driver_data: it senses ports although it has no flag to say so. */
-#define ALWAYS_SENSES 1
-
 static int query_firmware(struct mlx *hca)
 {
 	const struct mlxprm_query_fw_st *fw = hca->reply;
@@ -58,9 +55,10 @@ static int query_limits(struct mlx *hca)
 	limits->cmpt_bytes = prm_get(cap, HERMON_CAP_C_MPT_ENTRY_SZ);
 	limits->log_message_bytes = prm_get(cap, HERMON_CAP_LOG_MAX_MSG);
 	limits->mtu = IB_MTU_4096; /* of a QP; each port has a limit of its own */
+	limits->mixed_ports = prm_get(cap, HERMON_CAP_DPDP);
 	limits->port_sensing =
-		prm_get(cap, HERMON_CAP_DPDP) && (hca->pci->id->driver_data & ALWAYS_SENSES ||
-						  prm_get(cap, HERMON_CAP_SENSE_SUPPORT));
+		limits->mixed_ports && (hca->pci->id->driver_data & HERMON_ALWAYS_SENSES ||
+					prm_get(cap, HERMON_CAP_SENSE_SUPPORT));
 	rc = mlx_apply_limits(hca, FIRST_QUEUE_UAR);
 	hca->device.limits.flags |= IB_CAN_VENDOR_SMP | IB_NEEDS_QP1_LANE;
 	if (prm_get(cap, HERMON_CAP_PORT_MANAGEMENT_EVENT))
@@ -166,20 +164,20 @@ static const struct mlx_family hermon = {
 	.rotates_keys = true,
 };
 
-static int hermon_start(struct pci_device *pci)
+int hermon_start(struct pci_device *pci)
 {
 	return mlx_start(pci, &hermon);
 }
 
 /* ConnectX and ConnectX-2 share most of their ids. */
 static const struct pci_id hermon_ids[] = {
-	{ PCI_VENDOR_MELLANOX, 0x6340, "ConnectX", ALWAYS_SENSES },
-	{ PCI_VENDOR_MELLANOX, 0x634a, "ConnectX", ALWAYS_SENSES },
-	{ PCI_VENDOR_MELLANOX, 0x6354, "ConnectX", ALWAYS_SENSES },
-	{ PCI_VENDOR_MELLANOX, 0x6732, "ConnectX", ALWAYS_SENSES },
-	{ PCI_VENDOR_MELLANOX, 0x673c, "ConnectX", ALWAYS_SENSES },
-	{ PCI_VENDOR_MELLANOX, 0x6746, "ConnectX-2", ALWAYS_SENSES },
-	{ PCI_VENDOR_MELLANOX, 0x6778, "ConnectX-2", ALWAYS_SENSES },
+	{ PCI_VENDOR_MELLANOX, 0x6340, "ConnectX", HERMON_ALWAYS_SENSES },
+	{ PCI_VENDOR_MELLANOX, 0x634a, "ConnectX", HERMON_ALWAYS_SENSES },
+	{ PCI_VENDOR_MELLANOX, 0x6354, "ConnectX", HERMON_ALWAYS_SENSES },
+	{ PCI_VENDOR_MELLANOX, 0x6732, "ConnectX", HERMON_ALWAYS_SENSES },
+	{ PCI_VENDOR_MELLANOX, 0x673c, "ConnectX", HERMON_ALWAYS_SENSES },
+	{ PCI_VENDOR_MELLANOX, 0x6746, "ConnectX-2", HERMON_ALWAYS_SENSES },
+	{ PCI_VENDOR_MELLANOX, 0x6778, "ConnectX-2", HERMON_ALWAYS_SENSES },
 	{ PCI_VENDOR_MELLANOX, 0x1003, "ConnectX-3", 0 },
 	{ PCI_VENDOR_MELLANOX, 0x1007, "ConnectX-3 Pro", 0 },
 };

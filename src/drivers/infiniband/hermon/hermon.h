@@ -23,6 +23,28 @@ static inline uint32_t hermon_mtt_index(const struct mlx *hca, unsigned int whic
 	return align_up(hca->limits.mtt.reserved, HERMON_MTT_SPACING) + which * HERMON_MTT_SPACING;
 }
 
+/* In a pci_id's driver_data. */
+#define HERMON_ALWAYS_SENSES 1 /* its ports, although it has no flag to say so */
+#define HERMON_ETHERNET_ONLY 2
+
+/* Ethernet, if the image has it: at most one entry. Without it, such a port is left alone. */
+struct hermon_ethernet {
+	struct ib_ethernet_ops verbs;
+	void (*describe_qp)(void *context); /* amends what any other QP would have */
+	void (*read_frame)(const struct hermonprm_completion_queue_entry_st *entry,
+			   struct ib_completion *into);
+};
+TABLE_DECLARE(hermon_ethernets, const struct hermon_ethernet);
+
+static inline const struct hermon_ethernet *hermon_ethernet_of(const struct ib_qp *qp)
+{
+	return qp->type == IB_QP_ETHERNET ? (const struct hermon_ethernet *)qp->port->ethernet
+					  : NULL;
+}
+
+/* hermon.c */
+int hermon_start(struct pci_device *pci);
+
 /* contexts.c */
 void hermon_describe_eq(struct mlx *hca, void *context);
 void hermon_describe_cq(struct mlx *hca, struct mlx_ring *cq, void *context);

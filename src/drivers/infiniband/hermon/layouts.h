@@ -38,6 +38,7 @@ PRM_FIELD(struct hermonprm_query_port_cap_st, HERMON_PORT_ETH_SUGGESTED, 0x00, 2
 PRM_FIELD(struct hermonprm_query_port_cap_st, HERMON_PORT_ETH, 0x00, 25, 25);
 PRM_FIELD(struct hermonprm_query_port_cap_st, HERMON_PORT_IB, 0x00, 24, 24);
 PRM_FIELD(struct hermonprm_query_port_cap_st, HERMON_PORT_IB_MTU, 0x00, 19, 16);
+PRM_FIELD(struct hermonprm_query_port_cap_st, HERMON_PORT_ETH_MTU, 0x00, 15, 0);
 PRM_FIELD(struct hermonprm_query_port_cap_st, HERMON_PORT_LOG_MAX_PKEY, 0x04, 3, 0);
 PRM_PART(struct hermonprm_query_port_cap_st, HERMON_PORT_MAC, 0x10, 8); /* in the last six bytes */
 
@@ -83,6 +84,8 @@ PRM_FIELD(struct hermonprm_wqe_segment_ctrl_send_st, HERMON_SEND_DS, 0x04, 5, 0)
 PRM_FIELD(struct hermonprm_wqe_segment_ctrl_send_st, HERMON_SEND_TCP_UDP, 0x08, 5, 5);
 PRM_FIELD(struct hermonprm_wqe_segment_ctrl_send_st, HERMON_SEND_IP, 0x08, 4, 4);
 PRM_FIELD(struct hermonprm_wqe_segment_ctrl_send_st, HERMON_SEND_C, 0x08, 3, 2);
+PRM_FIELD(struct hermonprm_wqe_segment_ctrl_send_st, HERMON_SEND_S, 0x08, 1,
+	  1); /* Ethernet: no ICRC */
 
 /*
  * The control segment of a send on QP0 or QP1, with every field. FL forces a loopback, SLR keeps

@@ -25,13 +25,41 @@ static bool senses_ethernet(struct mlx *hca, unsigned int number, bool expect_et
 	return false;
 }
 
+/* NULL if the image has no Ethernet. */
+static const struct ib_ethernet_ops *ethernet_ops(void)
+{
+	table_for_each(hermon_ethernets, ethernet)
+		return &ethernet->verbs;
+	return NULL;
+}
+
+/* Some cards need the same protocol on both ports. They do not sense, so the setting decides. */
+static bool may_be_ethernet(const struct mlx *hca, unsigned int number)
+{
+	unsigned int other = IB_PORTS_MAX + 1 - number;
+
+	return hca->limits.mixed_ports || other > hca->limits.ports ||
+	       hca->ethernet_ports & 1 << other ||
+	       (hca->dual_ports & 1 << other &&
+		ib_chosen_port_type(other) == IB_PORT_TYPE_ETHERNET);
+}
+
+static const char unlike_its_sibling[] = "is set to Ethernet by the port-type setting, but this "
+					 "card needs one protocol on both ports";
+
+static const struct ib_ethernet_ops *ethernet_for(const char *reason)
+{
+	return reason && reason != unlike_its_sibling ? ethernet_ops() : NULL;
+}
+
 /* Why the port is to be Ethernet, or NULL. */
 static const char *why_ethernet(struct mlx *hca, unsigned int number, bool expect_ethernet)
 {
 	enum ib_port_type chosen = ib_chosen_port_type(number);
 
 	if (chosen == IB_PORT_TYPE_ETHERNET)
-		return "is set to Ethernet by the port-type setting";
+		return may_be_ethernet(hca, number) ? "is set to Ethernet by the port-type setting"
+						    : unlike_its_sibling;
 	if (chosen == IB_PORT_TYPE_UNKNOWN && hca->limits.port_sensing && !hca->starting &&
 	    senses_ethernet(hca, number, expect_ethernet))
 		return "is cabled to an Ethernet network";
@@ -41,15 +69,22 @@ static const char *why_ethernet(struct mlx *hca, unsigned int number, bool expec
 int hermon_apply_port_type(struct ib_port *port)
 {
 	struct mlx *hca = mlx_of(port->device);
+	enum ib_port_type chosen = ib_chosen_port_type(port->number);
+	bool is_in_use = port->ethernet ? hca->open_ports & 1 << port->number : !port->unusable;
 
-	if (!(hca->dual_ports & 1 << port->number) ||
-	    (!port->unusable && ib_chosen_port_type(port->number) != IB_PORT_TYPE_ETHERNET))
+	/* Sensing could take a port away from the script that runs through it. */
+	if (!(hca->dual_ports & 1 << port->number) || (is_in_use && chosen == IB_PORT_TYPE_UNKNOWN))
 		return 0;
-	port->unusable = why_ethernet(hca, port->number, false);
-	return port->unusable ? 0 : ib_port_became_usable(port);
+
+	const char *reason = why_ethernet(hca, port->number, false);
+
+	if (port->ethernet != ethernet_for(reason))
+		return ib_port_change_type(port, reason, ethernet_for(reason));
+	port->unusable = reason;
+	return reason ? 0 : ib_port_became_usable(port);
 }
 
-static int probe_port(struct mlx *hca, unsigned int number)
+static int query_port(struct mlx *hca, unsigned int number, bool *expect_ethernet)
 {
 	const struct hermonprm_query_port_cap_st *cap = hca->reply;
 	struct ib_port *port = &hca->device.ports[number - 1];
@@ -59,30 +94,42 @@ static int probe_port(struct mlx *hca, unsigned int number)
 		return rc;
 	memcpy(port->factory_mac, (const uint8_t *)prm_part(cap, HERMON_PORT_MAC) + 2,
 	       sizeof(port->factory_mac));
+	port->largest_frame = prm_get(cap, HERMON_PORT_ETH_MTU);
 	if (!prm_get(cap, HERMON_PORT_IB)) {
+		hca->ethernet_ports |= 1 << number;
+		port->ethernet = ethernet_ops();
 		port->unusable = "is set to Ethernet in the card's firmware";
 		return 0;
 	}
 	hca->port_mtu[number - 1] = prm_get(cap, HERMON_PORT_IB_MTU);
 	hca->device.limits.pkeys = 1U << prm_get(cap, HERMON_PORT_LOG_MAX_PKEY);
-	if (!prm_get(cap, HERMON_PORT_ETH))
-		return 0;
-	hca->dual_ports |= 1 << number;
-	port->unusable = why_ethernet(hca, number, prm_get(cap, HERMON_PORT_ETH_SUGGESTED));
-	return hca->failed ? -ETIMEDOUT : 0;
+	hca->dual_ports |= prm_get(cap, HERMON_PORT_ETH) << number;
+	*expect_ethernet = prm_get(cap, HERMON_PORT_ETH_SUGGESTED);
+	return 0;
 }
 
 int hermon_probe_ports(struct mlx *hca)
 {
+	bool expect_ethernet[IB_PORTS_MAX] = { false };
+
+	hca->device.is_ethernet_only = hca->pci->id->driver_data & HERMON_ETHERNET_ONLY;
 	for (unsigned int number = 1; number <= hca->limits.ports; number++) {
-		int rc = probe_port(hca, number);
+		int rc = query_port(hca, number, &expect_ethernet[number - 1]);
 
 		if (hca->failed)
 			return rc;
 		if (rc)
 			ib_port_lose(&hca->device.ports[number - 1], rc);
 	}
-	return 0;
+	for (unsigned int number = 1; number <= hca->limits.ports; number++) {
+		struct ib_port *port = &hca->device.ports[number - 1];
+
+		if (!(hca->dual_ports & 1 << number))
+			continue;
+		port->unusable = why_ethernet(hca, number, expect_ethernet[number - 1]);
+		port->ethernet = ethernet_for(port->unusable);
+	}
+	return hca->failed ? -ETIMEDOUT : 0;
 }
 
 /*

@@ -19,7 +19,7 @@ union send_wqe {
 		struct hermonprm_wqe_segment_ctrl_send_st control;
 		union {
 			struct mlxprm_wqe_segment_ud_st ud;
-			struct mlxprm_wqe_segment_data_ptr_st rc_data;
+			struct mlxprm_wqe_segment_data_ptr_st data; /* where there is no address */
 		};
 	};
 	struct hermonprm_wqe_segment_ctrl_mlx_st mlx_control;
@@ -39,11 +39,13 @@ static bool checksum_is_good(const struct hermonprm_completion_queue_entry_st *e
 }
 
 static void read_completion(const struct hermonprm_completion_queue_entry_st *entry,
-			    struct ib_completion *into, bool checks_sums)
+			    struct ib_completion *into, const struct ib_cq *cq)
 {
 	*into = (struct ib_completion){ .is_send = prm_get(entry, HERMON_CQE_S_R) };
 	if (prm_get(entry, HERMON_CQE_OPCODE) == OPCODE_ERROR) {
 		into->status = prm_status_of(prm_get(entry, HERMON_CQE_SYNDROME));
+	} else if (!into->is_send && hermon_ethernet_of(cq->qp)) {
+		hermon_ethernet_of(cq->qp)->read_frame(entry, into);
 	} else if (!into->is_send) {
 		into->len = prm_get(entry, HERMON_CQE_BYTE_CNT);
 		into->source_qpn = prm_get(entry, HERMON_CQE_RQPN);
@@ -52,7 +54,7 @@ static void read_completion(const struct hermonprm_completion_queue_entry_st *en
 		into->sl = prm_get(entry, HERMON_CQE_SL);
 		into->path_bits = prm_get(entry, HERMON_CQE_ML_PATH);
 		into->has_grh = prm_get(entry, HERMON_CQE_G);
-		into->checksum_ok = checks_sums && checksum_is_good(entry);
+		into->checksum_ok = mlx_checks_sums(cq) && checksum_is_good(entry);
 	}
 }
 
@@ -63,7 +65,7 @@ unsigned int hermon_poll_cq(struct ib_cq *verbs, struct ib_completion *into, uns
 	const void *entry;
 
 	for (; count < most && (entry = mlx_ring_peek(cq, true)); count++) {
-		read_completion(entry, &into[count], mlx_checks_sums(verbs));
+		read_completion(entry, &into[count], verbs);
 		mlx_ring_consume(cq, true);
 	}
 	if (count) {
@@ -132,12 +134,15 @@ static void *write_management(const struct ib_qp *verbs, union send_wqe *wqe,
 static void *write_ordinary(const struct mlx_qp *qp, union send_wqe *wqe,
 			    const struct ib_send *send)
 {
+	bool is_frame = qp->verbs->type == IB_QP_ETHERNET;
+
 	prm_put(&wqe->control, HERMON_SEND_C,
 		prm_bits(HERMON_SEND_TCP_UDP, send->checksum) |
 			prm_bits(HERMON_SEND_IP, send->checksum) |
-			prm_bits(HERMON_SEND_C, COMPLETION_WANTED));
-	if (qp->verbs->type == IB_QP_RC)
-		return &wqe->rc_data;
+			prm_bits(HERMON_SEND_C, COMPLETION_WANTED) |
+			prm_bits(HERMON_SEND_S, is_frame));
+	if (is_frame || qp->verbs->type == IB_QP_RC)
+		return &wqe->data;
 	mlx_write_address_vector(prm_part(&wqe->ud, MLX_UD_UD_ADDRESS_VECTOR), qp, send->address);
 	mlx_write_destination(&wqe->ud, send);
 	return &wqe->dw[BLOCK_DWORDS];

@@ -6,7 +6,6 @@
 
 #define PCI_CLASS_MEMORY 0x05
 
-static const char ethernet_only[] = "ConnectX EN (Ethernet only)";
 static const char virtual_function[] = "virtual function";
 
 /* Ranges of device ids. */
@@ -26,8 +25,6 @@ static const struct {
 	{ 0x101d, 0x101d, "ConnectX-6 Dx (Ethernet only)" },
 	{ 0x101e, 0x101e, virtual_function },
 	{ 0x101f, 0x101f, "ConnectX-6 Lx (Ethernet only)" },
-	{ 0x6368, 0x6372, ethernet_only },
-	{ 0x6750, 0x676e, ethernet_only },
 	{ 0xa2d2, 0xa2df, "BlueField" },
 };
 

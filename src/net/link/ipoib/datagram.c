@@ -128,19 +128,12 @@ static void ring_all(struct ipoib *ipoib)
 			ib_ring(ipoib->connections[i].channel.qp);
 }
 
-static unsigned int batch_size(size_t reader_room, size_t packet_bytes)
-{
-	if (!reader_room || reader_room >= BATCH * packet_bytes)
-		return BATCH;
-	return reader_room / packet_bytes + 1;
-}
-
 bool ipoib_drain(struct ipoib *ipoib, struct connection *connection)
 {
 	struct ib_channel *channel = connection ? &connection->channel : &ipoib->datagrams;
 	struct ib_completion batch[BATCH];
 	size_t packet_bytes = connection ? channel->receive_bytes : ipoib->netdev.mtu;
-	unsigned int most = batch_size(ipoib->netdev.reader_room, packet_bytes);
+	unsigned int most = netdev_batch_size(ipoib->netdev.reader_room, packet_bytes, BATCH);
 	unsigned int count = channel->qp ? ib_poll(channel->qp, batch, most) : 0;
 	const struct peer *sender = NULL;
 	bool received = false;

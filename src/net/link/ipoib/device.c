@@ -1,4 +1,4 @@
-/* A network device for each InfiniBand port. */
+/* A network device for each InfiniBand port, and for each partition that vcreate names. */
 #include <ipxe/memory.h>
 #include <ipxe/string.h>
 
@@ -50,12 +50,17 @@ static uint32_t receive_mtu(struct netdev *device, const struct link_address *pe
 	return both_offer_connections(device, peer) ? IPOIB_CONNECTED_MTU : device->mtu;
 }
 
+static int create_child(struct netdev *trunk, unsigned int pkey, unsigned int priority);
+static void remove_device(struct netdev *device);
+
 static const struct netdev_ops ipoib_ops = {
 	.open = open_device,
 	.close = close_device,
 	.stage = link_stage,
 	.explain_link = link_explain,
 	.transmit = ipoib_transmit,
+	.create_child = create_child,
+	.destroy_child = remove_device,
 	.receive_mtu = receive_mtu,
 	.walk_link = link_walk,
 	.print_link = link_print,
@@ -63,41 +68,78 @@ static const struct netdev_ops ipoib_ops = {
 	.linux_rules = ipoib_linux_rules,
 };
 
-static int add_port(struct ib_port *port)
+/* `trunk` is NULL for the port's own device. */
+static int add_device(struct ib_port *port, struct netdev *trunk, uint16_t pkey)
 {
 	struct ipoib *ipoib = mem_alloc(sizeof(*ipoib));
+	struct ipoib **place = trunk ? &port->ipoib->next : &port->ipoib;
 
 	if (!ipoib)
 		return -ENOMEM;
-	port->ipoib = ipoib;
+	ipoib->next = *place;
+	*place = ipoib;
 	ipoib->port = port;
 	ipoib->netdev.ops = &ipoib_ops;
 	ipoib->netdev.parent = port->device->parent;
 	ipoib->netdev.port = port->number;
+	ipoib->netdev.trunk = trunk;
+	ipoib->netdev.tag = pkey;
 	ipoib_set_guid(&ipoib->netdev, port->attr.gid.bytes + 8);
 	memcpy(ipoib->netdev.factory_mac, port->factory_mac, sizeof(port->factory_mac));
 	netdev_register(&ipoib->netdev);
 	return 0;
 }
 
+static int create_child(struct netdev *trunk, unsigned int pkey, unsigned int priority)
+{
+	if (pkey > UINT16_MAX || ib_same_partition(pkey, 0))
+		return error_set(-ERANGE, "%#x is no P_Key. One looks like 0x8001.", pkey);
+	if (priority)
+		return error_set(-EINVAL, "a partition takes no priority: its service level comes "
+					  "from the subnet manager.");
+	return netdev_child(trunk, pkey) ? 0 : add_device(ipoib_of(trunk)->port, trunk, pkey);
+}
+
+static void remove_device(struct netdev *device)
+{
+	struct ipoib *ipoib = ipoib_of(device), **place = &ipoib->port->ipoib;
+
+	netdev_unregister(device);
+	while (*place != ipoib)
+		place = &(*place)->next;
+	*place = ipoib->next;
+	mem_free(ipoib);
+}
+
+bool ipoib_shares_partition(const struct ipoib *ipoib)
+{
+	for_each_ipoib(other,
+		       ipoib->port) if (other != ipoib && other->is_open &&
+					ib_same_partition(other->pkey, ipoib->pkey)) return true;
+	return false;
+}
+
+static int add_port(struct ib_port *port)
+{
+	return port->ethernet ? 0 : add_device(port, NULL, 0);
+}
+
 static void remove_port(struct ib_port *port)
 {
-	if (!port->ipoib)
-		return;
-	netdev_unregister(&port->ipoib->netdev);
-	mem_free(port->ipoib);
-	port->ipoib = NULL;
+	if (port->ipoib)
+		remove_device(&port->ipoib->netdev);
 }
 
 static void port_changed(struct ib_port *port, unsigned int changes)
 {
-	struct netdev *device = &port->ipoib->netdev;
-
-	if (!load_be64(device->hwaddr)) /* it was unusable when it was added */
-		ipoib_set_guid(device, port->attr.gid.bytes + 8);
-	link_update(port->ipoib, changes);
-	if (changes & IB_CHANGE_FAILED)
-		ib_channel_close(&port->ipoib->datagrams);
+	for_each_ipoib(ipoib, port)
+	{
+		if (!load_be64(ipoib->netdev.hwaddr)) /* it was unusable when it was added */
+			ipoib_set_guid(&ipoib->netdev, port->attr.gid.bytes + 8);
+		link_update(ipoib, changes);
+		if (changes & IB_CHANGE_FAILED)
+			ib_channel_close(&ipoib->datagrams);
+	}
 }
 
 static const struct ib_client ipoib_client = { add_port, remove_port, port_changed };
@@ -105,7 +147,7 @@ TABLE_ENTRY(ib_clients, ipoib_client);
 
 struct netdev *ipoib_netdev(const struct ib_port *port)
 {
-	return &port->ipoib->netdev;
+	return port->ipoib ? &port->ipoib->netdev : NULL;
 }
 
 void ipoib_status(struct netdev *device, struct ipoib_status *status)

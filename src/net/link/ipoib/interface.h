@@ -37,6 +37,7 @@ struct held_packet {
 };
 
 struct connection {
+	struct ipoib *ipoib;
 	struct ib_channel channel; /* closed: the entry is free */
 	struct ib_connection cm;
 	struct link_address peer;
@@ -46,6 +47,8 @@ struct connection {
 struct ipoib {
 	struct netdev netdev;
 	struct ib_port *port;
+	struct ipoib
+		*next; /* on the same port: its own device comes first, and then its children */
 	bool is_open;
 	struct poller poller;
 	struct ib_channel datagrams;
@@ -76,6 +79,8 @@ static inline struct ipoib *ipoib_of(struct netdev *device)
 	return container_of(device, struct ipoib, netdev);
 }
 
+#define for_each_ipoib(name, port) for (struct ipoib *name = (port)->ipoib; name; name = name->next)
+
 static inline uint32_t address_qpn(const struct link_address *address)
 {
 	return load_be32(address->bytes) & IB_QPN_MULTICAST;
@@ -94,6 +99,9 @@ struct outgoing {
 	uint16_t ethertype;
 	struct span head, body;
 };
+
+/* device.c. The port is a member of a group only once, however many of its devices have joined. */
+bool ipoib_shares_partition(const struct ipoib *ipoib);
 
 /* datagram.c */
 int datagrams_open(struct ipoib *ipoib);

@@ -7,6 +7,7 @@
 #include <ipxe/console.h>
 #include <ipxe/ethface.h>
 #include <ipxe/pci.h>
+#include <ipxe/net_settings.h>
 #include <ipxe/string.h>
 
 #include "pxe.h"
@@ -48,6 +49,10 @@ static int restart(void)
 	list_for_each(struct netdev, device, &netdevs, link) {
 		if (pci_of(device->parent) != pxe_port.pci || device->port != pxe_port.number)
 			continue;
+		/* A program's own frames bear this address, so the port must listen to it. */
+		if (device->ops->transmit_frame)
+			setting_store(&device->scope, &mac_setting,
+				      span_of(pxe_port.mac, MAC_BYTES));
 		memcpy(device->mac, pxe_port.mac, sizeof(device->mac));
 		rc = netdev_wait_link(device, autoboot_default_deadline());
 		if (rc)

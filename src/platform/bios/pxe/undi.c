@@ -175,8 +175,14 @@ PXE_CALL(PXE_UNDI_TRANSMIT, serve_transmit);
 struct isr_call {
 	uint16_t function, buffer_len, frame_len, header_len;
 	struct far_pointer frame;
-	uint8_t protocol, is_broadcast;
+	uint8_t protocol, audience;
 } PACKED;
+
+enum {
+	TO_US,
+	TO_ALL,
+	TO_A_GROUP,
+};
 
 static void deliver(struct isr_call *call, struct span frame)
 {
@@ -189,8 +195,12 @@ static void deliver(struct isr_call *call, struct span frame)
 		.frame_len = frame.len,
 		.header_len = ETHERNET_HEADER_BYTES,
 		.frame = resident_pointer(resident->frame),
-		.protocol = ethertype == ETHERTYPE_IPV4 ? PROTOCOL_IP : PROTOCOL_ARP,
-		.is_broadcast = frame.data[0] & 1,
+		.protocol = ethertype == ETHERTYPE_IPV4	 ? PROTOCOL_IP
+			    : ethertype == ETHERTYPE_ARP ? PROTOCOL_ARP
+							 : PROTOCOL_UNKNOWN,
+		.audience = frame.data[0] == 0xff ? TO_ALL
+			    : frame.data[0] & 1	  ? TO_A_GROUP
+						  : TO_US,
 	};
 	statistics.received++;
 }

@@ -1,3 +1,4 @@
+#include <ipxe/endian.h>
 #include <ipxe/memory.h>
 #include <ipxe/string.h>
 #include <ipxe/trust.h>
@@ -33,6 +34,8 @@ static struct efi_path *path_of(const struct netdev *device)
 
 	/* Boot entries store the path, so it must not change with the identity that won a lease. */
 	memcpy(node.mac.bytes, device->base_mac, MAC_BYTES);
+	/* A child needs a path of its own. A VLAN node would have a loader add a second tag. */
+	store_be16(node.mac.bytes + MAC_BYTES, device->tag);
 	return efi_path_with_node(
 		efi_protocol(efi_card_of(pci_of(device->parent))->handle, &efi_path_guid),
 		EFI_NODE_MAC, span_of(&node, sizeof(node)));

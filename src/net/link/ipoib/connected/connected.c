@@ -58,7 +58,7 @@ static void withdraw_offer(struct ipoib *ipoib)
 
 static void end_connection(struct connection *connection, bool is_broken)
 {
-	struct ipoib *ipoib = connection->channel.qp->port->ipoib;
+	struct ipoib *ipoib = connection->ipoib;
 	struct peer *peer = peer_find(ipoib, address_gid(&connection->peer));
 
 	if (peer && connection->cm.opened_by_us)
@@ -91,6 +91,7 @@ static int prepare(struct ipoib *ipoib, struct connection *connection,
 	int rc = ib_channel_open(&connection->channel, ipoib->port, IB_QP_RC, &shape);
 	if (rc)
 		return rc;
+	connection->ipoib = ipoib;
 	connection->peer = *peer;
 	connection->cm.qp = connection->channel.qp;
 	connection->cm.pkey_index = ipoib->pkey_index;
@@ -154,15 +155,22 @@ static struct connection *make_room(struct ipoib *ipoib, const struct link_addre
 	return chosen;
 }
 
+static struct ipoib *listener_for(struct ib_port *port, const struct ib_cm_offer *request)
+{
+	for_each_ipoib(ipoib,
+		       port) if (ipoib->netdev.link_up && ipoib->accepts_connections &&
+				 request->service == (SERVICE_BASE | ipoib->datagrams.qp->qpn) &&
+				 ib_same_partition(request->pkey, ipoib->pkey)) return ipoib;
+	return NULL;
+}
+
 static struct ib_connection *requested(struct ib_port *port, const struct ib_cm_offer *request,
 				       enum ib_cm_reason *reason)
 {
-	struct ipoib *ipoib = port->ipoib;
+	struct ipoib *ipoib = listener_for(port, request);
 	struct link_address peer;
 
-	if (!ipoib || !ipoib->netdev.link_up || !ipoib->accepts_connections ||
-	    request->service != (SERVICE_BASE | ipoib->datagrams.qp->qpn) ||
-	    !ib_same_partition(request->pkey, ipoib->pkey))
+	if (!ipoib)
 		return NULL;
 	address_make(&peer, load_be32(request->private_data + PRIVATE_QPN),
 		     &request->path.address.dgid);
