@@ -73,16 +73,16 @@ enum image_type {
  * can be told what it is. Of two entries that match equally well, one that can run it wins.
  */
 struct image_format {
-	enum image_type type;
 	const char *name;		 /* for imgstat. Without `run`, it completes "It is ..." */
 	int (*run)(struct image *image); /* returns only if it fails or gives control back */
 	/* Both must stand any bytes. */
 	enum image_match (*probe)(struct span file);
 	int (*check)(struct span file); /* optional; -EPIPE if the file is cut short */
-	bool is_script;			/* it runs within ibboot, and is given no other image */
-	bool is_linux;			/* its arguments are Linux's command line */
-	bool stays_out_of_initrd;	/* of another kernel, unless it is given a path */
-	const char *offered_as; /* without `run`: the "format:" of a feature that would run it */
+	enum image_type type;
+	bool is_script;		  /* it runs within ibboot, and is given no other image */
+	bool is_linux;		  /* its arguments are Linux's command line */
+	bool stays_out_of_initrd; /* of another kernel, unless it is given a path */
+	const char *offered_as;	  /* without `run`: the "format:" of a feature that would run it */
 };
 TABLE_DECLARE(image_formats, const struct image_format);
 
