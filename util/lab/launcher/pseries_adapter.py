@@ -29,7 +29,7 @@ FORTH = " ".join((
 def find_hypercall(elf: Path) -> int:
     """The address of the one `sc 1` that starts a page. Only the adapter's calls may use it."""
     image = elf.read_bytes()
-    found = []
+    found: list[int] = []
     try:
         table, entry_bytes, count = struct.unpack_from(">I10xHH", image, 28)
         for index in range(count if image.startswith(ELF32_BIG_ENDIAN) else 0):
