@@ -136,8 +136,13 @@ class Config:
             return [image]
         return [replace(image, name=f"{image.name}-{Path(driver.folder).name}",
                         family=driver.folder,
-                        folders=folders | self.with_needs(driver.folder, path))
+                        folders=folders | self._with_inner(driver.folder, path))
                 for driver in self.drivers]
+
+    def _with_inner(self, folder: str, named_by: object) -> frozenset[str]:
+        """The feature, those in folders within it, and all that they need."""
+        return frozenset().union(*(self.with_needs(name, named_by) for name in self.features
+                                   if Path(name).is_relative_to(folder)))
 
     def _unlisted(self, platform: str) -> frozenset[str]:  # TEMPORARY
         text = " ".join(p.read_text() for p in (self.source / "config").iterdir()).split()
