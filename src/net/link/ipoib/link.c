@@ -14,7 +14,7 @@ SETTING(pkey_setting, "pkey", SETTING_UINT16, "InfiniBand partition key",
 
 uint16_t link_wanted_pkey(struct ipoib *ipoib)
 {
-	uint16_t pkey = setting_number(&ipoib->netdev.scope, &pkey_setting, 0);
+	uint16_t pkey = ipoib->netdev.tag ?: setting_number(&ipoib->netdev.scope, &pkey_setting, 0);
 
 	return ib_same_partition(pkey, 0) ? 0 : pkey;
 }
@@ -91,7 +91,7 @@ void link_stop(struct ipoib *ipoib)
 	ib_request_cancel(&ipoib->join);
 	timer_stop(&ipoib->link_timer);
 	go_down(ipoib);
-	if (may_be_member && port_is_active(ipoib->port))
+	if (may_be_member && port_is_active(ipoib->port) && !ipoib_shares_partition(ipoib))
 		ib_sa_leave(ipoib->port, &mgid, ipoib->pkey);
 }
 
