@@ -24,6 +24,7 @@ enum {
 struct lab_group_member {
 	struct lab_qp *qp;
 	bool blocks_loopback; /* it does not hear what it sends itself */
+	uint16_t lid;	      /* if not 0, it hears only packets to this multicast LID */
 };
 
 /* What the engine asks of a front end. */
@@ -63,7 +64,8 @@ struct lab_hca {
 	struct lab_engine_ops ops;
 	struct lab_hca_stats stats;
 	struct lab_journal *journal;
-	struct lab_pci *pci; /* NULL for a card that is not on PCI */
+	struct lab_pci *pci;		 /* NULL for a card that is not on PCI */
+	const struct lab_hca_node *node; /* NULL unless it is reached by hypervisor calls */
 	uint64_t rubbish, waivers_used;
 
 	uint64_t now, next_run;

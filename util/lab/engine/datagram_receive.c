@@ -146,6 +146,8 @@ void lab_multicast_receive(struct lab_hca_port *port, uint32_t local_qpn,
 		if (qp->transport != LAB_TRANSPORT_UD || qp->wire_number < 2 ||
 		    qp->port != port->number || qp->state < LAB_QP_RTR || qp->state == LAB_QP_ERROR)
 			continue;
+		if (members[i].lid && members[i].lid != packet->dlid)
+			continue;
 		heard = true;
 		if (qp->number != local_qpn || !members[i].blocks_loopback)
 			lab_datagram_receive(port, qp, packet);

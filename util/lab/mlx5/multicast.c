@@ -19,8 +19,9 @@ size_t lab_mlx5_list_group(struct lab_hca *hca, const uint8_t *gid,
 	for (const struct lab_mlx5_attachment *each = card_of(hca)->session.attachments; each;
 	     each = each->next)
 		if (memcmp(each->gid, gid, GID_BYTES) == 0)
-			members[count++] = (struct lab_group_member){ &each->qp->core,
-								      each->qp->blocks_loopback };
+			members[count++] = (struct lab_group_member){
+				.qp = &each->qp->core, .blocks_loopback = each->qp->blocks_loopback
+			};
 	return count;
 }
 
