@@ -43,6 +43,13 @@ def test_an_image_lacks_what_its_list_leaves_out(tmp_path, saved):
             in (tmp_path / "rom-hermon.c").read_text())
 
 
+def test_a_family_has_the_features_within_its_driver(tmp_path):
+    inner = {"drivers/hermon/ethernet/feature": "name: Ethernet\nneeds: fetch/tls\n"}
+    assert configure(tmp_path, inner).returncode == 0
+    variables = (tmp_path / "images.mk").read_text().splitlines()
+    assert "ABSENT_rom-hermon := platform/efi/snp" in variables
+
+
 @pytest.mark.parametrize("files, complaint", [
     ({"config/base.list": "fetch/htpp\n"}, "base.list: there is no file"),
     ({"config/base.list": "other.list\n"}, "other.list"),
