@@ -113,7 +113,8 @@ int ib_start_qp(struct ib_qp *qp, struct ib_qp_attr *attr)
 		const struct transition *step = &transitions[i];
 
 		attr->state = step->to;
-		if (step->to == step->from + 1)
+		/* An earlier try may have come part of the way. */
+		if (step->to == step->from + 1 && step->from >= MIN(qp->attr.state, IB_QP_RTR))
 			rc = ib_modify_qp(qp, attr, IB_QP_STATE | rule_of(step, qp)->required);
 	}
 	return rc;
