@@ -166,7 +166,9 @@ void netdev_receive_done(struct netdev *device);
 static inline unsigned int netdev_batch_size(size_t reader_room, size_t packet_bytes,
 					     unsigned int most)
 {
-	return reader_room ? MIN(reader_room / packet_bytes + 1, most) : most;
+	if (!reader_room || reader_room >= most * packet_bytes) /* the size may be 0 */
+		return most;
+	return reader_room / packet_bytes + 1;
 }
 
 static inline void netdev_drop(struct netdev *device, enum netdev_drop reason)
