@@ -58,7 +58,7 @@ void ethernet_unregister(struct ethernet_port *port); /* closes it first */
 /* While the port is open. It has no carrier at first. `mbps` is 0 if the driver cannot tell. */
 void ethernet_set_carrier(struct ethernet_port *port, bool present, unsigned int mbps);
 /* From `poll`. Frames may be sent from inside both. Each run of frames ends with the second. */
-void ethernet_receive(struct ethernet_port *port, const struct ethernet_frame *frame);
+void ethernet_receive(struct ethernet_port *port, const struct ethernet_frame *received);
 void ethernet_receive_done(struct ethernet_port *port);
 /* The room of a reader that waits on any interface of the port, or 0: see struct netdev. */
 size_t ethernet_reader_room(const struct ethernet_port *port);
