@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
+#include "../adapters.h"
 #include "proxy.h"
 
 #define ANSWER_TIMEOUT_S 120
@@ -14,7 +15,9 @@ enum command {
 	CONFIG_READ,
 	BAR_WRITE,
 	BAR_READ,
-	WAKE_FD = 0x100
+	WAKE_FD = 0x100,
+	DESCRIBE,
+	HYPERCALL,
 };
 
 struct header {
@@ -25,6 +28,7 @@ struct header {
 
 struct proxy {
 	struct host_device device;
+	struct host_adapter adapter;
 	int socket;
 };
 
@@ -55,19 +59,25 @@ static void send_message(int socket, enum command command, void *payload, size_t
 		lost_device();
 }
 
+static void receive_reply(int socket, void *payload, size_t len)
+{
+	struct header header;
+	struct iovec parts[] = { { &header, sizeof(header) }, { payload, len } };
+	struct msghdr message = { .msg_iov = parts, .msg_iovlen = ARRAY_SIZE(parts) };
+
+	if (recvmsg(socket, &message, MSG_WAITALL) != (ssize_t)(sizeof(header) + len) ||
+	    header.command != REPLY)
+		lost_device();
+}
+
 static uint64_t ask(struct host_device *device, enum command command, void *payload, size_t len)
 {
 	int socket = container_of(device, struct proxy, device)->socket;
-	struct {
-		struct header header;
-		uint64_t value;
-	} reply;
+	uint64_t value;
 
 	send_message(socket, command, payload, len, -1);
-	if (recv(socket, &reply, sizeof(reply), MSG_WAITALL) != sizeof(reply) ||
-	    reply.header.command != REPLY)
-		lost_device();
-	return reply.value;
+	receive_reply(socket, &value, sizeof(value));
+	return value;
 }
 
 static uint32_t config_read(struct host_device *device, unsigned int offset, unsigned int width)
@@ -107,6 +117,43 @@ static void bar_write(struct host_device *device, uint64_t address, unsigned int
 	bar_access(device, BAR_WRITE, address, width, value);
 }
 
+static void hypercall(struct host_adapter *adapter, uint64_t registers[1 + HYPERCALL_VALUES])
+{
+	int socket = container_of(adapter, struct proxy, adapter)->socket;
+	size_t len = (1 + HYPERCALL_VALUES) * sizeof(*registers);
+
+	send_message(socket, HYPERCALL, registers, len, -1);
+	receive_reply(socket, registers, len);
+}
+
+static bool store(struct host_adapter *adapter, uint64_t address, uint64_t value)
+{
+	bar_write(&container_of(adapter, struct proxy, adapter)->device, address, 8, value);
+	return true;
+}
+
+static void plug_as_described(struct proxy *proxy)
+{
+	struct {
+		uint64_t handle; /* 0 for a PCI function */
+		char location[64];
+	} node;
+
+	send_message(proxy->socket, DESCRIBE, NULL, 0, -1);
+	receive_reply(proxy->socket, &node, sizeof(node));
+	if (!node.handle) {
+		host_plug(&proxy->device);
+		return;
+	}
+	proxy->adapter = (struct host_adapter){ "IBM,lhca", { node.handle, "" }, hypercall, store };
+	memcpy(proxy->adapter.node.location, node.location, sizeof(node.location));
+	/* Nothing here tells whose register an address is. */
+	if (host_plug_adapter(&proxy->adapter)) {
+		fputs("ibboot-host: a node can have only one eHCA\n", stderr);
+		exit(EXIT_FAILURE);
+	}
+}
+
 void proxy_plug(int socket, int ram_fd, size_t ram_bytes)
 {
 	struct {
@@ -119,8 +166,9 @@ void proxy_plug(int socket, int ram_fd, size_t ram_bytes)
 		perror("ibboot-host: --device-fd");
 		exit(EXIT_FAILURE);
 	}
-	*proxy = (struct proxy){ { config_read, config_write, bar_read, bar_write }, socket };
+	*proxy = (struct proxy){ .device = { config_read, config_write, bar_read, bar_write },
+				 .socket = socket };
 	send_message(socket, MEMORY_MAP, &map, sizeof(map), ram_fd);
 	send_message(socket, WAKE_FD, NULL, 0, host_clock_wake_fd());
-	host_plug(&proxy->device);
+	plug_as_described(proxy);
 }

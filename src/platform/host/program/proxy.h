@@ -1,4 +1,4 @@
-/* A PCI function in another process, reached as QEMU's x-pci-proxy-dev reaches it. */
+/* A PCI function in another process, reached as QEMU's x-pci-proxy-dev reaches it; or an eHCA. */
 #pragma once
 
 #include "../host.h"
