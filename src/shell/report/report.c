@@ -69,11 +69,10 @@ static void print_setting(const char *line)
 	table_for_each(settings, setting)
 		is_public |= span_equals(name, setting->name) && !setting->secret;
 	console_printf("%.*s = ", (int)(equals - line), line);
-	if (!is_public)
-		console_printf("(hidden)\n");
-	else if (!span_contains(value, "://"))
+	if (is_public && !span_contains(value, "://"))
 		console_printf("%s\n", equals + 3);
-	else if (span_take_until(&value, ':', &scheme) && span_take_prefix(&value, "//"))
+	else if (is_public && span_take_until(&value, ':', &scheme) &&
+		 span_take_prefix(&value, "//"))
 		print_url(value, scheme);
 	else
 		console_printf("(hidden)\n");
