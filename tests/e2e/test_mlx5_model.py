@@ -69,7 +69,7 @@ def test_two_linux_guests_under_opensm(lab, hca, mode):
         run.send(f"{FETCH}\n")
         run.expect(digest)
         sent = run.on_head("cd /sys/class/net/ib0/statistics; cat tx_bytes tx_packets").split()
-        assert int(sent[0]) / int(sent[1]) > 4096, "a connection, or large sends"
+        assert int(sent[0]) / int(sent[1]) > 2048, "above the MTU: a connection, or large sends"
         for program, success in programs.items():
             run.on_head(f"{program} >/run/server 2>&1 & "
                         "until netstat -ltn | grep -q :18515; do sleep 0.2; done")

@@ -64,8 +64,7 @@ struct lab_hca {
 	struct lab_engine_ops ops;
 	struct lab_hca_stats stats;
 	struct lab_journal *journal;
-	struct lab_pci *pci;		 /* NULL for a card that is not on PCI */
-	const struct lab_hca_node *node; /* NULL unless it is reached by hypervisor calls */
+	struct lab_pci *pci; /* NULL for a card that is not on PCI */
 	uint64_t rubbish, waivers_used;
 
 	uint64_t now, next_run;

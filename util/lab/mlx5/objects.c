@@ -126,10 +126,9 @@ void *lab_mlx5_add(struct lab_hca *hca, struct lab_mlx5_command *command,
 	return object;
 }
 
-static void discard(struct lab_hca *hca, struct lab_mlx5_object **link)
+static void discard(struct lab_hca *hca, struct lab_mlx5_object **link,
+		    struct lab_mlx5_object *object)
 {
-	struct lab_mlx5_object *object = *link;
-
 	*link = object->next;
 	card_of(hca)->session.counts[object->kind]--;
 	if (object->release)
@@ -145,7 +144,7 @@ void lab_mlx5_objects_free(struct lab_hca *hca)
 	for (unsigned int kind = 0; kind < KIND_COUNT; kind++)
 		for (unsigned int i = 0; i < OBJECT_BUCKETS; i++)
 			while (session->objects[kind][i])
-				discard(hca, &session->objects[kind][i]);
+				discard(hca, &session->objects[kind][i], session->objects[kind][i]);
 }
 
 /* For the kinds that are nothing but a number. A UAR is the largest of them. */
@@ -171,7 +170,7 @@ uint8_t lab_mlx5_remove(struct lab_hca *hca, const struct lab_mlx5_command *comm
 	}
 	for (size_t i = 0; i < OBJECT_MAX_NAMED && object->named[i]; i++)
 		object->named[i]->users--;
-	discard(hca, link_to(hca, object->kind, object->number));
+	discard(hca, link_to(hca, object->kind, object->number), object);
 	return STATUS_OK;
 }
 

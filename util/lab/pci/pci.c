@@ -162,8 +162,6 @@ unsigned int lab_hca_bar_at(const struct lab_hca *hca, uint64_t address)
 
 bool lab_hca_decodes(const struct lab_hca *hca, uint64_t address)
 {
-	if (hca->node)
-		return address - hca->node->registers < hca->node->register_bytes;
 	return lab_hca_memory_enabled(hca) && lab_hca_bar_at(hca, address) != LAB_NO_BAR;
 }
 
