@@ -108,6 +108,7 @@ size_t lab_ehca_list_group(struct lab_hca *hca, const uint8_t *gid,
 	for (unsigned int i = 0; i < card->attachment_count; i++)
 		if (is_of_group(&card->attachments[i], gid))
 			members[count++] =
-				(struct lab_group_member){ .qp = &card->attachments[i].qp->engine };
+				(struct lab_group_member){ .qp = &card->attachments[i].qp->engine,
+							   .lid = card->attachments[i].lid };
 	return count;
 }
