@@ -17,6 +17,7 @@
 
 #include <ipxe/infiniband.h>
 #include <ipxe/pci.h>
+#include "platform/host/adapters.h"
 #include "platform/host/host.h"
 #include "fabric/fabric.h"
 #include "hca/hca.h"
@@ -25,8 +26,10 @@
 
 struct rig_card {
 	struct host_device device;
+	struct host_adapter adapter; /* in place of `device` and `pci`, for an eHCA */
 	struct lab_hca *model;
 	struct pci_device *pci;
+	struct device *dev;
 	uint64_t due_ns; /* when the model next has work */
 };
 
