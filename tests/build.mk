@@ -57,6 +57,11 @@ endef
 test-storm: ## Boot 50 and then 500 nodes together; needs 16 GiB
 	$(call with_host_build,plain,-O2) -s -m slow tests/e2e/test_storm.py
 
+.PHONY: test-mlx5
+test-mlx5: all ## Boot Linux on Connect-IB and ConnectX-4 to -7, by each way in and from both heads
+	$(Q)$(PYTEST) tests/e2e/test_mlx5_boots.py tests/e2e/test_linux_head.py \
+		-k 'test_linux_boots or connectib'
+
 .PHONY: test-large test-vfio
 test-large: all ## Boot a 5 GiB initrd under BIOS and UEFI; needs 9 GiB of RAM
 	$(Q)$(PYTEST) -m slow tests/e2e/test_large_initrd.py
