@@ -47,6 +47,7 @@ def assert_agrees_with_linux(ours: list[Figures], ibv_devinfo: str) -> None:
         del port["port_lid"]  # another manager gave it
         if "rate" in port:
             port["rate"] = port["rate"].rpartition(" ")[0]
-    assert [(name, value, theirs[name]) for own, theirs in zip(ours, linux)
-            for name, value in own.items()
-            if not agrees(name, value, theirs[name], "mlx4" in ibv_devinfo)] == []
+    differences = [(name, value, theirs[name]) for own, theirs in zip(ours, linux)
+                   for name, value in own.items()
+                   if not agrees(name, value, theirs[name], "mlx4" in ibv_devinfo)]
+    assert not differences, differences

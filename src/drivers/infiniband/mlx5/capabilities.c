@@ -10,7 +10,8 @@
 #define LOG_QPS 12
 #define FEWEST_PKEYS 128
 #define SEGMENT_BYTES 16
-#define SEND_HEADER_BYTES 32 /* the control segment and a remote address */
+#define LONGEST_SEND_BYTES 512 /* Linux builds none longer, whatever the card offers */
+#define SEND_HEADER_BYTES 32   /* the control segment and a remote address */
 
 static int query(struct mlx5 *hca, unsigned int which)
 {
@@ -104,7 +105,8 @@ static int query_identity(struct mlx5 *hca, struct ib_device_attr *attr)
 int mlx5_query_device(struct ib_device *device, struct ib_device_attr *attr)
 {
 	struct mlx5 *hca = mlx5_of(device);
-	uint32_t send_bytes = MAX(mlx5_cap(hca, MAX_WQE_SZ_SQ), SEND_HEADER_BYTES);
+	uint32_t send_bytes =
+		MIN(MAX(mlx5_cap(hca, MAX_WQE_SZ_SQ), SEND_HEADER_BYTES), LONGEST_SEND_BYTES);
 
 	attr->max_mr_size = UINT64_MAX;
 	attr->page_size_cap = ~(uint64_t)(count_of(mlx5_cap(hca, LOG_PG_SZ)) - 1);
