@@ -102,7 +102,8 @@ static const struct netdev *who_comes_first(const struct racer *racer)
 
 	for (const struct racer *other = race->racers; other < race->racers + race->count; other++)
 		if (other->task && !task_is_finished(other->task) &&
-		    link_order_holds_back(other->device, racer->device))
+		    (other->device->is_open ? link_order_holds_back(other->device, racer->device)
+					    : link_order_prefers(other->device, racer->device)))
 			return other->device;
 	return NULL;
 }
@@ -110,19 +111,28 @@ static const struct netdev *who_comes_first(const struct racer *racer)
 /* Meanwhile its link trains, and its switch gets ready. */
 static int await_turn(struct racer *racer, deadline_t *deadline)
 {
-	int rc = netdev_open(racer->device);
+	struct netdev *device = racer->device;
 
-	if (rc || !who_comes_first(racer))
-		return rc;
+	if (!who_comes_first(racer))
+		return netdev_open(device);
+
+	int rc = device->opens_slowly ? 0 : netdev_open(device);
+
 	racer->waits_its_turn = true;
 	while (!rc && who_comes_first(racer))
 		rc = task_sleep_ms(TURN_POLL_MS);
 	racer->waits_its_turn = false;
+	if (rc || racer->race->winner)
+		return rc ?: -ECANCELED;
+	if (!device->is_open) {
+		rc = netdev_wait_link(device, deadline_in_ms(SPARE_PORT_CABLE_MS));
+		if (rc == -ECANCELED || !device->is_open)
+			return rc;
+	}
 	/* A spare port with no cable must not double the wait for a verdict. */
-	if (*deadline != DEADLINE_NEVER &&
-	    racer->device->ops->stage(racer->device) >= LINK_TRAINING)
+	if (*deadline != DEADLINE_NEVER && device->ops->stage(device) >= LINK_TRAINING)
 		*deadline += time_now_us() - racer->race->began_at;
-	return rc ?: racer->race->winner ? -ECANCELED : 0;
+	return 0;
 }
 
 static int run_racer(void *argument)
@@ -154,7 +164,8 @@ static void tell_what_is_awaited(struct racer *racer)
 	racer->stage_told = stage;
 	if (first)
 		console_printf("%s: the link is up, but %s comes first (see link-order).\n",
-			       device->name, first->type->name);
+			       device->name,
+			       first->type == device->type ? first->name : first->type->name);
 	else if (stage == LINK_UP)
 		console_printf("%s: the link is up. Waiting for a DHCP answer.\n", device->name);
 	else

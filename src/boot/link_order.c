@@ -4,6 +4,8 @@
  */
 #include <ipxe/autoboot.h>
 #include <ipxe/netdev.h>
+#include <ipxe/platform.h>
+#include <ipxe/string.h>
 
 #define CABLE_WAIT_MS 15000 /* from the start of a card, for a link to train */
 
@@ -18,13 +20,23 @@ enum link_order {
 SETTING(link_order_setting, "link-order", SETTING_STRING, "which kind of link is tried first",
 	.choices = "infiniband,ethernet|ethernet,infiniband|any|infiniband|ethernet");
 
+static bool is_second_choice(const struct netdev *device)
+{
+	return device->type->is_second_choice && !device->hides_infiniband;
+}
+
+/* It counts only among second choices: a node may chainload us over its management network. */
+static bool has_loaded_us(const struct netdev *device)
+{
+	return is_second_choice(device) && !memcmp(device->base_mac, platform.loaded_by, MAC_BYTES);
+}
+
 static bool comes_later(const struct netdev *device)
 {
 	enum link_order order = setting_choice(NULL, &link_order_setting);
 
 	return order != SIDE_BY_SIDE &&
-	       device->type->is_second_choice !=
-		       (order == SECOND_THEN_FIRST || order == SECOND_ALONE);
+	       is_second_choice(device) != (order == SECOND_THEN_FIRST || order == SECOND_ALONE);
 }
 
 bool link_order_excludes(const struct netdev *device)
@@ -34,7 +46,10 @@ bool link_order_excludes(const struct netdev *device)
 
 bool link_order_prefers(const struct netdev *device, const struct netdev *other)
 {
-	return !comes_later(device) && comes_later(other);
+	if (comes_later(device) != comes_later(other))
+		return comes_later(other);
+	return has_loaded_us(device) && is_second_choice(other) && !has_loaded_us(other) &&
+	       setting_choice(NULL, &link_order_setting) != SIDE_BY_SIDE;
 }
 
 bool link_order_holds_back(struct netdev *device, const struct netdev *other)

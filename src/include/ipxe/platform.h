@@ -30,6 +30,7 @@ struct platform_info {
 	struct span stamp;	 /* the whole slot (stamp.h), valid for good; may be empty */
 	struct span smbios;	 /* the structure table; may be empty */
 	uint16_t smbios_version; /* major << 8 | minor */
+	uint8_t loaded_by[6]; /* the MAC of the port from which the firmware loaded us, or zeroes */
 };
 extern struct platform_info platform;
 
