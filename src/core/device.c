@@ -45,24 +45,48 @@ static int start_in_task(void *device)
 	return device_start(device);
 }
 
-unsigned int device_start_all(void)
+/* Those that follow `last` in the list. */
+static void start_side_by_side(const struct list *last)
 {
-	unsigned int running = 0;
+	for (struct list *at = last->next; at != &devices; at = at->next) {
+		struct device *device = container_of(at, struct device, link);
 
-	table_for_each(buses, bus)
-		bus->scan();
-	list_for_each(struct device, device, &devices, link)
-		if (!device->started && task_start(&device->starter, start_in_task, device, NULL))
+		if (!device->started && !device->has_stand_in &&
+		    task_start(&device->starter, start_in_task, device, NULL))
 			error_save(&device->failure, -ENOMEM);
-	list_for_each(struct device, device, &devices, link) {
+	}
+	for (struct list *at = last->next; at != &devices; at = at->next) {
+		struct device *device = container_of(at, struct device, link);
+
 		if (device->starter)
 			task_join(device->starter);
 		device->starter = NULL;
-		if (device->failure.rc && device->failure.rc != -ECANCELED)
+		if (device->failure.rc && device->failure.rc != -ECANCELED && !device->has_stand_in)
 			console_printf("%s\n", device->failure.text);
-		running += device->started;
 	}
+}
+
+unsigned int device_count_running(void)
+{
+	unsigned int running = 0;
+
+	list_for_each(struct device, device, &devices, link)
+		running += device->started;
 	return running;
+}
+
+unsigned int device_start_all(void)
+{
+	table_for_each(buses, bus)
+		bus->scan();
+	start_side_by_side(&devices);
+
+	const struct list *last = devices.prev;
+
+	table_for_each(fallback_buses, bus)
+		bus->scan();
+	start_side_by_side(last);
+	return device_count_running();
 }
 
 void device_remove_all(void)

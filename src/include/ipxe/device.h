@@ -23,9 +23,11 @@ struct device_ops {
 struct device {
 	/* The bus fills these before device_add, and zeroes the rest. */
 	const struct device_ops *ops;
-	char name[16];	/* "03:00.0" */
+	char name[20];	/* "03:00.0" */
 	uint32_t order; /* ports are numbered in this order, whichever device starts first */
+	struct device *part_of; /* the card, if this is one port of it; else NULL */
 
+	bool has_stand_in; /* other devices run the card for now, so this one is not started */
 	struct list link;
 	bool started;
 	struct error failure; /* why the last start failed; rc is 0 if it did not */
@@ -37,6 +39,8 @@ struct bus {
 	void (*scan)(void);
 };
 TABLE_DECLARE(buses, const struct bus);
+/* Scanned once those devices have been started, to add others in place of any that failed. */
+TABLE_DECLARE(fallback_buses, const struct bus);
 
 extern struct list devices;
 
@@ -47,5 +51,6 @@ int device_start(struct device *device);
 void device_remove(struct device *device);
 /* Scans, starts all stopped devices side by side, and prints each failure. Returns how many run. */
 unsigned int device_start_all(void);
+unsigned int device_count_running(void);
 void device_remove_all(void);
 void device_halt_all(void);
