@@ -40,9 +40,12 @@ static void print_port(const struct ib_port *port)
 static void print_cards(void)
 {
 	list_for_each(struct ib_device, card, &ib_devices, link) {
-		console_printf("CA %s: %s\n  Firmware version: %s\n  Node GUID: 0x%016llx\n",
+		console_printf("CA %s: %s\n  Firmware version: %s\n",
 			       card->parent ? card->parent->name : "", card->model,
-			       card->firmware_version, (unsigned long long)card->node_guid);
+			       card->firmware_version);
+		if (card->node_guid) /* it is read through an InfiniBand port */
+			console_printf("  Node GUID: 0x%016llx\n",
+				       (unsigned long long)card->node_guid);
 		if (*card->board_id)
 			console_printf("  Board id: %s\n", card->board_id);
 		if (card->restarts)

@@ -56,6 +56,10 @@ static int run_card(struct mlx *hca)
  */
 static void stop_card(struct mlx *hca, bool may_yield)
 {
+	/* An Ethernet port steers frames to its queue pair for as long as it is open. */
+	for (unsigned int i = 0; i < IB_PORTS_MAX; i++)
+		if (hca->device.ports[i].ethernet && hca->open_ports & 2 << i)
+			mlx_close_port(&hca->device.ports[i]);
 	for (unsigned int i = 0; i < MLX_QUEUES; i++)
 		if (hca->qps[i].verbs)
 			mlx_stop_qp(&hca->qps[i]);

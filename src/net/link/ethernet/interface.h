@@ -91,7 +91,7 @@ unsigned int switch_port_hold(const struct wire *wire); /* a stage, or 0 */
 void switch_port_forwarded(struct wire *wire);
 /* Each takes what follows the frame's header. */
 void switch_port_hear_bpdu(struct wire *wire, struct span llc);
-void switch_port_hear_slow_protocol(struct wire *wire, struct span pdu);
+void switch_port_hear_slow_protocol(struct wire *wire, struct span bytes);
 
 /* vlan.c */
 void vlan_apply_setting(struct interface *own);
