@@ -73,3 +73,22 @@ def test_a_rom_over_its_limit_fails(tmp_path, size, complaint):
         (tmp_path / name).write_bytes(bytes(size))
     result = run("size", tmp_path, {})
     assert (result.returncode, result.stderr) == (bool(complaint), complaint)
+
+
+POWER = {"drivers/ehca/feature": "name: eHCA\n",
+         "config/power.image": "file: power.elf\nplatform: ofw\nwithout: fetch/http\n"
+                               "fetch/tls\ndrivers/ehca\n"}
+
+
+def test_without_also_drops_what_needs_it(tmp_path):
+    assert configure(tmp_path, POWER).returncode == 0
+    absent, = (line.split()[2:] for line in (tmp_path / "images.mk").read_text().splitlines()
+               if line.startswith("ABSENT_power "))
+    assert {"fetch/http", "fetch/tls"} <= set(absent) and "drivers/ehca" not in absent
+
+
+def test_sizes_need_no_image_that_takes_a_cross_compiler(tmp_path):
+    for name in "15b3673c-bios.rom", "ibboot.efi", "ibboot.pxe", "ibboot.usb", "ibboot.iso":
+        (tmp_path / name).touch()
+    result = run("size", tmp_path, POWER)
+    assert (result.returncode, result.stderr) == (0, "")
