@@ -1,4 +1,4 @@
-/* Receiving on UD and special queue pairs, by unicast and multicast. */
+/* Receiving on UD and special queue pairs, by unicast and multicast, and waiting for buffers. */
 #include "engine/card.h"
 
 enum {
@@ -79,17 +79,24 @@ static bool deliver(struct lab_hca_port *port, struct lab_qp *qp, const struct l
 	return true;
 }
 
-static void deliver_held(struct lab_qp *qp)
+static bool deliver_again(struct lab_qp *qp, const struct lab_frame *frame)
 {
 	struct lab_packet packet;
 
+	if (frame->port->link.ethernet)
+		return lab_frame_place(frame->port->hca, qp, frame->bytes, frame->len);
+	return !lab_packet_parse(&packet, frame->bytes, frame->len) ||
+	       deliver(frame->port, qp, &packet);
+}
+
+static void deliver_held(struct lab_qp *qp)
+{
 	while (qp->held.first) {
 		/* An error empties the list, so the frame must be off it meanwhile. */
 		struct lab_frames before = qp->held;
 		struct lab_frame *frame = lab_frames_pop(&qp->held);
 
-		if (lab_packet_parse(&packet, frame->bytes, frame->len) &&
-		    !deliver(frame->port, qp, &packet)) {
+		if (!deliver_again(qp, frame)) {
 			qp->held = before;
 			return;
 		}
@@ -102,6 +109,27 @@ void lab_datagram_retry_held(struct lab_hca *hca, struct lab_qp *qp)
 	deliver_held(qp);
 	if (qp->held.first && hca->config.traits.silent_receives)
 		lab_hca_due(hca, hca->now + HELD_POLL);
+}
+
+static void hold_or_drop(struct lab_hca_port *port, struct lab_qp *qp, const uint8_t *bytes,
+			 size_t len)
+{
+	if (!port->hca->config.lossless || qp->held.count == HELD_MAX) {
+		port->counters.vl15_dropped += qp->wire_number == 0;
+		lab_hca_drop(port->hca, LAB_DROP_NO_BUFFER);
+		return;
+	}
+	lab_frames_push(&qp->held, port, 0, bytes, len);
+	lab_hca_wake(port->hca);
+}
+
+void lab_frame_receive(struct lab_hca_port *port, struct lab_qp *qp, const uint8_t *frame,
+		       size_t len)
+{
+	deliver_held(qp);
+	if (qp->state != LAB_QP_ERROR &&
+	    (qp->held.first || !lab_frame_place(port->hca, qp, frame, len)))
+		hold_or_drop(port, qp, frame, len);
 }
 
 void lab_datagram_receive(struct lab_hca_port *port, struct lab_qp *qp,
@@ -123,13 +151,7 @@ void lab_datagram_receive(struct lab_hca_port *port, struct lab_qp *qp,
 	deliver_held(qp);
 	if (qp->state == LAB_QP_ERROR || (!qp->held.first && deliver(port, qp, packet)))
 		return;
-	if (!hca->config.lossless || qp->held.count == HELD_MAX) {
-		port->counters.vl15_dropped += number == 0;
-		lab_hca_drop(hca, LAB_DROP_NO_BUFFER);
-		return;
-	}
-	lab_frames_push(&qp->held, port, 0, bytes, lab_packet_build(packet, bytes));
-	lab_hca_wake(hca);
+	hold_or_drop(port, qp, bytes, lab_packet_build(packet, bytes));
 }
 
 void lab_multicast_receive(struct lab_hca_port *port, uint32_t local_qpn,

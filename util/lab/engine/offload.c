@@ -1,4 +1,4 @@
-/* Checksums and large sends, for IPv4 behind the four bytes of an IPoIB header. */
+/* Checksums and large sends for IPv4, bare or behind the four bytes of an IPoIB header. */
 #include "engine/card.h"
 #include "wire/checksum.h"
 
@@ -32,18 +32,16 @@ struct shape {
 	bool tcp, udp;
 };
 
-static struct shape inspect(const uint8_t *payload, size_t len)
+static struct shape inspect(const uint8_t *ip, size_t len)
 {
-	const uint8_t *ip = payload + IPOIB_HEADER;
 	struct shape shape = { 0 };
 	size_t header, total;
 
-	if (len < IPOIB_HEADER + IP_HEADER_MIN || lab_get16(payload) != TYPE_IPV4 ||
-	    ip[0] >> 4 != 4)
+	if (len < IP_HEADER_MIN || ip[0] >> 4 != 4)
 		return shape;
 	header = (size_t)(ip[0] & 0xf) * 4;
 	total = lab_get16(ip + IP_LENGTH);
-	if (header < IP_HEADER_MIN || total < header || total > len - IPOIB_HEADER)
+	if (header < IP_HEADER_MIN || total < header || total > len)
 		return shape;
 	shape.header = header;
 	shape.body = total - header;
@@ -62,10 +60,9 @@ static uint16_t transport_sum(const uint8_t *ip, struct shape shape)
 	return lab_checksum_add(pseudo, ip + shape.header, shape.body);
 }
 
-struct lab_checksums lab_offload_verify(const uint8_t *payload, size_t len)
+struct lab_checksums lab_ipv4_verify(const uint8_t *ip, size_t len)
 {
-	const uint8_t *ip = payload + IPOIB_HEADER;
-	struct shape shape = inspect(payload, len);
+	struct shape shape = inspect(ip, len);
 
 	return (struct lab_checksums){
 		.ip_ok = shape.header && lab_checksum_add(0, ip, shape.header) == UINT16_MAX,
@@ -75,10 +72,9 @@ struct lab_checksums lab_offload_verify(const uint8_t *payload, size_t len)
 	};
 }
 
-void lab_offload_fill(uint8_t *payload, size_t len, bool ip, bool transport)
+void lab_ipv4_fill(uint8_t *header, size_t len, bool ip, bool transport)
 {
-	struct shape shape = inspect(payload, len);
-	uint8_t *header = payload + IPOIB_HEADER;
+	struct shape shape = inspect(header, len);
 
 	if (ip && shape.header) {
 		lab_put16(header + IP_CHECKSUM, 0);
@@ -95,15 +91,15 @@ void lab_offload_fill(uint8_t *payload, size_t len, bool ip, bool transport)
 	}
 }
 
-bool lab_offload_segment(uint8_t *payload, size_t len, uint32_t index, uint32_t mss, bool last)
+bool lab_ipv4_segment(uint8_t *ip, size_t len, uint32_t index, uint32_t mss, bool last)
 {
-	uint8_t *ip = payload + IPOIB_HEADER, *tcp;
+	uint8_t *tcp;
 	struct shape shape;
 
-	if (len < IPOIB_HEADER + IP_HEADER_MIN)
+	if (len < IP_HEADER_MIN)
 		return false;
-	lab_put16(ip + IP_LENGTH, (uint32_t)len - IPOIB_HEADER);
-	shape = inspect(payload, len);
+	lab_put16(ip + IP_LENGTH, (uint32_t)len);
+	shape = inspect(ip, len);
 	if (!shape.tcp)
 		return false;
 	tcp = ip + shape.header;
@@ -111,4 +107,25 @@ bool lab_offload_segment(uint8_t *payload, size_t len, uint32_t index, uint32_t 
 	lab_put32(tcp + TCP_SEQUENCE, lab_get32(tcp + TCP_SEQUENCE) + index * mss);
 	tcp[TCP_FLAGS] &= ~((last ? 0 : TCP_FIN_PSH) | (index ? TCP_CWR : 0));
 	return true;
+}
+
+/* 0 if the payload is not IPv4. */
+static size_t ipv4_len(const uint8_t *payload, size_t len)
+{
+	return len > IPOIB_HEADER && lab_get16(payload) == TYPE_IPV4 ? len - IPOIB_HEADER : 0;
+}
+
+struct lab_checksums lab_offload_verify(const uint8_t *payload, size_t len)
+{
+	return lab_ipv4_verify(payload + IPOIB_HEADER, ipv4_len(payload, len));
+}
+
+void lab_offload_fill(uint8_t *payload, size_t len, bool ip, bool transport)
+{
+	lab_ipv4_fill(payload + IPOIB_HEADER, ipv4_len(payload, len), ip, transport);
+}
+
+bool lab_offload_segment(uint8_t *payload, size_t len, uint32_t index, uint32_t mss, bool last)
+{
+	return lab_ipv4_segment(payload + IPOIB_HEADER, ipv4_len(payload, len), index, mss, last);
 }

@@ -108,6 +108,9 @@ struct lab_datagram {
 	/* For LAB_WQE_LSO: each packet has these headers, and up to mss bytes of the segments. */
 	const uint8_t *headers;
 	uint16_t headers_len, mss;
+	/* For an Ethernet frame, which has no use for the addresses above. */
+	bool adds_tag;
+	uint16_t tag;
 };
 
 enum lab_qp_state {
@@ -176,6 +179,7 @@ struct lab_qp {
 	uint32_t wire_number; /* 0 or 1 for a special QP, and otherwise the same */
 	enum lab_qp_state state;
 	bool reached_rts, announce_drain, shares_receives;
+	bool keeps_tags; /* in the Ethernet frames that it receives */
 	enum lab_transport transport;
 	uint32_t pd, qkey, remote_qpn;
 	uint8_t port, pkey_index, mtu, log_max_message;
@@ -199,6 +203,8 @@ struct lab_completion {
 	const struct lab_packet *packet; /* the last one of a receive */
 	uint8_t path_bits, pkey_index;
 	struct lab_checksums checksums;
+	bool had_tag; /* an Ethernet frame, which comes with no packet */
+	uint16_t tag;
 };
 
 /* For front ends. A QP's memory is the front end's, and stays in place from add to remove. */
@@ -222,6 +228,11 @@ enum lab_syndrome lab_datagram_send(struct lab_hca *hca, struct lab_qp *qp,
 /* Breaks the rule wqe-format, and returns the syndrome. */
 enum lab_syndrome lab_datagram_reject(struct lab_hca *hca, const struct lab_qp *qp,
 				      enum lab_syndrome syndrome, const char *fault);
+/* The front end has seen to it that each frame fits LAB_FRAME_MAX with its tag, and is not empty. */
+enum lab_syndrome lab_frame_send(struct lab_hca *hca, struct lab_qp *qp,
+				 const struct lab_send *send, const struct lab_datagram *offloads);
+void lab_frame_receive(struct lab_hca_port *port, struct lab_qp *qp, const uint8_t *frame,
+		       size_t len);
 
 /* The rest is used within the engine. qp.c */
 
@@ -247,7 +258,13 @@ int lab_qp_match_pkey(struct lab_hca_port *port, const struct lab_qp *qp, uint16
 void lab_multicast_receive(struct lab_hca_port *port, uint32_t local_qpn,
 			   const struct lab_packet *packet);
 
-/* offload.c: IPv4 behind an IPoIB header. */
+/* ethernet.c. Returns false if no buffer is posted. */
+bool lab_frame_place(struct lab_hca *hca, struct lab_qp *qp, const uint8_t *frame, size_t len);
+
+/* offload.c: a bare IPv4 packet, and then the same for one behind an IPoIB header. */
+struct lab_checksums lab_ipv4_verify(const uint8_t *ip, size_t len);
+void lab_ipv4_fill(uint8_t *header, size_t len, bool ip, bool transport);
+bool lab_ipv4_segment(uint8_t *ip, size_t len, uint32_t index, uint32_t mss, bool last);
 struct lab_checksums lab_offload_verify(const uint8_t *payload, size_t len);
 void lab_offload_fill(uint8_t *payload, size_t len, bool ip, bool transport);
 /* Makes a copy of a large send's headers fit its segment. Returns false if it is not TCP. */

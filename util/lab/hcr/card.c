@@ -40,6 +40,8 @@ static void clear_card(struct lab_hca *hca)
 
 static void power_on(struct lab_hca *hca)
 {
+	if (chip_of(hca)->fit_ports)
+		chip_of(hca)->fit_ports(hca);
 	clear_card(hca);
 	hca->card_memory.base = LAB_DDR_BASE;
 	hca->card_memory.bytes = lab_ddr_bytes(hca);

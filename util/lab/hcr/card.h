@@ -5,6 +5,10 @@
 #include "hcr/chip.h"
 #include "hcr/rules.h"
 
+enum {
+	LAB_ETHERNET_MTU = 9600
+};
+
 enum lab_phase {
 	LAB_PHASE_STOPPED,
 	LAB_PHASE_RUNNING, /* after RUN_FW or SYS_EN */
@@ -15,6 +19,12 @@ struct lab_hcr_port {
 	bool described, ethernet; /* by SET_PORT */
 	uint64_t polls_since;
 	unsigned int polls;
+
+	/* Of an Ethernet port. The two tables are as SET_PORT gave them. */
+	uint32_t frame_limit; /* without the FCS; 0 until it is set */
+	uint8_t receive_qps[0x20];
+	uint8_t macs[128][8];
+	uint32_t default_qpn[2]; /* for multicasts and unicasts that the multicast table lacks */
 };
 
 /* What INIT_HCA sets up and CLOSE_HCA takes away. */

@@ -74,6 +74,8 @@ struct lab_formats {
 	/* INIT_PORT, and SET_PORT for InfiniBand. They return a status. */
 	uint8_t (*prepare_port)(struct lab_hca_port *port, struct lab_command *command);
 	uint8_t (*describe_port)(struct lab_hca_port *port, struct lab_command *command);
+	/* SET_PORT for Ethernet. NULL if the chip has no such ports. */
+	uint8_t (*describe_ethernet)(struct lab_hca_port *port, struct lab_command *command);
 	/* Looks at the rest of the context on the way to RTR. May be NULL. */
 	void (*check_schedule)(struct lab_hca *hca, const uint8_t *context,
 			       const struct lab_hcr_qp *qp);
@@ -87,6 +89,7 @@ struct lab_chip {
 	unsigned int command_sets;
 	bool (*check_config)(const struct lab_hca_config *config, struct lab_complaint to);
 	const struct lab_pci_shape *(*pci_shape)(const struct lab_hca_config *config);
+	void (*fit_ports)(struct lab_hca *hca); /* at power-on. May be NULL */
 
 	/* BAR0. The two functions serve the registers that only this chip has. The first may be
 	 * NULL. */

@@ -105,6 +105,9 @@ static const struct row rows[] = {
 	{ CMD(SET_PORT), LAB_SET_INIT_PORT, OPEN, 0x74, lab_do_set_port },
 	{ CMD(QUERY_PORT), LAB_SET_INIT_PORT, STARTED, 0, lab_do_query_port },
 	{ CMD(SENSE_PORT), LAB_SET_INIT_PORT, STARTED, 0, lab_do_sense_port },
+	{ CMD(SET_MCAST_FLTR), LAB_SET_INIT_PORT, OPEN, 0, lab_do_set_mcast_fltr },
+	{ CMD(SET_VLAN_FLTR), LAB_SET_INIT_PORT, OPEN, 0, lab_do_set_vlan_fltr },
+	{ CMD(DUMP_ETH_STATS), LAB_SET_INIT_PORT, OPEN, 0, lab_do_dump_eth_stats },
 	{ CMD(SET_NODE), LAB_SET_TUNING, OPEN, 64, lab_do_set_node },
 	{ CMD(MAD_IFC), LAB_SET_COMMON, OPEN, LAB_MAD_LEN, lab_do_mad_ifc },
 };

@@ -55,6 +55,9 @@ enum lab_command_opcode {
 	LAB_CMD_SQD2SQD_QP = 0x038,
 	LAB_CMD_ARM_SRQ = 0x040,
 	LAB_CMD_QUERY_PORT = 0x043,
+	LAB_CMD_SET_VLAN_FLTR = 0x047,
+	LAB_CMD_SET_MCAST_FLTR = 0x048,
+	LAB_CMD_DUMP_ETH_STATS = 0x049,
 	LAB_CMD_SENSE_PORT = 0x04d,
 	LAB_CMD_SET_NODE = 0x05a,
 	LAB_CMD_RUN_FW = 0xff6,
@@ -151,6 +154,9 @@ lab_handler lab_do_rst2init_qp, lab_do_modify_qp, lab_do_2err_qp, lab_do_2rst_qp
 lab_handler lab_do_conf_special_qp;
 /* multicast.c */
 lab_handler lab_do_read_mgm, lab_do_write_mgm, lab_do_mgid_hash;
+/* frames.c. The last is WRITE_MGM with modifier 1, once its mailbox is read. */
+lab_handler lab_do_set_mcast_fltr, lab_do_set_vlan_fltr, lab_do_dump_eth_stats;
+lab_handler lab_write_default_qps;
 /* ports.c */
 lab_handler lab_do_init_port, lab_do_close_port, lab_do_set_port, lab_do_query_port;
 lab_handler lab_do_sense_port, lab_do_mad_ifc, lab_do_set_node;

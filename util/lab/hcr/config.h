@@ -20,6 +20,8 @@ struct __attribute__((may_alias)) lab_hcr_config {
 	uint32_t extensions;
 	uint32_t unreported_rates; /* the static rate codes that work while rate_mask is 0 */
 	bool counts_reserved_eqs;  /* it always reports their number, beside the logarithm */
+	uint8_t ethernet_speed;	   /* as QUERY_PORT codes it */
+	bool one_protocol;	   /* an Ethernet-only card, which cannot sense */
 
 	/* Objects that firmware keeps, at the bottom of each table. */
 	uint32_t log_reserved_qps, log_reserved_srqs, log_reserved_cqs;

@@ -96,22 +96,28 @@ static enum lab_syndrome send_mlx(struct lab_hca *hca, struct lab_hcr_qp *qp,
 	return LAB_SYNDROME_NONE;
 }
 
-static enum lab_syndrome send_ud(struct lab_hca *hca, struct lab_hcr_qp *qp,
-				 const struct lab_send *send)
+struct lab_datagram lab_send_offloads(const struct lab_send *send, size_t lso_at)
 {
-	const uint8_t *lso = send->wqe + LAB_WQE_LSO_HEADER;
-	struct lab_datagram datagram = {
-		.dest_qpn = lab_bits(send->wqe, UD_QPN, 23, 0),
-		.qkey = lab_get32(send->wqe + UD_QKEY),
-		.pkey_index = qp->core.pkey_index,
+	const uint8_t *lso = send->wqe + lso_at;
+
+	return (struct lab_datagram){
 		.ip_checksum = lab_bit(send->wqe, LAB_WQE_FLAGS, FLAG_IP_CHECKSUM),
 		.transport_checksum = lab_bit(send->wqe, LAB_WQE_FLAGS, FLAG_TRANSPORT_CHECKSUM),
 		.headers = lso + 4,
 		.headers_len = lab_get16(lso + 2),
 		.mss = lab_get16(lso),
 	};
+}
+
+static enum lab_syndrome send_ud(struct lab_hca *hca, struct lab_hcr_qp *qp,
+				 const struct lab_send *send)
+{
+	struct lab_datagram datagram = lab_send_offloads(send, LAB_WQE_LSO_HEADER);
 	enum lab_syndrome syndrome = read_vector(hca, qp, send, &datagram.path);
 
+	datagram.dest_qpn = lab_bits(send->wqe, UD_QPN, 23, 0);
+	datagram.qkey = lab_get32(send->wqe + UD_QKEY);
+	datagram.pkey_index = qp->core.pkey_index;
 	return syndrome ? syndrome : lab_datagram_send(hca, &qp->core, send, &datagram);
 }
 
@@ -120,5 +126,7 @@ enum lab_syndrome lab_hcr_send_datagram(struct lab_hca *hca, struct lab_qp *core
 {
 	struct lab_hcr_qp *qp = qp_of(core);
 
+	if (qp->ethernet)
+		return lab_hcr_send_frame(hca, qp, send);
 	return qp->mlx ? send_mlx(hca, qp, send) : send_ud(hca, qp, send);
 }

@@ -56,6 +56,8 @@ uint8_t lab_do_write_mgm(struct lab_hca *hca, struct lab_command *command)
 {
 	if (!lab_command_fetch(hca, command, group_table(hca)->entry_bytes))
 		return LAB_STATUS_BAD_PARAMETER;
+	if (command->op == 1)
+		return lab_write_default_qps(hca, command);
 	return copy_entry(hca, command->modifier, command->in, LAB_WRITE) ? LAB_STATUS_OK
 									  : LAB_STATUS_BAD_INDEX;
 }

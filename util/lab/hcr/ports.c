@@ -24,7 +24,7 @@ bool lab_hca_is_dual_protocol(const struct lab_hca *hca)
 {
 	for (unsigned int i = 0; i < hca->config.ports; i++)
 		if (hca->config.port_type[i] != LAB_PORT_IB)
-			return true;
+			return !config_of(hca)->one_protocol;
 	return false;
 }
 
@@ -108,6 +108,20 @@ static void check_lanes(struct lab_hca_port *port)
 			      port->vl_cap, lanes);
 }
 
+/* iPXE never polls an Ethernet link, so every INIT_PORT must lead to an event. */
+static uint8_t open_ethernet(struct lab_hca_port *port)
+{
+	if (!port_of(port)->frame_limit)
+		return lab_hca_refuse(port->hca, LAB_STATUS_BAD_PARAMETER, LAB_RULE_PORT_PARAMETERS,
+				      "INIT_PORT came before SET_PORT gave Ethernet port %u an mtu.",
+				      port->number);
+	if (!port->open && port->link.ethernet)
+		port->link_step = LAB_LINK_WANTED;
+	lab_hca_port_open(port, false);
+	announce_state(port, LAB_HCA_PORT_DOWN);
+	return LAB_STATUS_OK;
+}
+
 uint8_t lab_do_init_port(struct lab_hca *hca, struct lab_command *command)
 {
 	struct lab_hca_port *port = lab_hca_port_named(hca, command->modifier);
@@ -120,9 +134,10 @@ uint8_t lab_do_init_port(struct lab_hca *hca, struct lab_command *command)
 	status = formats_of(hca)->prepare_port(port, command);
 	if (status)
 		return status;
-	if (!port_of(port)->ethernet)
-		check_lanes(port);
-	lab_hca_port_open(port, !port_of(port)->ethernet);
+	if (port_of(port)->ethernet)
+		return open_ethernet(port);
+	check_lanes(port);
+	lab_hca_port_open(port, true);
 	return LAB_STATUS_OK;
 }
 
@@ -150,7 +165,11 @@ uint8_t lab_do_set_port(struct lab_hca *hca, struct lab_command *command)
 		return lab_hca_refuse(hca, LAB_STATUS_BAD_PARAMETER, LAB_RULE_PORT_PARAMETERS,
 				      "SET_PORT asks port %u for a protocol that it lacks.",
 				      port->number);
-	status = ethernet ? LAB_STATUS_OK : formats_of(hca)->describe_port(port, command);
+	if (port->open && port_of(port)->ethernet != ethernet)
+		return lab_hca_refuse(hca, LAB_STATUS_BAD_PARAMETER, LAB_RULE_PORT_PARAMETERS,
+				      "SET_PORT changes the protocol of port %u while it is open.",
+				      port->number);
+	status = ethernet ? formats_of(hca)->describe_ethernet(port, command) : formats_of(hca)->describe_port(port, command);
 	if (status)
 		return status;
 	port_of(port)->described = true;
@@ -175,7 +194,9 @@ uint8_t lab_do_query_port(struct lab_hca *hca, struct lab_command *command)
 	lab_set_bit(out, 0x00, 28, type_of(port) >= LAB_PORT_VPI_IB); /* sense by default */
 	lab_set_bit(out, 0x00, 31, lab_link_is_up(&port->link));
 	lab_set_bits(out, 0x00, 19, 16, hca->config.max_mtu);
-	lab_set_bits(out, 0x00, 15, 0, 9600); /* eth_mtu */
+	lab_set_bits(out, 0x00, 15, 0, LAB_ETHERNET_MTU);
+	if (port->link.ethernet)
+		out[0x05] = config_of(hca)->ethernet_speed;
 	lab_set_bits(out, 0x04, 27, 24, hca->config.traits.speeds);
 	lab_set_bits(out, 0x04, 11, 8, LAB_HCA_WIDTHS);
 	lab_set_bits(out, 0x04, 7, 4, hca->config.log_gids);

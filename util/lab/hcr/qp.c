@@ -6,6 +6,7 @@ enum {
 	ANNOUNCE_DRAIN_BIT = 31,
 	TO_RESET_NO_OUTPUT = 1,
 	TO_RESET_FROM_ANY = 2,
+	ETHERNET_MTU_CODE = 7,
 
 	RIGHTS = LAB_FIELD_REMOTE_READ | LAB_FIELD_REMOTE_WRITE | LAB_FIELD_REMOTE_ATOMIC,
 	KEYS = LAB_FIELD_PKEY_INDEX | LAB_FIELD_QKEY,
@@ -148,6 +149,19 @@ static void check_read_resources(struct lab_hca *hca, const struct lab_hcr_qp *q
 			      qp->object.number, room.address, layout->rdb_base);
 }
 
+/* iPXE readies its Ethernet QP before SET_PORT has chosen the port's protocol. */
+static const char *fault_in_protocol(const struct lab_hca_port *port, const struct lab_hcr_qp *qp)
+{
+	if (!qp->ethernet)
+		return port_of(port)->ethernet ? "is for InfiniBand, but its port is not" : NULL;
+	if (port->hca->config.port_type[port->number - 1] == LAB_PORT_IB ||
+	    (port->open && !port_of(port)->ethernet))
+		return "has the transport MLX, but is neither special nor on an Ethernet port";
+	if (qp->core.mtu != ETHERNET_MTU_CODE || qp->core.log_max_message != 31)
+		return "is for Ethernet, so it needs mtu 7 and msg_max 31";
+	return NULL;
+}
+
 static uint8_t check_ready(struct lab_hca *hca, struct lab_command *command,
 			   const struct lab_hcr_qp *qp)
 {
@@ -156,11 +170,14 @@ static uint8_t check_ready(struct lab_hca *hca, struct lab_command *command,
 
 	if (!port)
 		return LAB_STATUS_BAD_PARAMETER;
+	if (fault_in_protocol(port, qp))
+		return lab_hca_refuse(hca, LAB_STATUS_BAD_PARAMETER, LAB_RULE_ETHERNET_QP,
+				      "QP %#x %s.", qp->object.number, fault_in_protocol(port, qp));
 	if (special < 2 &&
 	    qp->object.number - card_of(hca)->session.special_base[special] != qp->core.port - 1u)
 		return lab_command_invalid(hca, command, "the other port's special QP");
-	if (qp->core.mtu < 1 ||
-	    qp->core.mtu > (formats_of(hca)->takes_any_qp_mtu ? 5 : hca->config.max_mtu))
+	if (!qp->ethernet && (qp->core.mtu < 1 ||
+	    qp->core.mtu > (formats_of(hca)->takes_any_qp_mtu ? 5 : hca->config.max_mtu)))
 		return lab_command_invalid(hca, command, "an MTU that the card lacks");
 	if (qp->core.pkey_index >= port->pkey_count)
 		return lab_command_invalid(hca, command, "an index beyond the P_Key table");

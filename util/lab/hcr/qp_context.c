@@ -88,8 +88,10 @@ bool lab_qp_read_identity(struct lab_hca *hca, const uint8_t *context, struct la
 {
 	uint32_t transport = lab_bits(context, 0x00, 19, 16);
 
-	qp->mlx = transport == TRANSPORT_MLX;
-	qp->core.transport = qp->mlx ? LAB_TRANSPORT_UD : transport;
+	qp->ethernet = transport == TRANSPORT_MLX && qp->core.wire_number > 1 &&
+		       formats_of(hca)->describe_ethernet;
+	qp->mlx = transport == TRANSPORT_MLX && !qp->ethernet;
+	qp->core.transport = transport == TRANSPORT_MLX ? LAB_TRANSPORT_UD : transport;
 	qp->core.pd = lab_bits(context, formats_of(hca)->qp_pd_at, 23, 0);
 	qp->uar = lab_bits(context, UAR, 23, 0);
 	qp->rq.number = qp->object.number;
@@ -172,7 +174,7 @@ void lab_qp_write_context(const struct lab_hca *hca, const struct lab_hcr_qp *qp
 	uint8_t *path = context + formats_of(hca)->qp_path_at;
 
 	lab_put32(context, (uint32_t)qp->core.state << 28 |
-				   (qp->mlx ? TRANSPORT_MLX : qp->core.transport) << 16 |
+				   (qp->mlx || qp->ethernet ? TRANSPORT_MLX : qp->core.transport) << 16 |
 				   MIGRATED << 11);
 	lab_put32(context + formats_of(hca)->qp_pd_at, qp->core.pd);
 	lab_put32(context + SIZES, (uint32_t)qp->core.mtu << 29 | qp->core.log_max_message << 24);

@@ -116,6 +116,8 @@ struct lab_hcr_qp {
 	struct lab_object object;
 	struct lab_qp core;
 	bool mlx; /* a special QP, whose packets the driver builds. To the engine it is UD */
+	bool ethernet; /* it has the transport MLX too, and carries frames */
+	uint32_t rss_default; /* if not 0, it has no queues, and passes frames on to this QP */
 	uint32_t uar, rdb;
 	uint8_t log_reads_in;
 	unsigned int may_ask; /* LAB_REMOTE_*, of the peer */
@@ -199,7 +201,14 @@ bool lab_rq_count_posted(struct lab_hca *hca, struct lab_rq *rq, uint16_t counte
 void lab_receive_parse(const uint8_t *list, size_t size, struct lab_receive *receive);
 bool lab_hcr_take_receive(struct lab_hca *hca, struct lab_qp *core, struct lab_receive *receive);
 
+/* frames.c */
+enum lab_syndrome lab_hcr_send_frame(struct lab_hca *hca, struct lab_hcr_qp *qp,
+				     const struct lab_send *send);
+void lab_check_frame_buffer(struct lab_hca *hca, const struct lab_hcr_qp *qp,
+			    const struct lab_receive *receive);
+
 /* datagram.c, multicast.c */
+struct lab_datagram lab_send_offloads(const struct lab_send *send, size_t lso_at);
 enum lab_syndrome lab_hcr_send_datagram(struct lab_hca *hca, struct lab_qp *core,
 					const struct lab_send *send);
 size_t lab_hcr_list_group(struct lab_hca *hca, const uint8_t *gid,

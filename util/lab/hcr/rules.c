@@ -27,4 +27,7 @@ const char *const lab_hcr_rule_names[LAB_HCR_RULE_COUNT] = {
 	[LAB_RULE_RING_TRANSLATION] = "ring-translation",
 	[LAB_RULE_SCHEDULE_QUEUE] = "schedule-queue",
 	[LAB_RULE_RECORD_SEPARATOR] = "record-separator",
+	[LAB_RULE_ETHERNET_QP] = "ethernet-qp",
+	[LAB_RULE_FRAME_SIZE] = "frame-size",
+	[LAB_RULE_STEERING] = "steering",
 };

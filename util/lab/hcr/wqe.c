@@ -35,19 +35,21 @@ static size_t data_offset(const struct lab_hca *hca, const struct lab_hcr_qp *qp
 {
 	bool reliable = qp->core.transport == LAB_TRANSPORT_RC,
 	     ud = qp->core.transport == LAB_TRANSPORT_UD && !qp->mlx;
-	size_t lso_bytes = 4 + lab_get16(send->wqe + LAB_WQE_LSO_HEADER + 2);
+	size_t addressed = LAB_WQE_ADDRESS + (ud && !qp->ethernet ? UD_SEGMENT_BYTES : 0);
+	size_t lso_bytes = 4 + lab_get16(send->wqe + addressed + 2);
 
 	switch (send->opcode) {
 	case LAB_WQE_NOP:
 		return LAB_WQE_UNIT;
 	case LAB_WQE_SEND:
+		return addressed;
 	case LAB_WQE_SEND_IMMEDIATE:
-		return LAB_WQE_ADDRESS + (ud ? UD_SEGMENT_BYTES : 0);
+		return qp->ethernet ? 0 : addressed;
 	case LAB_WQE_LSO:
 		if (!ud || !formats_of(hca)->has_lso ||
 		    hca->config.revision == REVISION_WITHOUT_LSO)
 			return 0;
-		return LAB_WQE_LSO_HEADER +
+		return addressed +
 		       (lso_bytes + LAB_WQE_UNIT - 1) / LAB_WQE_UNIT * LAB_WQE_UNIT;
 	case LAB_WQE_WRITE:
 	case LAB_WQE_WRITE_IMMEDIATE:
@@ -111,7 +113,7 @@ static bool parse_send(struct lab_hca *hca, const struct lab_hcr_qp *qp, struct 
 	if (!at)
 		return reject(hca, qp, "an opcode that its transport or its context rules out");
 	if (size < at || size > config_of(hca)->max_send_wqe_bytes ||
-	    (qp->sq.stride && size > qp->sq.stride))
+	    (qp->sq.stride && !qp->ethernet && size > qp->sq.stride))
 		return reject(hca, qp, "a size that fits neither its segments nor its queue");
 	if (fault)
 		return reject(hca, qp, fault);
@@ -170,13 +172,15 @@ bool lab_hcr_take_receive(struct lab_hca *hca, struct lab_qp *core, struct lab_r
 	struct lab_srq *srq = qp->srq;
 	struct lab_rq *rq = srq ? &srq->rq : &qp->rq;
 
-	if (!chip_of(hca)->take_receive(hca, rq, receive))
+	if ((qp->ethernet && !rq->size) || !chip_of(hca)->take_receive(hca, rq, receive))
 		return false;
 	receive->pd = rq->pd;
 	if (receive->count > config_of(hca)->max_recv_sge)
 		lab_hca_break(hca, LAB_RULE_WQE_FORMAT,
 			      "A receive WQE of QP %#x has %u scatter entries, above the limit.",
 			      qp->object.number, receive->count);
+	if (qp->ethernet)
+		lab_check_frame_buffer(hca, qp, receive);
 	if (srq && rq->posted < srq->limit) {
 		srq->limit = 0;
 		lab_event_about(hca, LAB_EVENT_SRQ_LIMIT, srq->object.number);

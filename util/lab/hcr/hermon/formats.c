@@ -9,6 +9,8 @@ enum {
 	OPCODE_ERROR = 0x1e,
 	BLOCK_LOOPBACK_BIT = 30,
 	SCHEDULE = 0x38, /* in a QP context */
+	RSS_BIT = 13,
+	RSS_DEFAULT = 0x40,
 	SCHEDULE_PORT = 0x40,
 	SCHEDULE_QP0 = 0x3f,
 	SCHEDULE_DATA = 0x83, /* the SL goes in between */
@@ -115,11 +117,19 @@ static bool read_qp_queues(struct lab_hca *hca, const uint8_t *context, struct l
 {
 	struct lab_sq *sq = &qp->sq;
 	struct lab_rq *rq = &qp->rq;
+	/* Linux gives an Ethernet QP only the queue that it uses, or none if it spreads frames. */
+	bool sends = !qp->ethernet || lab_bits(context, 0x08, 14, 11);
+	bool receives = !qp->srq && (!qp->ethernet || lab_bits(context, 0x08, 22, 16));
 
+	qp->core.keeps_tags = lab_bit(context, 0xc0, 30);
+	if (qp->ethernet && lab_bit(context, 0x00, RSS_BIT)) {
+		qp->rss_default = lab_bits(context, RSS_DEFAULT, 23, 0);
+		return true;
+	}
 	sq->size = 1u << lab_bits(context, 0x08, 14, 11);
 	sq->stride = LAB_WQE_UNIT << lab_bits(context, 0x08, 10, 8);
 	sq->buffer = paged(hca, context + 0xc8, lab_bits(context, 0x90, 11, 6) << 6);
-	if (!qp->srq) {
+	if (receives) {
 		rq->size = 1u << lab_bits(context, 0x08, 22, 19);
 		rq->stride = LAB_WQE_UNIT << lab_bits(context, 0x08, 18, 16);
 		rq->buffer = sq->buffer;
@@ -129,13 +139,13 @@ static bool read_qp_queues(struct lab_hca *hca, const uint8_t *context, struct l
 		sq->base = rq->size * rq->stride;
 	else
 		rq->base = sq->size * sq->stride;
-	if (sq->stride < LAB_WQE_BLOCK || sq->size <= lab_hermon_spare_wqes(sq))
+	if (sq->stride < LAB_WQE_BLOCK || (sends && sq->size <= lab_hermon_spare_wqes(sq)))
 		return lab_hca_break(
 			hca, LAB_RULE_SQ_HEADROOM,
 			"QP %#x has %u send WQEs of %u bytes. Each needs 64 or more, and "
 			"2 KiB plus one WQE must stay unused.",
 			qp->object.number, sq->size, sq->stride);
-	if (!qp->srq && (!rq->record || lab_bits(context, 0xa4, 1, 0)))
+	if (receives && (!rq->record || lab_bits(context, 0xa4, 1, 0)))
 		return lab_hca_break(
 			hca, LAB_RULE_DOORBELL_RECORD,
 			"QP %#x has no SRQ, so it needs a receive queue and an aligned "
@@ -196,10 +206,29 @@ static void read_cq_consumer(struct lab_hca *hca, struct lab_cq *cq)
 		lab_cq_set_consumer(hca, cq, lab_get24(record + 1), LAB_MASK24);
 }
 
+static void write_payload_fields(const struct lab_completion *completion, uint8_t *entry)
+{
+	const struct lab_checksums *checksums = &completion->checksums;
+
+	lab_put16(entry + 0x10, checksums->ip_ok << 12 | checksums->udp << 11 |
+					checksums->tcp << 10 | checksums->ip_ok << 6);
+	lab_put16(entry + 0x12, 0);
+	lab_put32(entry + 0x14, completion->len);
+	lab_put16(entry + 0x1a, checksums->sum);
+}
+
+static void write_frame_fields(const struct lab_completion *completion, uint8_t *entry)
+{
+	lab_set_bit(entry, 0x00, 29, completion->had_tag);
+	if (completion->had_tag)
+		lab_put16(entry + 0x0c, completion->tag);
+	write_payload_fields(completion, entry);
+	lab_set_bits(entry, 0x1c, 4, 0, 1);
+}
+
 static void write_receive_fields(const struct lab_completion *completion, uint8_t *entry)
 {
 	const struct lab_packet *packet = completion->packet;
-	const struct lab_checksums *checksums = &completion->checksums;
 	bool immediate = lab_opcode_has_immediate(packet->opcode);
 	bool write = (packet->opcode & LAB_OP_OPERATION_MASK) >= LAB_OP_WRITE_FIRST;
 
@@ -210,11 +239,7 @@ static void write_receive_fields(const struct lab_completion *completion, uint8_
 	lab_put32(entry + 0x08,
 		  (uint32_t)packet->has_grh << 31 | completion->path_bits << 24 | packet->src_qpn);
 	lab_put32(entry + 0x0c, (uint32_t)packet->sl << 28 | packet->slid);
-	lab_put16(entry + 0x10, checksums->ip_ok << 12 | checksums->udp << 11 |
-					checksums->tcp << 10 | checksums->ip_ok << 6);
-	lab_put16(entry + 0x12, 0);
-	lab_put32(entry + 0x14, completion->len);
-	lab_put16(entry + 0x1a, checksums->sum);
+	write_payload_fields(completion, entry);
 	lab_set_bits(entry, 0x1c, 4, 0, write ? 0 : 1 + immediate);
 }
 
@@ -228,6 +253,8 @@ static void write_cqe(const struct lab_hca *hca, const struct lab_completion *co
 	if (completion->syndrome) {
 		entry[0x1b] = completion->syndrome;
 		lab_set_bits(entry, 0x1c, 4, 0, OPCODE_ERROR);
+	} else if (!completion->is_send && qp_of(completion->qp)->ethernet) {
+		write_frame_fields(completion, entry);
 	} else if (!completion->is_send) {
 		write_receive_fields(completion, entry);
 	} else if (completion->send_opcode >= LAB_WQE_READ) {
@@ -257,6 +284,7 @@ static const struct lab_formats formats = {
 	.list_members = list_members,
 	.prepare_port = lab_hermon_prepare_port,
 	.describe_port = lab_hermon_describe_port,
+	.describe_ethernet = lab_hermon_describe_ethernet,
 	.check_schedule = check_schedule,
 	.read_resources = read_resources,
 };
@@ -266,6 +294,7 @@ const struct lab_chip lab_hermon_chip = {
 	.command_sets = LAB_SET_COMMON | LAB_SET_LENT_MEMORY | LAB_SET_INIT_PORT | LAB_SET_TUNING,
 	.check_config = lab_hermon_check_config,
 	.pci_shape = lab_hermon_pci_shape,
+	.fit_ports = lab_hermon_fit_ports,
 	.error_buffer = 0x1f020,
 	.clear_interrupt = 0xf0058,
 	.second_reset_value = 0x01000001,

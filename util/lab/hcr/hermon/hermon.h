@@ -21,6 +21,10 @@ void lab_hermon_read_layout(const struct lab_hca *hca, const uint8_t *box,
 uint8_t lab_hermon_prepare_port(struct lab_hca_port *port, struct lab_command *command);
 uint8_t lab_hermon_describe_port(struct lab_hca_port *port, struct lab_command *command);
 
+/* ethernet.c: more of them. */
+uint8_t lab_hermon_describe_ethernet(struct lab_hca_port *port, struct lab_command *command);
+void lab_hermon_fit_ports(struct lab_hca *hca);
+
 /* kinds.c */
 bool lab_hermon_check_config(const struct lab_hca_config *config, struct lab_complaint to);
 const struct lab_pci_shape *lab_hermon_pci_shape(const struct lab_hca_config *config);

@@ -2,7 +2,9 @@
 #include "hcr/hermon/hermon.h"
 
 enum {
-	CAPABILITY_LED_INFO = 1 << 9
+	CAPABILITY_LED_INFO = 1 << 9,
+	SPEED_10G = 0x01,
+	SPEED_40G = 0x40,
 };
 
 static void configure_connectx2(struct lab_hca_config *config)
@@ -31,6 +33,7 @@ static void configure_connectx2(struct lab_hca_config *config)
 	own->max_send_sge = 62;
 	own->max_recv_sge = 32;
 	own->rate_mask = 0xff81;
+	own->ethernet_speed = SPEED_10G;
 	own->fw_pages = 6168 / 4;
 	config->traits.speeds = 7;
 	config->traits.speed_when_down = 4; /* wrong, but what the card says */
@@ -56,6 +59,7 @@ static void configure_connectx3(struct lab_hca_config *config)
 	own->log_max_eqs = 10;
 	own->log_max_pds = 17;
 	own->pci_class = 0x028000;
+	own->ethernet_speed = SPEED_40G;
 	own->extensions = LAB_EXTENSION_STEERING_B0 | LAB_EXTENSION_SENSING |
 			  LAB_EXTENSION_PORT_EVENTS | LAB_EXTENSION_WIDE_ENTRIES;
 	own->counts_reserved_eqs = true;

@@ -61,11 +61,22 @@ static void apply_prefetch(struct lab_hca *hca, const struct lab_hcr_qp *qp, uin
 	}
 }
 
+/* An Ethernet WQE may go on in the places behind its own, round the end of the ring. */
+static uint32_t fetch_rest(struct lab_hca *hca, const struct lab_sq *sq, uint8_t *wqe, size_t size)
+{
+	uint32_t more = 0;
+
+	for (size_t at = sq->stride; at < size; at += sq->stride)
+		read_in_order(hca, sq, (uint64_t)(sq->posted + ++more) * sq->stride, wqe + at,
+			      sq->stride);
+	return more;
+}
+
 static bool fetch_send(struct lab_hca *hca, struct lab_hcr_qp *qp)
 {
 	struct lab_sq *sq = &qp->sq;
 	_Alignas(4) uint8_t wqe[LAB_WQE_MAX];
-	uint32_t counter = sq->posted;
+	uint32_t counter = sq->posted, more = 0;
 	struct lab_send *send;
 	size_t size;
 
@@ -79,11 +90,14 @@ static bool fetch_send(struct lab_hca *hca, struct lab_hcr_qp *qp)
 			"plus one WQE must stay unused, and all start with owner 1.",
 			qp->object.number, qp->core.outstanding, sq->size);
 	size = (size_t)lab_bits(wqe, 0x04, 5, 0) * LAB_WQE_UNIT;
-	if (size > sq->stride)
+	if (size > sq->stride && qp->ethernet)
+		more = fetch_rest(hca, sq, wqe, size);
+	else if (size > sq->stride)
 		memset(wqe + sq->stride, 0, size - sq->stride);
 	else
 		apply_prefetch(hca, qp, wqe, size);
 	send = lab_sq_append(hca, qp, wqe, size, (uint8_t)lab_bits(wqe, 0x00, 4, 0));
+	sq->posted += more;
 	send->id = counter;
 	send->fence = lab_bit(wqe, 0x04, FENCE_BIT);
 	return true;
@@ -94,7 +108,7 @@ void lab_hermon_peek_send(struct lab_hca *hca, const struct lab_hcr_qp *qp, stru
 {
 	const struct lab_sq *sq = &qp->sq;
 
-	if (!read_in_order(hca, sq, (uint64_t)sq->posted * sq->stride, peek->bytes, sq->stride))
+	if (sq->size < 2 || !read_in_order(hca, sq, (uint64_t)sq->posted * sq->stride, peek->bytes, sq->stride))
 		return;
 	peek->handed_over = lab_bit(peek->bytes, 0x00, OWNER_BIT) == !!(sq->posted & sq->size);
 	peek->len = (size_t)lab_bits(peek->bytes, 0x04, 5, 0) * LAB_WQE_UNIT;
@@ -103,6 +117,12 @@ void lab_hermon_peek_send(struct lab_hca *hca, const struct lab_hcr_qp *qp, stru
 
 void lab_hermon_ring_send(struct lab_hca *hca, struct lab_hcr_qp *qp)
 {
+	if (qp->sq.size < 2) {
+		lab_hca_break(hca, LAB_RULE_SEND_DOORBELL,
+			      "A send was rung on QP %#x, which has no send queue.",
+			      qp->object.number);
+		return;
+	}
 	while (fetch_send(hca, qp))
 		continue;
 	prefetch(hca, &qp->sq);
