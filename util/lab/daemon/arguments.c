@@ -7,6 +7,7 @@
 
 static const struct option options[] = {
 	{ "identify", required_argument, NULL, 'I' }, /* prints a card's PCI device id */
+	{ "media", required_argument, NULL, 'M' },    /* prints what each cable of a card is */
 	{ "list-faults", no_argument, NULL, 'L' },
 	{ "control", required_argument, NULL, 'c' },
 	{ "tap", required_argument, NULL, 't' }, /* turns the embedded head on */
@@ -16,6 +17,10 @@ static const struct option options[] = {
 	{ "fault", required_argument, NULL, 'f' },
 	{ "pcap", required_argument, NULL, 'w' },
 	{ "lossless", no_argument, NULL, 'l' },
+	{ "ethernet-mtu", required_argument, NULL, 'e' },
+	{ "vlan", required_argument, NULL, 'v' },
+	{ "lacp", no_argument, NULL, 'a' },
+	{ "nic", required_argument, NULL, 'n' }, /* the two descriptors of struct lab_nic */
 	/* Each of these two starts a machine, which the options after it describe. */
 	{ "head", no_argument, NULL, 'H' },
 	{ "node", no_argument, NULL, 'N' },
@@ -42,6 +47,28 @@ static _Noreturn void identify(const char *spec)
 	lab_card_parse(&card, spec);
 	printf("%04x\n", card.config.device_id);
 	exit(0);
+}
+
+static _Noreturn void list_media(const char *spec)
+{
+	struct lab_card card = { 0 };
+	struct lab_hca *hca;
+
+	lab_card_parse(&card, spec);
+	hca = lab_hca_create(&card.config, &(struct lab_hca_host){ 0 });
+	for (unsigned int port = 1; port <= LAB_HCA_MAX_PORTS; port++)
+		if (card.cabled[port - 1])
+			puts(lab_hca_link(hca, port)->ethernet ? "ethernet" : "infiniband");
+	exit(0);
+}
+
+static void add_nic(struct lab_daemon *daemon, char *descriptors)
+{
+	struct lab_nic *nic = &daemon->nics[daemon->nic_count++];
+
+	nic->frames.fd = number(strsep(&descriptors, ","));
+	nic->carrier_fd = descriptors ? number(descriptors) : -1;
+	daemon->config.cables++;
 }
 
 static _Noreturn void list_faults(void)
@@ -114,10 +141,13 @@ void lab_daemon_parse_arguments(struct lab_daemon *daemon, int argc, char **argv
 	daemon->config.cables = 0;
 	daemon->config.embedded_head = false;
 	daemon->cards = lab_allocate(argc, sizeof(*daemon->cards));
+	daemon->nics = lab_allocate(argc, sizeof(*daemon->nics));
 	while ((option = getopt_long(argc, argv, "", options, NULL)) != -1) {
 		switch (option) {
 		case 'I':
 			identify(optarg);
+		case 'M':
+			list_media(optarg);
 		case 'L':
 			list_faults();
 		case 'c':
@@ -147,6 +177,18 @@ void lab_daemon_parse_arguments(struct lab_daemon *daemon, int argc, char **argv
 		case 'l':
 			lossless = true;
 			break;
+		case 'e':
+			daemon->config.ethernet_mtu = number(optarg);
+			break;
+		case 'v':
+			daemon->config.vlan = number(optarg);
+			break;
+		case 'a':
+			daemon->config.lacp = true;
+			break;
+		case 'n':
+			add_nic(daemon, optarg);
+			break;
 		case 'H':
 		case 'N':
 			machine = (struct machine){ .number = option == 'H' ? LAB_HEAD_MACHINE
@@ -163,7 +205,7 @@ void lab_daemon_parse_arguments(struct lab_daemon *daemon, int argc, char **argv
 			exit(LAB_EXIT_FAILED);
 		}
 	}
-	if (!daemon->control.fd || !daemon->card_count)
+	if (!daemon->control.fd)
 		lab_die("this program is a part of iblab, which starts it");
 	for (unsigned int i = 0; i < daemon->card_count; i++)
 		daemon->cards[i].config.lossless |= lossless;

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "daemon/card.h"
+#include "daemon/nic.h"
 #include "daemon/tap.h"
 
 struct lab_daemon {
@@ -14,6 +15,8 @@ struct lab_daemon {
 	uint64_t fabric_due_ns;
 	struct lab_card *cards;
 	unsigned int card_count;
+	struct lab_nic *nics;
+	unsigned int nic_count;
 	struct lab_tap tap;
 	FILE *pcap;
 	const char *faults[LAB_MAX_FAULTS]; /* they start to count at power-on */

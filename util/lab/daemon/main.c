@@ -25,6 +25,15 @@ static void capture(void *context, const uint8_t *bytes, size_t len)
 		lab_die("cannot write the capture: %s", strerror(errno));
 }
 
+static void capture_frame(void *context, const uint8_t *frame, size_t len)
+{
+	const struct lab_daemon *daemon = context;
+
+	if (daemon->pcap &&
+	    !lab_pcap_write_frame(daemon->pcap, lab_clock_ns(CLOCK_REALTIME), frame, len))
+		lab_die("cannot write the capture: %s", strerror(errno));
+}
+
 static void wake(void *context)
 {
 	struct lab_daemon *daemon = context;
@@ -38,6 +47,8 @@ static void card_fault(void *context, enum lab_fault_kind kind, double value)
 	struct lab_card *card = daemon->cards;
 	unsigned int skipped = value >= 1 && value < 1e9 ? (unsigned int)value - 1 : UINT32_MAX;
 
+	if (!daemon->card_count)
+		lab_die("the node has no modelled card that could fail");
 	if (card->machine == LAB_HEAD_MACHINE && daemon->card_count > 1)
 		card++;
 	if (kind == LAB_FAULT_CARD_FATAL)
@@ -54,6 +65,7 @@ static void start(struct lab_daemon *daemon)
 	struct lab_fabric_hooks hooks = { .context = daemon,
 					  .frame = pass_frame,
 					  .capture = daemon->pcap ? capture : NULL,
+					  .capture_frame = capture_frame,
 					  .wake = wake,
 					  .card_fault = card_fault };
 
@@ -75,6 +87,10 @@ static void start(struct lab_daemon *daemon)
 					daemon->fabric, lab_hca_link(card->proxy.hca, port),
 					card->machine == LAB_HEAD_MACHINE ? LAB_CABLE_HEAD
 									  : LAB_CABLE_NODE);
+	}
+	for (unsigned int i = 0; i < daemon->nic_count; i++) {
+		lab_nic_start(&daemon->nics[i], daemon->loop);
+		lab_fabric_attach(daemon->fabric, &daemon->nics[i].link, LAB_CABLE_NODE);
 	}
 	lab_control_start(daemon);
 }

@@ -228,7 +228,8 @@ enum lab_syndrome lab_datagram_send(struct lab_hca *hca, struct lab_qp *qp,
 /* Breaks the rule wqe-format, and returns the syndrome. */
 enum lab_syndrome lab_datagram_reject(struct lab_hca *hca, const struct lab_qp *qp,
 				      enum lab_syndrome syndrome, const char *fault);
-/* The front end has seen to it that each frame fits LAB_FRAME_MAX with its tag, and is not empty. */
+/* The front end has seen to it that each frame fits LAB_FRAME_MAX with its tag, and is not empty.
+ */
 enum lab_syndrome lab_frame_send(struct lab_hca *hca, struct lab_qp *qp,
 				 const struct lab_send *send, const struct lab_datagram *offloads);
 void lab_frame_receive(struct lab_hca_port *port, struct lab_qp *qp, const uint8_t *frame,

@@ -3,14 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "wire/bytes.h"
+#include "wire/frame.h"
 
 #define LONGEST_HOLD_NS (2 * LAB_NS_PER_MS)
 
 enum {
 	MOST_OVERTAKES = 3,
 	IPOIB_HEADER_LEN = 4,
-	ETHERTYPE_IPV4 = 0x0800,
 };
 
 static void release(struct lab_cable_end *out)
@@ -22,32 +21,46 @@ static void release(struct lab_cable_end *out)
 	free(packet);
 }
 
-/* ARP has no checksum, so no host could survive damage to it; on a real link the CRC guards it. */
-static bool is_guarded_by_checksum(const struct lab_packet *packet)
+/*
+ * The bytes that a checksum guards. ARP has none, so no host could survive damage to it; on a real
+ * link the CRC guards it.
+ */
+struct guarded {
+	size_t at, len;
+};
+
+static struct guarded guarded_in_packet(const struct lab_packet *packet, const uint8_t *bytes)
 {
-	if (packet->payload_len <= IPOIB_HEADER_LEN)
-		return false;
-	return (packet->opcode & LAB_OP_TRANSPORT_MASK) != LAB_OP_UD ||
-	       lab_get16(packet->payload) == ETHERTYPE_IPV4;
+	if (packet->payload_len <= IPOIB_HEADER_LEN ||
+	    ((packet->opcode & LAB_OP_TRANSPORT_MASK) == LAB_OP_UD &&
+	     lab_get16(packet->payload) != LAB_TYPE_IPV4))
+		return (struct guarded){ 0 };
+	return (struct guarded){ packet->payload - bytes + IPOIB_HEADER_LEN,
+				 packet->payload_len - IPOIB_HEADER_LEN };
 }
 
-static void carry_data(struct lab_world *world, struct lab_cable_end *out,
-		       const struct lab_packet *packet, const uint8_t *bytes, size_t len)
+static struct guarded guarded_in_frame(const uint8_t *frame, size_t len)
+{
+	size_t at = lab_frame_header_len(frame);
+
+	return (struct guarded){ at, lab_frame_holds_ipv4(frame) ? len - at : 0 };
+}
+
+static void carry_data(struct lab_world *world, struct lab_cable_end *out, struct guarded guarded,
+		       const uint8_t *bytes, size_t len)
 {
 	struct lab_faults *faults = &world->faults;
-	uint8_t damaged[LAB_PACKET_MAX];
+	uint8_t damaged[LAB_FRAME_MAX];
 
 	if (lab_faults_strike(faults, LAB_FAULT_LOSS)) {
 		world->stats.fault_lost++;
 		return;
 	}
-	if (is_guarded_by_checksum(packet) && len <= sizeof(damaged) &&
-	    lab_faults_strike(faults, LAB_FAULT_CORRUPT)) {
-		size_t bit =
-			lab_faults_random(faults) % (8 * (packet->payload_len - IPOIB_HEADER_LEN));
+	if (guarded.len && len <= sizeof(damaged) && lab_faults_strike(faults, LAB_FAULT_CORRUPT)) {
+		size_t bit = lab_faults_random(faults) % (8 * guarded.len);
 
 		memcpy(damaged, bytes, len);
-		damaged[packet->payload - bytes + IPOIB_HEADER_LEN + bit / 8] ^= 1 << bit % 8;
+		damaged[guarded.at + bit / 8] ^= 1 << bit % 8;
 		bytes = damaged;
 		world->stats.fault_corrupted++;
 	}
@@ -68,20 +81,38 @@ static void carry_data(struct lab_world *world, struct lab_cable_end *out,
 		release(out);
 }
 
-static void count(struct lab_world *world, bool from_node, const struct lab_packet *packet)
+static void count(struct lab_world *world, bool from_node, size_t payload_len)
 {
 	struct lab_fabric_stats *stats = &world->stats;
 
 	if (from_node) {
 		stats->node_packets_out++;
-		stats->node_smps_out += packet->dest_qpn == 0;
-		stats->node_gmps_out += packet->dest_qpn == 1;
 		return;
 	}
 	stats->node_packets_in++;
-	stats->node_bytes_in += packet->payload_len;
+	stats->node_bytes_in += payload_len;
 	if (stats->node_bytes_in >= world->faults.next_start_bytes)
 		lab_world_wake(world);
+}
+
+static void carry_packet(struct lab_world *world, struct lab_cable_end *out, bool from_node,
+			 const uint8_t *bytes, size_t len)
+{
+	struct lab_packet packet;
+
+	if (!lab_packet_parse(&packet, bytes, len)) {
+		lab_link_send(&out->link, bytes, len);
+		return;
+	}
+	count(world, from_node, packet.payload_len);
+	world->stats.node_smps_out += from_node && packet.dest_qpn == 0;
+	world->stats.node_gmps_out += from_node && packet.dest_qpn == 1;
+	if (packet.dest_qpn > 1)
+		carry_data(world, out, guarded_in_packet(&packet, bytes), bytes, len);
+	else if (lab_faults_strike(&world->faults, LAB_FAULT_MAD_LOSS))
+		world->stats.fault_lost++;
+	else
+		lab_link_send(&out->link, bytes, len);
 }
 
 static void receive(struct lab_link *end, const uint8_t *bytes, size_t len)
@@ -90,21 +121,18 @@ static void receive(struct lab_link *end, const uint8_t *bytes, size_t len)
 	struct lab_world *world = cable->world;
 	bool from_card = end == &cable->card.link;
 	struct lab_cable_end *out = from_card ? &cable->fabric : &cable->card;
-	struct lab_packet packet;
 
-	if (from_card && !cable->is_ethernet)
-		lab_world_capture(world, bytes, len);
-	if (!cable->number || cable->is_ethernet || !lab_packet_parse(&packet, bytes, len)) {
+	if (from_card)
+		(cable->is_ethernet ? lab_world_capture_frame : lab_world_capture)(world, bytes,
+										   len);
+	if (!cable->number) {
 		lab_link_send(&out->link, bytes, len);
-		return;
+	} else if (cable->is_ethernet) {
+		count(world, from_card, len - LAB_FRAME_HEADER);
+		carry_data(world, out, guarded_in_frame(bytes, len), bytes, len);
+	} else {
+		carry_packet(world, out, from_card, bytes, len);
 	}
-	count(world, from_card, &packet);
-	if (packet.dest_qpn > 1)
-		carry_data(world, out, &packet, bytes, len);
-	else if (lab_faults_strike(&world->faults, LAB_FAULT_MAD_LOSS))
-		world->stats.fault_lost++;
-	else
-		lab_link_send(&out->link, bytes, len);
 }
 
 /* Each end trains only while the port beyond the other end does. */

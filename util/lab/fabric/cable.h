@@ -15,7 +15,7 @@ struct lab_cable_end {
 struct lab_cable {
 	struct lab_world *world;
 	unsigned int number; /* among the node cables, from 1; 0 for the head's */
-	bool is_ethernet;    /* of the faults, only those that pull cables touch it */
+	bool is_ethernet;
 	struct lab_cable_end card, fabric;
 };
 

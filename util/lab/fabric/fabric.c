@@ -24,7 +24,7 @@ struct lab_fabric {
 	unsigned int cable_count, node_cable_count;
 	struct lab_head *head;
 	struct lab_cable head_cable;
-	struct lab_hub hub;
+	struct lab_ethernet_switch ethernet;
 };
 
 void lab_fabric_config_init(struct lab_fabric_config *config)
@@ -34,6 +34,7 @@ void lab_fabric_config_init(struct lab_fabric_config *config)
 					      .mtu = 2048,
 					      .group_speed = LAB_SPEED_SDR,
 					      .qkey = LAB_IPOIB_QKEY,
+					      .ethernet_mtu = 1500,
 					      .seed = 1 };
 }
 
@@ -42,7 +43,8 @@ static bool complete_config(struct lab_fabric_config *config)
 {
 	if (config->cables > LAB_FABRIC_MAX_CABLES || config->mtu < 256 ||
 	    config->mtu > LAB_PAYLOAD_MAX || config->mtu & (config->mtu - 1) ||
-	    config->partition_count > LAB_MAX_PARTITIONS)
+	    config->partition_count > LAB_MAX_PARTITIONS ||
+	    config->ethernet_mtu > LAB_MAX_ETHERNET_MTU)
 		return false;
 	for (unsigned int i = 0; i < config->partition_count; i++)
 		config->partitions[i].pkey &= ~LAB_PKEY_FULL;
@@ -96,7 +98,7 @@ struct lab_fabric *lab_fabric_create(const struct lab_fabric_config *config,
 		return NULL;
 	}
 	build_switches(fabric);
-	fabric->hub.world = &fabric->world;
+	fabric->ethernet.world = &fabric->world;
 	if (fabric->head) {
 		lab_head_init(fabric->head, &fabric->world);
 		lab_cable_plug(&fabric->head_cable, &fabric->world, 0, &fabric->head->port,
@@ -120,7 +122,7 @@ void lab_fabric_destroy(struct lab_fabric *fabric)
 	}
 	for (unsigned int i = 0; i < fabric->switch_count; i++)
 		lab_switch_finish(&fabric->switches[i]);
-	lab_hub_finish(&fabric->hub);
+	lab_ethernet_finish(&fabric->ethernet);
 	free(fabric->switches);
 	free(fabric->cables);
 	free(fabric->head);
@@ -137,7 +139,7 @@ bool lab_fabric_attach(struct lab_fabric *fabric, struct lab_link *port, enum la
 		return false;
 	if (fabric->switch_count > 1)
 		sw += 1 + index / LEAF_CABLES;
-	far_end = port->ethernet ? lab_hub_add_port(&fabric->hub)
+	far_end = port->ethernet ? lab_ethernet_add_port(&fabric->ethernet)
 				 : &sw->ports[2 + index % LEAF_CABLES].link;
 	if (!far_end)
 		return false;
@@ -178,6 +180,7 @@ uint64_t lab_fabric_run(struct lab_fabric *fabric, uint64_t now_ns)
 	do {
 		fabric->world.has_work = false;
 		next = run_faults(fabric);
+		next = lab_earlier(next, lab_ethernet_run(&fabric->ethernet));
 		if (fabric->head)
 			next = lab_earlier(next, lab_head_run(fabric->head));
 		for (unsigned int i = 0; i < fabric->switch_count; i++)
@@ -189,7 +192,8 @@ uint64_t lab_fabric_run(struct lab_fabric *fabric, uint64_t now_ns)
 void lab_fabric_send_frame(struct lab_fabric *fabric, const uint8_t *header, const uint8_t *payload,
 			   size_t len)
 {
-	lab_hub_send(&fabric->hub, header, payload, len);
+	if (!lab_gateway_made(header) && lab_ethernet_send(&fabric->ethernet, header, payload, len))
+		return;
 	if (fabric->head)
 		lab_gateway_send(fabric->head, header, payload, len);
 }

@@ -27,6 +27,7 @@
 enum {
 	LAB_FABRIC_MAX_CABLES = 2048,
 	LAB_MAX_PARTITIONS = 8,
+	LAB_MAX_ETHERNET_MTU = 9600,
 	LAB_HEAD_LID = 1, /* also the subnet manager's, until it fails over */
 	LAB_HEAD_QPN = 0x48,
 	LAB_IPOIB_QKEY = 0x0b1b,
@@ -58,13 +59,17 @@ struct lab_fabric_config {
 	 */
 	struct lab_partition partitions[LAB_MAX_PARTITIONS];
 	unsigned int partition_count;
-	uint64_t seed; /* of the random faults */
+	/* Of the Ethernet switch. */
+	unsigned int ethernet_mtu; /* the longest payload that it forwards */
+	uint16_t vlan;		   /* on which the embedded head serves, or 0 for no tags */
+	bool lacp;		   /* a port forwards nothing until its node has answered LACP */
+	uint64_t seed;		   /* of the random faults */
 };
 
 /* Any of these may be NULL. None may call back into the fabric. */
 struct lab_fabric_hooks {
 	void *context;
-	/* The gateway passes on an Ethernet frame from a node. */
+	/* A frame from a node for the embedded head, by the gateway or the Ethernet switch. */
 	void (*frame)(void *context, const uint8_t *header, const uint8_t *payload, size_t len);
 	/* Each packet once, as it enters the fabric, before any fault. */
 	void (*capture)(void *context, const uint8_t *bytes, size_t len);
@@ -72,6 +77,8 @@ struct lab_fabric_hooks {
 	void (*wake)(void *context);
 	/* A fault that only the owner of the cards can inject has come due. */
 	void (*card_fault)(void *context, enum lab_fault_kind kind, double value);
+	/* Like capture, for each frame that enters the Ethernet switch or is its own. */
+	void (*capture_frame)(void *context, const uint8_t *frame, size_t len);
 };
 
 enum {
@@ -93,7 +100,8 @@ enum lab_cable_kind {
 	X(fault_lost) X(fault_duplicated) X(fault_reordered) X(fault_corrupted)                   \
 	X(switch_dropped) X(sm_activations) X(sm_timeouts) X(sm_bad_answers)                      \
 	X(sa_paths) X(sa_joins) X(sa_leaves) X(sa_refused) X(sa_shed)                             \
-	X(gateway_to_ethernet) X(gateway_to_fabric) X(gateway_dropped)
+	X(gateway_to_ethernet) X(gateway_to_fabric) X(gateway_dropped)                            \
+	X(ethernet_blocked) X(ethernet_too_long) X(ethernet_wrong_vlan) X(lacp_agreements)
 /* clang-format on */
 
 struct lab_fabric_stats {
@@ -118,7 +126,8 @@ bool lab_fabric_attach(struct lab_fabric *fabric, struct lab_link *port, enum la
 /* Does all that is due, and returns when to call again, or LAB_NEVER. */
 uint64_t lab_fabric_run(struct lab_fabric *fabric, uint64_t now_ns);
 
-/* Gives the gateway a frame for the nodes: the Ethernet header, then the payload. */
+/* A frame from the embedded head for the nodes, on either kind of link: the Ethernet header, then
+ * the payload. */
 void lab_fabric_send_frame(struct lab_fabric *fabric, const uint8_t *header, const uint8_t *payload,
 			   size_t len);
 

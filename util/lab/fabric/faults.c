@@ -23,6 +23,8 @@ static const struct lab_fault_type types[LAB_FAULT_KIND_COUNT] = {
 				"data packets are overtaken by up to three others" },
 	[LAB_FAULT_CORRUPT] = { "corrupt", LAB_VALUE_PERCENT, false, false,
 				"one bit of an IP packet flips where no link CRC sees it" },
+	[LAB_FAULT_STP] = { "stp", LAB_VALUE_NUMBER, false, false,
+			    "spanning tree holds an Ethernet port back for N ms after link-up" },
 	[LAB_FAULT_MAD_LOSS] = { "mad-loss", LAB_VALUE_PERCENT, false, false,
 				 "management packets are lost, each way" },
 	[LAB_FAULT_NO_SM] = { "no-sm", LAB_VALUE_NONE, false, true,

@@ -49,6 +49,11 @@ static void put_neighbour_address(uint8_t *address, unsigned int index)
 	lab_put16(address + 4, index);
 }
 
+bool lab_gateway_made(const uint8_t *address)
+{
+	return address[0] == SENDER_PREFIX || lab_get32(address) == NEIGHBOUR_PREFIX;
+}
+
 static struct lab_neighbour *find_neighbour(struct lab_head *head, const uint8_t *address)
 {
 	unsigned int index = lab_get16(address + 4);

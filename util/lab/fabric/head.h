@@ -137,6 +137,8 @@ void lab_sa_receive(struct lab_head *head, const struct lab_packet *packet);
 void lab_sa_forget(struct lab_head *head, struct lab_sm_link *link);
 
 void lab_gateway_receive(struct lab_head *head, const struct lab_packet *packet);
+/* Whether this Ethernet address stands for an InfiniBand port. */
+bool lab_gateway_made(const uint8_t *address);
 void lab_gateway_send(struct lab_head *head, const uint8_t *header, const uint8_t *payload,
 		      size_t len);
 

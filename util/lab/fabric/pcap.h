@@ -1,4 +1,4 @@
-/* Capture files that Wireshark decodes as InfiniBand: pcap around ERF records, as ibdump writes. */
+/* Capture files that Wireshark decodes: pcap around ERF records, as ibdump writes. */
 #ifndef LAB_FABRIC_PCAP_H
 #define LAB_FABRIC_PCAP_H
 
@@ -6,9 +6,10 @@
 #include <stdint.h>
 #include <stdio.h>
 
-/* Both return false if the write failed. */
+/* All return false if the write failed. */
 bool lab_pcap_begin(FILE *file);
 /* The time counts from 1970. */
 bool lab_pcap_write(FILE *file, uint64_t time_ns, const uint8_t *bytes, size_t len);
+bool lab_pcap_write_frame(FILE *file, uint64_t time_ns, const uint8_t *frame, size_t len);
 
 #endif

@@ -29,6 +29,13 @@ static inline void lab_world_capture(struct lab_world *world, const uint8_t *byt
 		world->hooks.capture(world->hooks.context, bytes, len);
 }
 
+static inline void lab_world_capture_frame(struct lab_world *world, const uint8_t *frame,
+					   size_t len)
+{
+	if (world->hooks.capture_frame)
+		world->hooks.capture_frame(world->hooks.context, frame, len);
+}
+
 static inline bool lab_world_has_fault(const struct lab_world *world, enum lab_fault_kind kind)
 {
 	return world->faults.level[kind] > 0;

@@ -100,7 +100,8 @@ uint8_t lab_write_default_qps(struct lab_hca *hca, struct lab_command *command)
 	if (!port)
 		return LAB_STATUS_BAD_PARAMETER;
 	if (count > 1)
-		return lab_command_invalid(hca, command, "several default QPs, which is not modelled");
+		return lab_command_invalid(hca, command,
+					   "several default QPs, which is not modelled");
 	port_of(port)->default_qpn[command->modifier >> 1 & 1] =
 		count ? lab_bits(command->in, LAB_GROUP_MEMBERS_AT, 23, 0) : 0;
 	return LAB_STATUS_OK;

@@ -112,9 +112,10 @@ static void check_lanes(struct lab_hca_port *port)
 static uint8_t open_ethernet(struct lab_hca_port *port)
 {
 	if (!port_of(port)->frame_limit)
-		return lab_hca_refuse(port->hca, LAB_STATUS_BAD_PARAMETER, LAB_RULE_PORT_PARAMETERS,
-				      "INIT_PORT came before SET_PORT gave Ethernet port %u an mtu.",
-				      port->number);
+		return lab_hca_refuse(
+			port->hca, LAB_STATUS_BAD_PARAMETER, LAB_RULE_PORT_PARAMETERS,
+			"INIT_PORT came before SET_PORT gave Ethernet port %u an mtu.",
+			port->number);
 	if (!port->open && port->link.ethernet)
 		port->link_step = LAB_LINK_WANTED;
 	lab_hca_port_open(port, false);
@@ -169,7 +170,8 @@ uint8_t lab_do_set_port(struct lab_hca *hca, struct lab_command *command)
 		return lab_hca_refuse(hca, LAB_STATUS_BAD_PARAMETER, LAB_RULE_PORT_PARAMETERS,
 				      "SET_PORT changes the protocol of port %u while it is open.",
 				      port->number);
-	status = ethernet ? formats_of(hca)->describe_ethernet(port, command) : formats_of(hca)->describe_port(port, command);
+	status = ethernet ? formats_of(hca)->describe_ethernet(port, command)
+			  : formats_of(hca)->describe_port(port, command);
 	if (status)
 		return status;
 	port_of(port)->described = true;

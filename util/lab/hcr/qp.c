@@ -176,8 +176,9 @@ static uint8_t check_ready(struct lab_hca *hca, struct lab_command *command,
 	if (special < 2 &&
 	    qp->object.number - card_of(hca)->session.special_base[special] != qp->core.port - 1u)
 		return lab_command_invalid(hca, command, "the other port's special QP");
-	if (!qp->ethernet && (qp->core.mtu < 1 ||
-	    qp->core.mtu > (formats_of(hca)->takes_any_qp_mtu ? 5 : hca->config.max_mtu)))
+	if (!qp->ethernet &&
+	    (qp->core.mtu < 1 ||
+	     qp->core.mtu > (formats_of(hca)->takes_any_qp_mtu ? 5 : hca->config.max_mtu)))
 		return lab_command_invalid(hca, command, "an MTU that the card lacks");
 	if (qp->core.pkey_index >= port->pkey_count)
 		return lab_command_invalid(hca, command, "an index beyond the P_Key table");

@@ -174,7 +174,8 @@ void lab_qp_write_context(const struct lab_hca *hca, const struct lab_hcr_qp *qp
 	uint8_t *path = context + formats_of(hca)->qp_path_at;
 
 	lab_put32(context, (uint32_t)qp->core.state << 28 |
-				   (qp->mlx || qp->ethernet ? TRANSPORT_MLX : qp->core.transport) << 16 |
+				   (qp->mlx || qp->ethernet ? TRANSPORT_MLX : qp->core.transport)
+					   << 16 |
 				   MIGRATED << 11);
 	lab_put32(context + formats_of(hca)->qp_pd_at, qp->core.pd);
 	lab_put32(context + SIZES, (uint32_t)qp->core.mtu << 29 | qp->core.log_max_message << 24);

@@ -115,7 +115,7 @@ struct lab_sq {
 struct lab_hcr_qp {
 	struct lab_object object;
 	struct lab_qp core;
-	bool mlx; /* a special QP, whose packets the driver builds. To the engine it is UD */
+	bool mlx;      /* a special QP, whose packets the driver builds. To the engine it is UD */
 	bool ethernet; /* it has the transport MLX too, and carries frames */
 	uint32_t rss_default; /* if not 0, it has no queues, and passes frames on to this QP */
 	uint32_t uar, rdb;

@@ -49,8 +49,7 @@ static size_t data_offset(const struct lab_hca *hca, const struct lab_hcr_qp *qp
 		if (!ud || !formats_of(hca)->has_lso ||
 		    hca->config.revision == REVISION_WITHOUT_LSO)
 			return 0;
-		return addressed +
-		       (lso_bytes + LAB_WQE_UNIT - 1) / LAB_WQE_UNIT * LAB_WQE_UNIT;
+		return addressed + (lso_bytes + LAB_WQE_UNIT - 1) / LAB_WQE_UNIT * LAB_WQE_UNIT;
 	case LAB_WQE_WRITE:
 	case LAB_WQE_WRITE_IMMEDIATE:
 		return lab_qp_is_connected(&qp->core) && (qp->may_ask & LAB_REMOTE_WRITE)

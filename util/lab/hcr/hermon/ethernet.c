@@ -125,8 +125,9 @@ static void steer_by_group_table(struct lab_hca_port *port, const uint8_t *frame
 {
 	struct lab_group_member members[LAB_GROUP_MAX_MEMBERS];
 	bool unicast = !lab_frame_is_for_group(frame);
-	uint8_t gid[LAB_GID_LEN] = { [GID_PORT] = port->number,
-				     [GID_KIND] = unicast ? KIND_UNICAST : 0 };
+	uint8_t gid[LAB_GID_LEN] = {
+		[GID_PORT] = port->number, [GID_KIND] = unicast ? KIND_UNICAST : 0
+	};
 	size_t count;
 
 	memcpy(gid + GID_MAC, frame, LAB_MAC_LEN);

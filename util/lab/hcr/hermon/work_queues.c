@@ -108,7 +108,8 @@ void lab_hermon_peek_send(struct lab_hca *hca, const struct lab_hcr_qp *qp, stru
 {
 	const struct lab_sq *sq = &qp->sq;
 
-	if (sq->size < 2 || !read_in_order(hca, sq, (uint64_t)sq->posted * sq->stride, peek->bytes, sq->stride))
+	if (sq->size < 2 ||
+	    !read_in_order(hca, sq, (uint64_t)sq->posted * sq->stride, peek->bytes, sq->stride))
 		return;
 	peek->handed_over = lab_bit(peek->bytes, 0x00, OWNER_BIT) == !!(sq->posted & sq->size);
 	peek->len = (size_t)lab_bits(peek->bytes, 0x04, 5, 0) * LAB_WQE_UNIT;
