@@ -49,7 +49,8 @@ static void cable_receive(struct lab_link *end, const uint8_t *bytes, size_t len
 	struct jig *jig = end->owner;
 
 	memcpy(jig->last_bytes, bytes, len);
-	assert_true(lab_packet_parse(&jig->last, jig->last_bytes, len));
+	jig->last_len = len;
+	assert_true(end->peer->ethernet || lab_packet_parse(&jig->last, jig->last_bytes, len));
 	jig->opcodes[jig->packets++ % JIG_FLOW] = jig->last.opcode;
 	if (jig->lose && !--jig->lose)
 		return;

@@ -25,6 +25,7 @@ enum jig_opcode {
 	INIT_HCA = 0x007,
 	CLOSE_HCA = 0x008,
 	INIT_PORT = 0x009,
+	CLOSE_PORT = 0x00a,
 	SET_PORT = 0x00c,
 	SW2HW_MPT = 0x00d,
 	WRITE_MTT = 0x011,
@@ -48,6 +49,7 @@ enum jig_opcode {
 	SW2HW_SRQ = 0x035,
 	ARM_SRQ = 0x040,
 	QUERY_PORT = 0x043,
+	SET_MCAST_FLTR = 0x048,
 	SENSE_PORT = 0x04d,
 	RUN_FW = 0xff6,
 	UNMAP_ICM = 0xff9,
@@ -81,6 +83,7 @@ enum jig_transport {
 	JIG_UC = 1,
 	JIG_UD = 3,
 	JIG_MLX = 7,
+	JIG_ETHERNET = 0x17, /* MLX too, on a QP that is not special */
 };
 
 /* Changes a field in the input mailbox of each command with this opcode. */
@@ -112,7 +115,8 @@ struct jig {
 	struct lab_link cable;
 	struct jig *peer;
 	unsigned int lose, packets;
-	uint8_t opcodes[JIG_FLOW], last_bytes[LAB_PACKET_MAX];
+	uint8_t opcodes[JIG_FLOW], last_bytes[LAB_FRAME_MAX];
+	size_t last_len;
 	struct lab_packet last;
 };
 
@@ -197,6 +201,8 @@ void jig_send(struct jig_qp *qp, struct jig_send send);
 uint8_t *jig_post_receive(struct jig_qp *qp, uint32_t len);
 struct jig_completion jig_poll(struct jig_qp *qp);
 void jig_join(struct jig_qp *qp, const uint8_t *gid, uint32_t member_flags);
+/* Opens port 1 for frames of 1518 bytes with their FCS, and steers them all to a new QP. */
+struct jig_qp jig_open_ethernet(struct jig *jig);
 /* A datagram of len bytes that is right for this QP. */
 struct lab_packet jig_datagram(const struct jig_qp *qp, size_t len);
 

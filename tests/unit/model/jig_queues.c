@@ -90,7 +90,7 @@ struct jig_qp jig_create_qp(struct jig *jig, enum jig_transport transport)
 	prepare_rings(&qp);
 	qp.sq_record = record(jig, 2 * index + 1, 3, qp.qpn);
 	qp.rq_record = record(jig, TOP_RECORDS + 2 * index + 1, 4, qp.qpn);
-	lab_put32(context, transport << 16 | 3 << 11);
+	lab_put32(context, (transport & 7) << 16 | 3 << 11);
 	lab_put32(context + 0x08, LOG_RQ_SIZE << 19 | 2 << 16 | LOG_SQ_SIZE << 11 | 3 << 8);
 	lab_put32(context + 0x0c, jig->uar);
 	lab_put32(context + 0x7c, qp.cqn);
@@ -123,6 +123,8 @@ void jig_ready(struct jig_qp *qp)
 	uint8_t *context = jig->box + 8, *path = context + (jig->hermon ? 0x18 : 0x20);
 
 	lab_put32(context + 0x08, (qp->transport == JIG_UD ? 4u : 3u) << 29 | 31 << 24);
+	if (qp->transport == JIG_ETHERNET)
+		context[0x08] = 0xff;
 	lab_put32(context + 0x14, qp->qpn);
 	lab_put32(path + 0x04, 3 - lab_hca_port_status(jig->hca, 1).lid);
 	lab_put32(context + 0x94, 12 << 24 | FIRST_PSN);
@@ -144,6 +146,23 @@ struct jig_qp jig_ready_qp(struct jig *jig, enum jig_transport transport)
 	struct jig_qp qp = jig_create_qp(jig, transport);
 
 	jig_ready(&qp);
+	return qp;
+}
+
+struct jig_qp jig_open_ethernet(struct jig *jig)
+{
+	struct jig_qp qp = jig_ready_qp(jig, JIG_ETHERNET);
+
+	lab_put32(jig->box, 7);
+	lab_put32(jig->box + 0x04, 1518);
+	lab_put32(jig->box + 0x08, 1u << 31);
+	jig_mail(jig, SET_PORT, 1, 1);
+	lab_put32(jig->box, qp.qpn);
+	lab_put32(jig->box + 0x14, 1u << 31 | qp.qpn);
+	lab_put32(jig->box + 0x18, 2u << 30 | qp.qpn);
+	jig_mail(jig, SET_PORT, 1, 0x101);
+	jig_command(jig, INIT_PORT, 0, 1, 0, 0);
+	jig_run(jig, 10 * JIG_MS);
 	return qp;
 }
 

@@ -484,6 +484,88 @@ static void trust_query_fw(struct jig *jig)
 #define BY(function) .commit = function
 #define WITH(...) .commit = live_a_life, .patch = { __VA_ARGS__ }
 
+static struct jig_qp start_ethernet(struct jig *jig)
+{
+	open_hca(jig);
+	return jig_open_ethernet(jig);
+}
+
+static void use_ethernet(struct jig *jig)
+{
+	start_ethernet(jig);
+}
+
+static void send_frame(struct jig *jig, uint32_t len, uint32_t flags)
+{
+	struct jig_qp qp = start_ethernet(jig);
+
+	jig_send(&qp, (struct jig_send){
+			      .data = jig_alloc(jig, len, true), .len = len, .flags = flags });
+}
+
+static void send_a_frame_with_an_icrc(struct jig *jig)
+{
+	send_frame(jig, 60, 0);
+}
+
+static void forget_that_the_mtu_counts_the_fcs(struct jig *jig)
+{
+	send_frame(jig, 1515, 2);
+}
+
+static void send_a_bare_header(struct jig *jig)
+{
+	send_frame(jig, 14, 2);
+}
+
+static void receive_a_frame_in_1513_bytes(struct jig *jig)
+{
+	static const uint8_t frame[LAB_FRAME_MIN] = { 2 };
+	struct jig_qp qp = start_ethernet(jig);
+
+	jig_post_receive(&qp, 1513);
+	lab_link_send(&jig->cable, frame, sizeof(frame));
+}
+
+static void ready_a_ud_qp_on_ethernet(struct jig *jig)
+{
+	start_ethernet(jig);
+	jig_ready_qp(jig, JIG_UD);
+}
+
+static void make_an_open_port_infiniband(struct jig *jig)
+{
+	start_ethernet(jig);
+	jig_mail(jig, SET_PORT, 0, 1);
+}
+
+static void send_an_unknown_form(struct jig *jig)
+{
+	start_ethernet(jig);
+	jig_mail(jig, SET_PORT, 1, 0x901);
+}
+
+static void open_ethernet_with_no_mtu(struct jig *jig)
+{
+	open_hca(jig);
+	jig_mail(jig, SET_PORT, 1, 1);
+	jig_command(jig, INIT_PORT, 0, 1, 0, 0);
+}
+
+static void filter_an_infiniband_port(struct jig *jig)
+{
+	start(jig, JIG_UD);
+	jig_command(jig, SET_MCAST_FLTR, 1, 1, 0, 0);
+}
+
+static void sense_a_port(struct jig *jig)
+{
+	open_hca(jig);
+	jig_command(jig, SENSE_PORT, 0, 1, 0, 0);
+}
+
+#define ETHERNET ON(CONNECTX3, "port1=vpi-eth port2=eth")
+
 static const struct misdeed misdeeds[] = {
 	{ "reset-wait", "is lost", ARBEL, BY(restore_too_soon) },
 	{ "reset-first", "MAP_FA came before", ON(HERMON, "left_running=1"), BY(live_a_life) },
@@ -575,6 +657,29 @@ static const struct misdeed misdeeds[] = {
 	{ "schedule-queue", "for data", HERMON, WITH(INIT2RTR, 0x40, 31, 24, 0x3f) },
 	{ "schedule-queue", "of QP0", HERMON, BY(start_qp0),
 	  .patch = { INIT2RTR, 0x40, 31, 24, 0x83 } },
+	{ "ethernet-qp", "neither special", HERMON, BY(use_ethernet) },
+	{ "ethernet-qp", "mtu 7", ETHERNET, BY(use_ethernet),
+	  .patch = { INIT2RTR, 0x10, 31, 29, 4 } },
+	{ "ethernet-qp", "its port is not", ETHERNET, BY(ready_a_ud_qp_on_ethernet) },
+	{ "frame-size", "counts them all", ETHERNET, BY(forget_that_the_mtu_counts_the_fcs) },
+	{ "frame-size", "fewer than 17", ETHERNET, BY(send_a_bare_header) },
+	{ "frame-size", "admits frames of 1514", ETHERNET, BY(receive_a_frame_in_1513_bytes) },
+	{ "steering", "multicast table", ETHERNET, BY(use_ethernet),
+	  .patch = { INIT_HCA, 0xd8, 27, 27, 1 } },
+	{ "steering", "of that port", ETHERNET, BY(receive_a_frame_in_1513_bytes),
+	  .patch = { INIT2RTR, 0x40, 30, 30, 1 } },
+	{ "wqe-format", "no s bit", ETHERNET, BY(send_a_frame_with_an_icrc) },
+	{ "send-doorbell", "no send queue", ETHERNET, BY(send_a_bare_header),
+	  .patch = { RST2INIT, 0x10, 14, 11, 0 } },
+	{ "port-parameters", "both pause", ETHERNET, BY(use_ethernet),
+	  .patch = { SET_PORT, 0x08, 23, 16, 8 } },
+	{ "port-parameters", "out of range", ETHERNET, BY(use_ethernet),
+	  .patch = { SET_PORT, 0x04, 15, 0, 9627 } },
+	{ "port-parameters", "a form", ETHERNET, BY(send_an_unknown_form) },
+	{ "port-parameters", "an mtu.", ETHERNET, BY(open_ethernet_with_no_mtu) },
+	{ "port-parameters", "while it is open", ETHERNET, BY(make_an_open_port_infiniband) },
+	{ "port-parameters", "has not made", HERMON, BY(filter_an_infiniband_port) },
+	{ "port-parameters", "dpdp", ON(HERMON, "device_id=0x6750"), BY(sense_a_port) },
 	{ "record-separator", "share a page", ARBEL, BY(erase_the_separator) },
 	{ "write-order", "no barrier", HERMON, BY(leave_out_the_barrier) },
 	{ "write-order", "no barrier", ARBEL, BY(leave_out_the_barrier) },
