@@ -40,6 +40,14 @@ class Run:
         outages = [servers.parse_outage(spec) for spec in options.fault
                    if servers.is_server_fault(spec)]
         request = via.Request(options, [fabric.device_id(card) for card in options.hca])
+        media = {medium for card in options.hca for medium in fabric.media(card)}
+        media.update("ethernet" for _ in options.nic)
+        options.ethernet_only = media == {"ethernet"}
+        if (options.vlan or options.lacp) and "ethernet" not in media:
+            raise LabError("--vlan and --lacp need a cabled Ethernet port, such as that of "
+                           "--hca connectx3,port1=eth")
+        if options.head == "linux" and len(media) > 1:
+            raise LabError("the Linux head serves InfiniBand or Ethernet, but not both at once")
         self.plan = via.methods()[options.via](request)
         logs = options.logs.absolute() if options.logs else self.scratch
         logs.mkdir(parents=True, exist_ok=True)

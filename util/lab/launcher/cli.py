@@ -9,6 +9,7 @@ from .errors import EXIT_FAILED, LabError, say
 from .options import Card, Options
 
 DEFAULT_GUID = 0x0002c90300a1b2c1
+NIC_WAYS = ("efi-snp", "efi-nic")  # the node has a NIC, and an HCA only if one is asked for
 
 EPILOG = f"""Standard output is the node's serial console and standard input its keyboard; on a
 terminal, Ctrl-] ends the run. The head is {options.HEAD_ADDRESS}/24 and leases .100 to .200.
@@ -21,6 +22,9 @@ def _add_node_options(parser: argparse.ArgumentParser) -> None:
         help=f"{', '.join(cards.KINDS)} (default {cards.DEFAULT_KIND}); repeat for more cards. "
         "cabled=1, 2, 12 or none chooses the ports with a cable (default 1); other names are "
         "settings of the model")
+    add("--nic", type=options.nic, action="append", default=[],
+        metavar="MODEL[,rom=ipxe|FILE][,mac=ADDRESS]",
+        help=f"add one of QEMU's Ethernet cards, cabled to the head: {', '.join(options.NIC_MODELS)}")
     add("--model", type=options.setting, action="append", default=[], metavar="NAME=VALUE",
         help="a setting for the model of every card of the node")
     add("--via", choices=list(via.methods()), help="how the firmware starts (default rom)")
@@ -81,6 +85,11 @@ def _add_fabric_options(parser: argparse.ArgumentParser) -> None:
     add("--partition", type=options.partition, action="append", default=[],
         metavar="PKEY[:full|limited|none]",
         help="add a partition, with the node's membership; the head serves on the first one")
+    add("--ethernet-mtu", type=options.between(576, 9600), default=options.ETHERNET_MTU,
+        metavar="BYTES", help="of the Ethernet switch (default 1500); DHCP announces any other")
+    add("--vlan", type=options.between(1, 4094), default=0, metavar="N",
+        help="on Ethernet, the head serves only frames that are tagged for VLAN N")
+    add("--lacp", action="store_true", help="the node's Ethernet ports must answer LACP")
 
 
 def _add_run_options(parser: argparse.ArgumentParser) -> None:
@@ -115,9 +124,13 @@ def _parser() -> argparse.ArgumentParser:
 
 def _complete(parser: argparse.ArgumentParser, chosen: Options) -> None:
     """Fills the defaults that depend on other options, and refuses what cannot go together."""
-    chosen.hca = chosen.hca or [Card(cards.DEFAULT_KIND)]
     chosen.via = chosen.via or via.default_for(chosen.firmware)
+    if chosen.via in NIC_WAYS:
+        chosen.hca, chosen.nic = chosen.hca or [], chosen.nic or [options.Nic()]
+    else:
+        chosen.hca = chosen.hca or [Card(cards.DEFAULT_KIND)]
     for wrong, message in (
+        (chosen.nic and chosen.via in ("host", "ofw"), "--nic needs a node that is a PC in QEMU"),
         (chosen.nodes > 1 and chosen.via != "host", "--nodes needs --via host"),
         (chosen.run and chosen.via != "linux", "--run needs --via linux"),
         (chosen.uefi_vars and not chosen.via.startswith("efi"), "--uefi-vars needs a UEFI --via"),

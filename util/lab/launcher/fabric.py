@@ -28,6 +28,11 @@ def device_id(card: Card) -> int:
     return int(_query("--identify", ",".join((card.kind, *card.settings))), 16)
 
 
+def media(card: Card) -> list[str]:
+    """The word "infiniband" or "ethernet", for each port that has a cable."""
+    return _query("--media", ",".join((card.kind, *card.settings))).split()
+
+
 def list_faults() -> str:
     return _query("--list-faults")
 
@@ -57,11 +62,14 @@ class Wiring:
     slots: list[Slot]
     is_head: bool = False
     interrupts: tuple[socket.socket, socket.socket] | None = None
+    nics: list[list[socket.socket]] = field(default_factory=list)  # the fabric's ends of each
 
     def arguments(self) -> list[str]:
         words = ["--head" if self.is_head else "--node"]
         if self.interrupts:
             words += ["--interrupts", str(self.interrupts[1].fileno())]
+        for ends in self.nics:
+            words += ["--nic", ",".join(str(end.fileno()) for end in ends)]
         for slot in self.slots:
             settings = [slot.card.kind, f"fd={slot.ends[1].fileno()}", f"guid={slot.guid:#x}"]
             if slot.rom:
@@ -73,7 +81,8 @@ class Wiring:
         return words
 
     def fabric_ends(self) -> list[socket.socket]:
-        return [slot.ends[1] for slot in self.slots] + list((self.interrupts or ())[1:])
+        return [*(slot.ends[1] for slot in self.slots), *(self.interrupts or ())[1:],
+                *(end for ends in self.nics for end in ends)]
 
 
 class Fabric:
@@ -84,6 +93,8 @@ class Fabric:
         command = [str(paths.built(PROGRAM)), "--control", str(theirs.fileno()),
                    "--mtu", str(options.mtu), "--group-rate", str(options.group_rate)]
         command += ["--tap", str(tap)] if tap is not None else []
+        command += ["--ethernet-mtu", str(options.ethernet_mtu), "--vlan", str(options.vlan)]
+        command += ["--lacp"] if options.lacp else []
         command += ["--lossless"] if options.lossless else []
         command += ["--pcap", str(options.pcap)] if options.pcap else []
         for partition in options.partition:

@@ -18,6 +18,7 @@ from .options import Card, Options
 
 SCRIPTS = paths.PACKAGE / "guest"
 COMMON_MODULES = ("ib_umad", "ib_uverbs", "ib_ipoib")
+ETHERNET_DRIVERS = {"mlx4_ib": "mlx4_en", "mlx5_ib": "mlx5_core"}
 INFINIBAND_PACKAGES = ("opensm", "infiniband-diags", "ibverbs-utils", "ibverbs-providers",
                        "perftest")
 PROGRAMS = (
@@ -77,7 +78,7 @@ def _write_drivers(output: Path) -> None:
         for script in SCRIPTS.iterdir():
             archive.add_bytes(f"lab/{script.name}", script.read_bytes(), 0o755)
         names = _modules_for(cards.KINDS)
-        for name in names:
+        for name in *names, *ETHERNET_DRIVERS.values(), "8021q", "bonding":
             _add_module(archive, modules, name)
         archive.add_bytes("lib/modules/all", " ".join(names).encode() + b"\n")
         archive.finish()
@@ -122,6 +123,12 @@ def unpacked_kernel() -> Path:
 
 
 def network_settings(options: Options, own_cards: list[Card]) -> dict[str, str]:
+    if options.ethernet_only:
+        # Not the InfiniBand drivers, which would claim the ports for RoCE.
+        drivers = (ETHERNET_DRIVERS[name] for card in own_cards
+                   for name in cards.KINDS[card.kind].linux_modules if name in ETHERNET_DRIVERS)
+        return {"LINK": "ethernet", "MODULES": " ".join(drivers), "MTU": str(options.ethernet_mtu),
+                "VLAN": str(options.vlan or ""), "BOND": "yes" if options.lacp else ""}
     return {"PKEY": f"{options.boot_pkey | 0x8000:#x}", "MODE": options.ipoib_mode,
             "MODULES": " ".join(_modules_for(card.kind for card in own_cards))}
 

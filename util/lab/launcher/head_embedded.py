@@ -44,12 +44,13 @@ class EmbeddedHead(Head):
         with contextlib.suppress(OSError):
             Path("/proc/sys/net/ipv6/conf/default/disable_ipv6").write_text("1")
         self.tap = namespace.open_tap(INTERFACE)
+        mtu = (self.options.ethernet_mtu if self.options.ethernet_only
+               else self.options.mtu - IPOIB_HEADER_BYTES)
         namespace.configure_network([
             "link set lo up",
             f"address add {HEAD_ADDRESS}/{servers.network(self.options).prefixlen} "
             f"broadcast + dev {INTERFACE}",
-            f"link set {INTERFACE} mtu {self.options.mtu - IPOIB_HEADER_BYTES} "
-            "txqueuelen 10000 up",
+            f"link set {INTERFACE} mtu {mtu} txqueuelen 10000 up",
         ])
 
     def _start_server(self, name: str, config: str,

@@ -21,6 +21,7 @@ BASE_MEMORY_MIB = 768
 START_LIMIT_S = 900
 LOG_LIMIT_S = 30
 MTU_CODES = {256: 1, 512: 2, 1024: 3, 2048: 4, 4096: 5}
+ETHERNET_CARD = ["connectx3", "ports=1", "port1=eth"]
 LOGS = ("opensm", "dnsmasq", "nginx", "access")
 
 # An emulated node can be slow to answer, so OpenSM waits 2 s where its default is 0.2 s.
@@ -47,7 +48,9 @@ def opensm_partitions(options: Options) -> str:
 class LinuxHead(Head):
     def __init__(self, options: Options, site: Site) -> None:
         super().__init__(options, site)
-        self._card = Card(cards.head_kind(options.hca[0].kind), tuple(options.head_model))
+        kind, *settings = (ETHERNET_CARD if options.ethernet_only
+                           else [cards.head_kind(options.hca[0].kind)])
+        self._card = Card(kind, (*settings, *options.head_model))
         self._kernel = guest.unpacked_kernel()
         self._initrd = guest.Initrd(programs=True)
         self._numbers = itertools.count()
@@ -62,6 +65,9 @@ class LinuxHead(Head):
         options = self.options
         pkey = options.boot_pkey
         interface = "ib0" if pkey == DEFAULT_PKEY else f"ib0.{pkey | 0x8000:04x}"
+        if options.ethernet_only:
+            interface = "bond0" if options.lacp else "eth0"
+            interface += f".{options.vlan}" if options.vlan else ""
         files = {
             "opensm.conf": OPENSM_CONFIG,
             "partitions.conf": opensm_partitions(options),

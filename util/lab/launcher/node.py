@@ -1,6 +1,7 @@
 """The machine that boots: QEMU, or the firmware as a Linux process."""
 
 import asyncio
+import contextlib
 import re
 import socket
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 from . import console, qemu
 from .errors import LabError
 from .fabric import Fabric, Slot, Wiring
+from .nic import NicCable
 from .options import Options
 from .processes import Processes, describe_exit
 from .via import Plan
@@ -26,7 +28,9 @@ class Node:
                       waive=plan.runs_ipxe or options.firmware is not None)
                  for number, card in enumerate(options.hca)]
         is_pc = not plan.host_program and not plan.board
-        self.wiring = Wiring(slots, interrupts=socket.socketpair() if is_pc else None)
+        self._nics = [NicCable(nic, number) for number, nic in enumerate(options.nic)]
+        self.wiring = Wiring(slots, interrupts=socket.socketpair() if is_pc else None,
+                             nics=[nic.fabric_ends for nic in self._nics])
         self._board = plan.board(self.wiring) if plan.board else None
         self.console = console.Console(self._on_bytes, self._on_line)
         self.machine: qemu.Qemu | None = None
@@ -42,10 +46,20 @@ class Node:
             return
         screen = ["-vga", "std", *([] if options.no_redirect else SEABIOS_SERIAL_CONSOLE)]
         arguments = [*([] if self._board else screen), *plan.qemu_args,
+                     *(word for nic in self._nics for word in nic.qemu_arguments()),
                      *(plan.stage(scratch) if plan.stage else []), *options.node_args]
         self.machine = qemu.Qemu(self._processes, self.wiring, options.memory,
                                  [self.console.far_end], arguments, self._on_exit,
-                                 prealloc=options.prealloc, board=self._board)
+                                 prealloc=options.prealloc, board=self._board,
+                                 sockets=[nic.machine_end for nic in self._nics])
+        for nic in self._nics:
+            nic.follow_link(self._tell_machine)
+
+    def _tell_machine(self, command: str) -> None:
+        """If QEMU has ended, _on_exit() is about to say why."""
+        with contextlib.suppress(LabError, ConnectionError):
+            assert self.machine
+            self.machine.monitor(command)
 
     def _start_process(self, program: Path) -> None:
         devices = [slot.machine_end for slot in self.wiring.slots]

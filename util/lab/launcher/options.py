@@ -5,6 +5,7 @@ import math
 import os
 import re
 import shlex
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from . import cards
 
 HEAD_ADDRESS = "192.0.2.1"
 DEFAULT_PKEY = 0x7fff
+ETHERNET_MTU = 1500
+NIC_MODELS = {"virtio": "virtio-net-pci", "e1000": "e1000", "e1000e": "e1000e"}
 RATE_CODES = {10: 3, 20: 6, 40: 7, 56: 12, 100: 16, 200: 17, 400: 21}  # by Gb/s of a 4X link
 
 
@@ -19,6 +22,14 @@ RATE_CODES = {10: 3, 20: 6, 40: 7, 56: 12, 100: 16, 200: 17, 400: 21}  # by Gb/s
 class Card:
     kind: str
     settings: tuple[str, ...] = ()  # NAME=VALUE, for the fabric program and the model
+
+
+@dataclass(frozen=True)
+class Nic:
+    model: str = "virtio"
+    rom: Path | None = None
+    ipxe_rom: bool = False
+    mac: str = ""
 
 
 @dataclass(frozen=True)
@@ -67,6 +78,11 @@ class Options(argparse.Namespace):
     logs: Path | None
     stats: bool
     verbose: bool
+    nic: list[Nic]
+    ethernet_mtu: int
+    vlan: int
+    lacp: bool
+    ethernet_only: bool  # no option: the node has cables, and all of them are Ethernet
 
     @property
     def boot_pkey(self) -> int:
@@ -89,6 +105,29 @@ def card(text: str) -> Card:
     if kind not in cards.KINDS:
         raise _refuse(kind, "one of " + ", ".join(cards.KINDS))
     return Card(kind, tuple(setting(item) for item in settings))
+
+
+def nic(text: str) -> Nic:
+    model, *items = text.split(",")
+    settings = dict(item.partition("=")[::2] for item in items)
+    rom, mac = settings.pop("rom", None), settings.pop("mac", None)
+    if model not in NIC_MODELS:
+        raise _refuse(model, "one of " + ", ".join(NIC_MODELS))
+    if settings:
+        raise _refuse(next(iter(settings)), "rom or mac")
+    if mac is not None and not re.fullmatch(r"[0-9a-f][02468ace](:[0-9a-f]{2}){5}", mac.lower()):
+        raise _refuse(mac, "a unicast address such as 52:54:00:12:34:56")
+    return Nic(model, None if rom in (None, "ipxe") else existing_file(rom or ""), rom == "ipxe",
+               mac or "")
+
+
+def between(least: int, most: int) -> Callable[[str], int]:
+    def number(text: str) -> int:
+        if not re.fullmatch(r"[0-9]+", text) or not least <= int(text) <= most:
+            raise _refuse(text, f"a whole number from {least} to {most}")
+        return int(text)
+
+    return number
 
 
 def guid(text: str) -> int:

@@ -4,7 +4,7 @@ import json
 import re
 import socket
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -73,13 +73,15 @@ def _pc(wiring: Wiring, memory_mib: int, prealloc: bool) -> Board:
 class Qemu:
     def __init__(self, processes: Processes, wiring: Wiring, memory_mib: int,
                  serial: list[socket.socket], arguments: list[str], on_exit: Callable[[int], None],
-                 prealloc: bool = False, board: Board | None = None) -> None:
+                 prealloc: bool = False, board: Board | None = None,
+                 sockets: Sequence[socket.socket] = ()) -> None:
+        """QEMU takes over the `sockets`, which `arguments` name by their descriptors."""
         board = board or _pc(wiring, memory_mib, prealloc)
         self._monitor, monitor_end = socket.socketpair()
         self._monitor.settimeout(MONITOR_TIMEOUT_S)
         self._replies = self._monitor.makefile()
         self._greeted = False
-        inherited = [monitor_end, *serial]
+        inherited = [monitor_end, *serial, *sockets]
         command = [
             *board.command, "-nodefaults", "-no-user-config", "-display", "none", "-accel", "tcg",
             "-chardev", f"socket,id=monitor,fd={monitor_end.fileno()}",

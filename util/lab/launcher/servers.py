@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .errors import LabError
-from .options import HEAD_ADDRESS, Options
+from .options import ETHERNET_MTU, HEAD_ADDRESS, Options
 
 SMALL_POOL = 101  # .100 to .200
 SERVER_FAULTS = {
@@ -78,6 +78,8 @@ def dnsmasq_config(options: Options, *, interface: str, root: str, state: str, d
             f"dhcp-lease-max={max(1000, 2 * options.nodes)}", "log-dhcp", "dhcp-authoritative",
             "no-ping",  # or each new address costs 3 s
         ]
+        if options.ethernet_only and options.ethernet_mtu != ETHERNET_MTU:
+            lines.append(f"dhcp-option-force=option:mtu,{options.ethernet_mtu}")
         if options.file:
             quoted = options.file.replace("\\", "\\\\").replace('"', '\\"')
             lines.append(f'dhcp-boot="{quoted}",,{HEAD_ADDRESS}')

@@ -79,5 +79,6 @@ def _pxe(request: Request) -> Plan:
 
 METHODS: dict[str, Method] = {
     "efi": _disk, "efi-usb": _usb, "efi-iso": _iso, "efi-pxe": _pxe,
+    "efi-snp": _disk, "efi-nic": lambda request: _plan(request, lambda _: []),
     "efi-rom": partial(_rom, ""), "efi-only-rom": partial(_rom, "-uefi"),
 }

@@ -4,9 +4,11 @@
 #   ADDRESS  with its prefix length
 #   PKEY     of the partition that carries it, such as 0xffff
 #   MODE     datagram or connected
+#   LINK     infiniband, or ethernet, for which these replace the two above:
+#            MTU; VLAN, a number or empty; BOND, not empty for LACP
 #   MODULES  to load, in order; by default the drivers of every kind of card
 #   RUN      a node's command, after which it powers off; without one it starts a shell
-ROLE=node ADDRESS=192.0.2.2/24 PKEY=0xffff MODE=datagram RUN=
+ROLE=node ADDRESS=192.0.2.2/24 PKEY=0xffff MODE=datagram RUN= LINK=infiniband MTU=1500 VLAN= BOND=
 read -r MODULES </lib/modules/all
 export PATH=/usr/sbin:/usr/bin:/sbin:/bin
 
@@ -58,10 +60,17 @@ load_drivers() {
 	for module in $MODULES; do
 		load_module "$module" || fail "cannot load $module"
 	done
-	[ -d /sys/class/net/ib0 ] || fail "the driver did not start the card"
 }
 
-configure_interface() {
+start_infiniband() {
+	[ -d /sys/class/net/ib0 ] || fail "the driver did not start the card"
+	[ "$ROLE" = head ] && /lab/service.sh opensm start
+	# IPoIB backs off for seconds if it starts before the port.
+	await "a subnet manager" grep -q ACTIVE /sys/class/infiniband/*/ports/1/state
+	# OpenSM only logs a line that it cannot read, and goes on without that partition.
+	if [ "$ROLE" = head ] && errors=$(grep -m 2 'PARSE ERROR' /run/opensm.log); then
+		fail "OpenSM cannot read its partitions: $errors"
+	fi
 	INTERFACE=ib0
 	if [ "$PKEY" != 0xffff ]; then
 		echo "$PKEY" >/sys/class/net/ib0/create_child
@@ -69,6 +78,26 @@ configure_interface() {
 	fi
 	echo "$MODE" >"/sys/class/net/$INTERFACE/mode"
 	[ "$MODE" = connected ] && ip link set "$INTERFACE" mtu 65520
+}
+
+start_ethernet() {
+	INTERFACE=eth0
+	[ -d /sys/class/net/eth0 ] || fail "the driver did not start the card"
+	if [ -n "$BOND" ]; then
+		load_module bonding mode=802.3ad lacp_rate=fast miimon=100 || fail "cannot load bonding"
+		ip link set bond0 up
+		echo +eth0 >/sys/class/net/bond0/bonding/slaves
+		INTERFACE=bond0
+	fi
+	ip link set "$INTERFACE" mtu "$MTU" up
+	if [ -n "$VLAN" ]; then
+		load_module 8021q || fail "cannot load 8021q"
+		ip link add link "$INTERFACE" name "$INTERFACE.$VLAN" type vlan id "$VLAN"
+		INTERFACE=$INTERFACE.$VLAN
+	fi
+}
+
+configure_interface() {
 	ip link set lo up
 	ip address add "$ADDRESS" broadcast + dev "$INTERFACE"
 	ip link set "$INTERFACE" up
@@ -97,15 +126,9 @@ serve_commands() (
 )
 
 load_drivers
-[ "$ROLE" = head ] && /lab/service.sh opensm start
-# IPoIB backs off for seconds if it starts before the port.
-await "a subnet manager" grep -q ACTIVE /sys/class/infiniband/*/ports/1/state
-# OpenSM only logs a line that it cannot read, and goes on without that partition.
-if [ "$ROLE" = head ] && errors=$(grep -m 2 'PARSE ERROR' /run/opensm.log); then
-	fail "OpenSM cannot read its partitions: $errors"
-fi
+if [ "$LINK" = ethernet ]; then start_ethernet; else start_infiniband; fi
 configure_interface
-await "the broadcast group of $INTERFACE" has_carrier
+await "the link or the broadcast group of $INTERFACE" has_carrier
 if [ "$ROLE" = head ]; then
 	serve_commands </dev/ttyS1 >/dev/ttyS1
 	fail "the command line closed"
