@@ -93,6 +93,7 @@ int _cmocka_run_group_tests(const char *group_name, const struct CMUnitTest *con
 		fprintf(stderr, "[       OK ] %s\n", test->name);
 	}
 	run_fixture(group_teardown, &group_state);
+	fprintf(stderr, "[  PASSED  ] %zu test(s).\n", num_tests);
 	return 0;
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
