@@ -3,7 +3,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <ipxe/dma.h>
+#include <ipxe/format.h>
 #include <ipxe/memory.h>
+#include "drivers/infiniband/ehca/ehca.h"
 
 #define FIRST_GUID 0x0002c90300a00011ULL
 #define STEP_US 50
@@ -61,6 +63,35 @@ static void bar_write(struct host_device *device, uint64_t address, unsigned int
 		      uint64_t value)
 {
 	lab_hca_bar_write(touch(device), address, width, value);
+}
+
+static void hypercall(struct host_adapter *adapter, uint64_t registers[1 + HYPERCALL_VALUES])
+{
+	lab_hca_hypercall(touch(&container_of(adapter, struct rig_card, adapter)->device),
+			  registers);
+}
+
+static bool adapter_store(struct host_adapter *adapter, uint64_t address, uint64_t value)
+{
+	struct rig_card *card = container_of(adapter, struct rig_card, adapter);
+	const struct lab_hca_node *node = lab_hca_node(card->model);
+
+	if (address - node->registers >= node->register_bytes)
+		return false;
+	bar_write(&card->device, address, 8, value);
+	return true;
+}
+
+static void plug_adapter(struct rig_card *card, const struct lab_hca_node *node)
+{
+	struct host_adapter *adapter = &card->adapter;
+
+	*adapter = (struct host_adapter){
+		node->compatible, { node->handle, "" }, hypercall, adapter_store
+	};
+	format(adapter->node.location, sizeof(adapter->node.location), "%s", node->location);
+	card->dev = ehca_add(host_plug_adapter(adapter));
+	assert_non_null(card->dev);
 }
 
 static void *map_memory(void *context, uint64_t address, size_t len, bool write)
@@ -141,6 +172,10 @@ int rig_teardown(void **state)
 	(void)state;
 	host_fail_allocation(-1);
 	host_unplug_all();
+	for (unsigned int i = 0; i < cards; i++)
+		if (rig.cards[i].adapter.call)
+			ehca_forget(rig.cards[i].dev);
+	host_unplug_adapters();
 	rig.card_count = 0;
 	for (unsigned int i = 0; i < cards; i++) {
 		faults += count_fault("pages mapped", lab_hca_mapped_pages(rig.cards[i].model));
@@ -215,13 +250,16 @@ struct rig_card *rig_add_card(enum lab_hca_kind kind, const char *settings)
 	if (lab_hca_is_pci(card->model)) {
 		card->pci = pci_add(host_plug(&card->device), NULL);
 		assert_non_null(card->pci);
+		card->dev = &card->pci->dev;
+	} else if (lab_hca_node(card->model)) {
+		plug_adapter(card, lab_hca_node(card->model));
 	}
 	return card;
 }
 
 void rig_start(struct rig_card *card)
 {
-	int rc = device_start(&card->pci->dev);
+	int rc = device_start(card->dev);
 
 	if (rc)
 		fail_msg("%s", error_text(rc));
@@ -230,9 +268,9 @@ void rig_start(struct rig_card *card)
 struct ib_device *rig_device(const struct rig_card *card)
 {
 	list_for_each(struct ib_device, device, &ib_devices, link)
-		if (pci_of(device->parent) == card->pci)
+		if (device->parent == card->dev)
 			return device;
-	fail_msg("card %s is not registered", card->pci->dev.name);
+	fail_msg("card %s is not registered", card->dev->name);
 	abort();
 }
 

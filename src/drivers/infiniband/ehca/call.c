@@ -41,8 +41,8 @@ static unsigned int busy_ms(int64_t status)
 }
 
 static const struct meaning {
-	int8_t status;
-	int8_t rc;
+	int status;
+	int rc;
 	const char *text;
 } meanings[] = {
 	{ H_SUCCESS, -EIO, "it expects no more pages" },
