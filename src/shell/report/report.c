@@ -30,6 +30,8 @@ static void print_cards(void)
 	list_for_each(struct device, card, &devices, link) {
 		const struct pci_device *pci = pci_of(card);
 
+		if (card->has_stand_in && !card->failure.rc)
+			continue;
 		console_printf("%s", card->name);
 		if (pci)
 			console_printf(" [%04x:%04x] revision %#x", pci->vendor, pci->device,
