@@ -1,12 +1,12 @@
-# Runs the unit tests of lib, core and net on a big-endian CPU, under qemu-user. ASan cannot run
-# there; UBSan can.
+# Runs the unit tests of lib, core, net and the eHCA on a big-endian CPU, under qemu-user. ASan
+# cannot run there; UBSan can.
 .PHONY: test-big-endian
 
 BIG := $(BUILD)/ppc64
 BIG_SANITIZE := -fsanitize=undefined -fsanitize-undefined-trap-on-error
 BIG_CFLAGS := $(COMMON_CFLAGS) -g0 -O1 -D_GNU_SOURCE $(BIG_SANITIZE) -ffunction-sections \
 	-I$(BIG)/include -Isrc/include -Isrc -Iutil/lab -Itests/unit
-BIG_ALL_TESTS := $(call sources,$(addprefix tests/unit/,lib core net ib),test_*.c)
+BIG_ALL_TESTS := $(call sources,$(addprefix tests/unit/,lib core net ib drivers/ehca),test_*.c)
 # One needs BearSSL, and the other a CPU that has UEFI.
 BIG_TESTS := $(filter-out %/test_entropy.c %/test_dhcp_http_boot.c,$(BIG_ALL_TESTS))
 BIG_PROGRAMS := $(BIG_TESTS:tests/%.c=$(BIG)/%)
@@ -17,8 +17,9 @@ BIG_LIBRARY_USERS := $(shell grep -rlE '<(zlib|lzma|zstd|bearssl[a-z_]*)\.h>' sr
 BIG_SRCS := $(filter-out $(BIG_LIBRARY_USERS) src/fetch/x509/% src/fetch/tls/%, \
 	$(call sources,src/lib src/core src/net src/drivers src/fetch,*.c) \
 	$(wildcard src/platform/host/*.c))
-BIG_SUPPORT_SRCS := src/boot/boot_file.c $(filter-out $(BIG_ALL_TESTS), \
-	$(call sources,tests/big_endian $(addprefix tests/unit/,net ib rig),*.c)) $(LAB_LIB_SRCS)
+BIG_SUPPORT_SRCS := src/boot/boot_file.c tests/unit/drivers/support.c $(filter-out $(BIG_ALL_TESTS), \
+	$(call sources,tests/big_endian $(addprefix tests/unit/,net ib rig drivers/ehca),*.c)) \
+	$(LAB_LIB_SRCS)
 
 $(BIG)/include/cmocka.h:
 	@mkdir -p $(@D)
@@ -35,7 +36,7 @@ $(BIG_PROGRAMS): $(BIG)/%: $(BIG)/tests/%.o $(BIG_SRCS:%.c=$(BIG)/%.o) $(BIG)/su
 	@mkdir -p $(@D)
 	$(Q)$(CC) -static -Wl,--gc-sections -o $@ $^
 
-test-big-endian: $(BIG_PROGRAMS:=.run) ## Run the unit tests of lib, core and net on big-endian POWER
+test-big-endian: $(BIG_PROGRAMS:=.run) ## Run the unit tests of lib, core, net and the eHCA on big-endian POWER
 
 .PHONY: $(BIG_PROGRAMS:=.run)
 $(BIG_PROGRAMS:=.run): %.run: %
