@@ -166,5 +166,6 @@ static int run_program(struct image *image)
 	return 0;
 }
 
-static const struct image_format program_format = { IMAGE_PXE_PROGRAM, "PXE program", run_program };
+static const struct image_format program_format = { FORMAT_OF_PXE_PROGRAM, .name = "PXE program",
+						    .run = run_program };
 TABLE_ENTRY(image_formats, program_format);
