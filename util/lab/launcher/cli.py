@@ -24,7 +24,8 @@ def _add_node_options(parser: argparse.ArgumentParser) -> None:
         "settings of the model")
     add("--nic", type=options.nic, action="append", default=[],
         metavar="MODEL[,rom=ipxe|FILE][,mac=ADDRESS]",
-        help=f"add one of QEMU's Ethernet cards, cabled to the head: {', '.join(options.NIC_MODELS)}")
+        help="add one of QEMU's Ethernet cards, cabled to the head: "
+        + ", ".join(options.NIC_MODELS))
     add("--model", type=options.setting, action="append", default=[], metavar="NAME=VALUE",
         help="a setting for the model of every card of the node")
     add("--via", choices=list(via.methods()), help="how the firmware starts (default rom)")
@@ -129,6 +130,10 @@ def _complete(parser: argparse.ArgumentParser, chosen: Options) -> None:
         chosen.hca, chosen.nic = chosen.hca or [], chosen.nic or [options.Nic()]
     else:
         chosen.hca = chosen.hca or [Card(cards.DEFAULT_KIND)]
+    for card in chosen.hca:
+        ways = cards.KINDS[card.kind].only_via
+        if ways and chosen.via not in ways:
+            parser.error(f"--hca {card.kind} needs --via " + " or --via ".join(ways))
     for wrong, message in (
         (chosen.nic and chosen.via in ("host", "ofw"), "--nic needs a node that is a PC in QEMU"),
         (chosen.nodes > 1 and chosen.via != "host", "--nodes needs --via host"),
