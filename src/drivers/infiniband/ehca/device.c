@@ -29,7 +29,12 @@ static int bring_up(struct ehca *hca)
 /* A partition cannot reset the adapter, only give everything back and ask for it again. */
 static int restart(struct ib_device *device)
 {
-	return bring_up(ehca_of(device));
+	int rc = bring_up(ehca_of(device));
+
+	if (rc && device->restarts == 1)
+		console_printf("%s: %s If the adapter does not come back, restart the partition.\n",
+			       device->parent->name, error_text(rc));
+	return rc;
 }
 
 static const struct ib_device_ops verbs = {

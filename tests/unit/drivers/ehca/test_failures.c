@@ -216,6 +216,19 @@ static void a_malfunction_starts_the_adapter_afresh(void **state)
 	assert_restarts(card, "card reported a fatal error");
 }
 
+static void an_adapter_that_stays_dead_is_named_and_given_back(void **state)
+{
+	struct rig_card *card = active_tapped_card("");
+
+	(void)state;
+	joined(card);
+	lab_hca_fatal_error(card->model);
+	RIG_UNTIL(rig_device(card)->restarts, 1000);
+	assert_contains(host_console_text(), "hardware fault (status -1). If the adapter does not "
+					     "come back, restart the partition.");
+	assert_int_equal(tap.held, 0);
+}
+
 static void a_call_that_is_given_up_starts_the_adapter_afresh(void **state)
 {
 	struct rig_card *card = active_tapped_card("");
@@ -352,6 +365,7 @@ int main(void)
 		RIG_TEST(a_hypervisor_that_stays_busy_is_given_up),
 		RIG_TEST(pages_that_firmware_keeps_are_not_used_again),
 		RIG_TEST(a_malfunction_starts_the_adapter_afresh),
+		RIG_TEST(an_adapter_that_stays_dead_is_named_and_given_back),
 		RIG_TEST(a_call_that_is_given_up_starts_the_adapter_afresh),
 		RIG_TEST(a_refused_doorbell_is_named),
 		RIG_TEST(each_obstacle_to_a_start_is_named),
