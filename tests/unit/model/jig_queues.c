@@ -282,7 +282,8 @@ struct jig_completion jig_poll(struct jig_qp *qp)
 	if (!seen.present)
 		return seen;
 	memcpy(seen.raw, entry, sizeof(seen.raw));
-	assert_int_equal(lab_get32(entry), qp->qpn);
+	assert_int_equal(lab_get32(entry) & ~(qp->transport == JIG_ETHERNET ? 1u << 29 : 0),
+			 qp->qpn);
 	seen.immediate = lab_get32(entry + (jig->hermon ? 0x04 : 0x10));
 	if (jig->hermon) {
 		seen.is_send = lab_bit(entry, 0x1c, 6);

@@ -82,8 +82,10 @@ class Qemu:
         self._replies = self._monitor.makefile()
         self._greeted = False
         inherited = [monitor_end, *serial, *sockets]
+        # QEMU drops an access to a card while another thread waits for that card's answer.
+        accel = "tcg,thread=single" if "-smp" in arguments else "tcg"
         command = [
-            *board.command, "-nodefaults", "-no-user-config", "-display", "none", "-accel", "tcg",
+            *board.command, "-nodefaults", "-no-user-config", "-display", "none", "-accel", accel,
             "-chardev", f"socket,id=monitor,fd={monitor_end.fileno()}",
             "-mon", "chardev=monitor,mode=control",
         ]
