@@ -26,7 +26,8 @@ enum lab_syndrome lab_frame_send(struct lab_hca *hca, struct lab_qp *qp,
 		size_t piece = lab_least(most, send->len - sent), len = repeated + piece;
 		size_t header, ip_len;
 
-		memcpy(frame, offloads->headers, repeated);
+		if (repeated)
+			memcpy(frame, offloads->headers, repeated);
 		if (!lab_send_copy(hca, qp, send, sent, frame + repeated, piece, LAB_READ))
 			return LAB_SYNDROME_PROTECTION;
 		sent += piece;
