@@ -8,7 +8,7 @@
 #            MTU; VLAN, a number or empty; BOND, not empty for LACP
 #   MODULES  to load, in order; by default the drivers of every kind of card
 #   RUN      a node's command, after which it powers off; without one it starts a shell
-ROLE=node ADDRESS=192.0.2.2/24 PKEY=0xffff MODE=datagram RUN= LINK=infiniband MTU=1500 VLAN= BOND=
+ROLE=node ADDRESS=192.0.2.2/24 PKEY=0xffff MODE=datagram RUN='' LINK=infiniband MTU=1500 VLAN='' BOND=''
 read -r MODULES </lib/modules/all
 export PATH=/usr/sbin:/usr/bin:/sbin:/bin
 
