@@ -77,10 +77,12 @@ def test_the_iso_boots_linux_with_its_initrds_in_place(lab):
 @pytest.mark.full
 def test_ethernet_pxe_chainloads_us_and_linux_opens_the_joined_initrd(lab):
     extra = lab.root.extra_initrd("second", 5000)
-    lab.root.script("set efi-initrd file", *linux(), "initrd second", "boot")
+    lab.root.script("echo on ${net0/linktype}, beside ${net2/linktype}", "set efi-initrd file",
+                    *linux(), "initrd second", "boot")
     result = lab.boot("--via", "efi-pxe", "--hca", "tavor")
     lab.root.assert_booted(result)
     assert "Start PXE over IPv4" in result.console and extra in result.lines
+    assert "on IPoIB, beside Ethernet" in result.lines
     assert BY_FILE in result.console and "demo: cmdline initrd=initrd.magic " in result.console
 
 

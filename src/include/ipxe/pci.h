@@ -74,6 +74,8 @@ extern const struct device_ops pci_device_ops;
 /* NULL if there is no device, or it is on another bus. */
 static inline struct pci_device *pci_of(const struct device *device)
 {
+	if (device && device->part_of)
+		device = device->part_of;
 	if (!device || device->ops != &pci_device_ops)
 		return NULL;
 	return container_of(device, struct pci_device, dev);

@@ -20,20 +20,33 @@ static efi_status_t remove_children(struct pci_device *pci, size_t count, efi_ha
 	return status;
 }
 
+static struct device *borrower_of(efi_handle_t controller)
+{
+	list_for_each(struct device, device, &devices, link)
+		if (efi_borrowed_handle(device) == controller)
+			return device;
+	return NULL;
+}
+
 static EFIAPI efi_status_t stop(struct efi_driver_binding *self, efi_handle_t controller,
 				size_t child_count, efi_handle_t *children)
 {
 	struct pci_device *pci = efi_card_find(controller);
+	struct device *borrower = borrower_of(controller);
 
-	if (!pci || !efi_may_serve())
+	if ((!pci && !borrower) || !efi_may_serve())
 		return EFI_DEVICE_ERROR;
 	if (child_count)
 		return remove_children(pci, child_count, children);
 
 	efi_tpl_t previous = efi_lock();
-	efi_card_of(pci)->bound = false;
-	device_remove(&pci->dev);
-	platform_pci_release(pci); /* for a bound card that failed to start */
+	if (borrower) {
+		device_remove(borrower);
+	} else {
+		efi_card_of(pci)->bound = false;
+		device_remove(&pci->dev);
+		platform_pci_release(pci); /* for a bound card that failed to start */
+	}
 	efi_unlock(previous);
 	return EFI_SUCCESS;
 }

@@ -3,6 +3,7 @@
 #include <ipxe/platform.h>
 
 #include "card.h"
+#include "network.h"
 
 static efi_handle_t preferred;
 
@@ -140,6 +141,8 @@ void platform_pci_release(struct pci_device *pci)
 
 void efi_cards_give_back(void)
 {
+	table_for_each(efi_lenders, lender)
+		lender->give_back();
 	list_for_each(struct pci_device, pci, &pci_devices, link) {
 		struct efi_card *card = efi_card_of(pci);
 

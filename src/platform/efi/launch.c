@@ -95,18 +95,9 @@ int efi_launch_parse(struct efi_launch *launch)
 	return rc ? error_prefix(rc, "%s cannot run", launch->image->name) : 0;
 }
 
-static unsigned int cards_running(void)
-{
-	unsigned int count = 0;
-
-	list_for_each(struct pci_device, pci, &pci_devices, link)
-		count += pci->dev.started;
-	return count;
-}
-
 static int run_on_ports(struct efi_launch *launch)
 {
-	unsigned int cards = cards_running();
+	unsigned int cards = device_count_running();
 	struct error result;
 
 	table_for_each(efi_networks, network)
@@ -116,7 +107,7 @@ static int run_on_ports(struct efi_launch *launch)
 		network->withdraw_all();
 
 	/* A program with a driver of its own took a card. */
-	if (cards_running() < cards)
+	if (device_count_running() < cards)
 		device_start_all();
 	return error_restore(&result);
 }

@@ -30,3 +30,18 @@ static inline const struct efi_network *efi_network_of(efi_handle_t handle)
 			return network;
 	return NULL;
 }
+
+/* The other way round: the firmware's ports that we use. The optional folder snp supplies this. */
+struct efi_lender {
+	/* The handle whose Simple Network Protocol we hold for that device, or NULL. */
+	efi_handle_t (*handle_of)(const struct device *device);
+	void (*give_back)(void); /* connects drivers, so call it without efi_lock */
+};
+TABLE_DECLARE(efi_lenders, const struct efi_lender);
+
+static inline efi_handle_t efi_borrowed_handle(const struct device *device)
+{
+	table_for_each(efi_lenders, lender)
+		return lender->handle_of(device);
+	return NULL;
+}

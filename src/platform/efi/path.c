@@ -55,6 +55,16 @@ static uint8_t *put_node(uint8_t *to, enum efi_node_kind kind, struct span data)
 	return to + efi_node_len(node);
 }
 
+struct efi_path *efi_path_copy(const struct efi_path *path)
+{
+	size_t len = path_len(path);
+	uint8_t *copy = mem_alloc(len + sizeof(*path));
+
+	if (copy)
+		put_node((uint8_t *)memcpy(copy, path, len) + len, EFI_NODE_END, span_of(NULL, 0));
+	return (struct efi_path *)copy;
+}
+
 struct efi_path *efi_path_with_node(const struct efi_path *parent, enum efi_node_kind kind,
 				    struct span data)
 {

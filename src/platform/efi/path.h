@@ -37,6 +37,7 @@ bool efi_path_is_whole(struct span bytes);
 const struct efi_path *efi_path_find(const struct efi_path *path, enum efi_node_kind kind);
 bool efi_path_starts_with(const struct efi_path *path, const struct efi_path *prefix);
 
+struct efi_path *efi_path_copy(const struct efi_path *path);
 /* `parent` may be NULL. */
 struct efi_path *efi_path_with_node(const struct efi_path *parent, enum efi_node_kind kind,
 				    struct span data);

@@ -25,8 +25,24 @@ static struct efi_port *port_of(const struct netdev *device)
 	return NULL;
 }
 
-static struct efi_path *path_of(const struct netdev *device)
+/*
+ * A borrowed port's path starts at a root of its own. Below the firmware's, a loader such as iPXE
+ * would walk up to that one, which knows nothing of our VLAN and our lease.
+ */
+static struct efi_path *path_of(const struct efi_port *port)
 {
+	static const struct {
+		struct efi_path header;
+		struct efi_guid guid;
+		struct efi_path end;
+	} root = {
+		{ EFI_NODE_HARDWARE_VENDOR >> 8,
+		  EFI_NODE_HARDWARE_VENDOR & 0xff,
+		  { sizeof(root.header) + sizeof(root.guid) } },
+		EFI_GUID_VALUE(0x93c1f6a7, 0x5e20, 0x4b8d, 0x8f41, 0x7ad2069be35c),
+		{ EFI_NODE_END >> 8, EFI_NODE_END & 0xff, { sizeof(root.end) } },
+	};
+	const struct netdev *device = port->device;
 	struct {
 		struct efi_mac mac;
 		uint8_t interface_type;
@@ -37,8 +53,28 @@ static struct efi_path *path_of(const struct netdev *device)
 	/* A child needs a path of its own. A VLAN node would have a loader add a second tag. */
 	store_be16(node.mac.bytes + MAC_BYTES, device->tag);
 	return efi_path_with_node(
-		efi_protocol(efi_card_of(pci_of(device->parent))->handle, &efi_path_guid),
+		port->borrowed ? &root.header
+			       : efi_protocol(efi_card_of(port->pci)->handle, &efi_path_guid),
 		EFI_NODE_MAC, span_of(&node, sizeof(node)));
+}
+
+static void join_parent(const struct efi_port *port)
+{
+	void *interface;
+
+	if (port->borrowed)
+		efi.boot->open_protocol(port->borrowed, &efi_snp_guid, &interface, efi.image,
+					port->handle, EFI_OPEN_BY_CHILD);
+	else
+		efi_card_adopt(port->pci, port->handle);
+}
+
+static void leave_parent(const struct efi_port *port)
+{
+	if (port->borrowed)
+		efi.boot->close_protocol(port->borrowed, &efi_snp_guid, efi.image, port->handle);
+	else
+		efi_card_disown(port->pci, port->handle);
 }
 
 static void publish(struct netdev *device)
@@ -48,7 +84,8 @@ static void publish(struct netdev *device)
 		return;
 	port->device = device;
 	port->pci = pci_of(device->parent);
-	port->path = path_of(device);
+	port->borrowed = efi_borrowed_handle(device->parent);
+	port->path = path_of(port);
 	if (!port->path || efi_failed(efi_snp_init(port)))
 		goto free_port;
 	efi_nii_init(&port->nii);
@@ -56,7 +93,7 @@ static void publish(struct netdev *device)
 						   &efi_nii_guid, &port->nii, &efi_snp_guid,
 						   &port->snp, NULL)))
 		goto close_event;
-	efi_card_adopt(port->pci, port->handle);
+	join_parent(port);
 	list_append(&ports, &port->link);
 	return;
 
@@ -67,13 +104,19 @@ free_port:
 	mem_free(port);
 }
 
+/* One of the firmware's ports that we have not opened is on offer as it is. */
+static bool is_held(const struct device *card)
+{
+	return efi_borrowed_handle(card) || (pci_of(card) && !card->part_of);
+}
+
 static void publish_card(const struct pci_device *pci)
 {
 	/* Whatever used the port would load files that nobody verifies. */
 	if (trust_is_stamped())
 		return;
 	list_for_each(struct netdev, device, &netdevs, link)
-		if (pci_of(device->parent) && (!pci || pci_of(device->parent) == pci) &&
+		if (is_held(device->parent) && (!pci || pci_of(device->parent) == pci) &&
 		    !port_of(device))
 			publish(device);
 }
@@ -118,11 +161,11 @@ static bool withdraw(efi_handle_t handle)
 	let_go_of_device(port);
 	efi_unlock(previous);
 
-	efi_card_disown(port->pci, handle);
+	leave_parent(port);
 	if (!efi_pxe_uninstall(port) || efi_failed(efi.boot->uninstall_protocols(
 						handle, &efi_snp_guid, &port->snp, &efi_nii_guid,
 						&port->nii, &efi_path_guid, port->path, NULL))) {
-		efi_card_adopt(port->pci, handle);
+		join_parent(port);
 		return false;
 	}
 	efi.boot->close_event(port->snp.wait_for_packet);

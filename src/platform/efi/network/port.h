@@ -11,6 +11,8 @@
 struct efi_port {
 	struct list link;
 	struct pci_device *pci;
+	efi_handle_t
+		borrowed; /* if set, the parent is this port of the firmware's, and not `pci` */
 	struct netdev *device; /* NULL once it is gone */
 	efi_handle_t handle;
 	struct efi_path *path;

@@ -49,6 +49,7 @@ struct efi_memory_descriptor {
 enum efi_open_mode {
 	EFI_OPEN_BY_CHILD = 0x08,
 	EFI_OPEN_BY_DRIVER = 0x10,
+	EFI_OPEN_EXCLUSIVE = 0x20,
 };
 
 typedef EFIAPI void efi_notify_fn(efi_event_t event, void *context);
