@@ -96,6 +96,28 @@ static const struct lab_mlx5_command_type types[] = {
 	{ 0x93c, "MODIFY_FLOW_TABLE", lab_mlx5_modify_table, ETHERNET, 0 },
 };
 
+/* The lengths that Linux gives, where they exceed a header. Lists come on top. */
+static const struct {
+	uint16_t opcode, in, out;
+} lengths[] = {
+	{ 0x100, 0x10, 0x1010 }, /* QUERY_HCA_CAP */
+	{ 0x101, 0x10, 0x110 },	 /* QUERY_ADAPTER */
+	{ 0x102, 0x20, 0x10 },	 /* INIT_HCA */
+	{ 0x109, 0x1010, 0x10 }, /* SET_HCA_CAP */
+	{ 0x10a, 0x10, 0x70 },	 /* QUERY_ISSI */
+	{ 0x200, 0x110, 0x10 },	 /* CREATE_MKEY */
+	{ 0x502, 0x110, 0x10 },	 /* RST2INIT_QP */
+	{ 0x503, 0x110, 0x10 },	 /* INIT2RTR_QP */
+	{ 0x504, 0x110, 0x10 },	 /* RTR2RTS_QP */
+	{ 0x505, 0x110, 0x10 },	 /* RTS2RTS_QP */
+	{ 0x506, 0x110, 0x10 },	 /* SQERR2RTS_QP */
+	{ 0x50d, 0x110, 0x110 }, /* MAD_IFC */
+	{ 0x50e, 0x110, 0x10 },	 /* INIT2INIT_QP */
+	{ 0x762, 0x10, 0x210 },	 /* QUERY_HCA_VPORT_CONTEXT */
+	{ 0x806, 0x20, 0x10 },	 /* ATTACH_TO_MCG */
+	{ 0x807, 0x20, 0x10 },	 /* DETACH_FROM_MCG */
+};
+
 void lab_mlx5_command_identify(struct lab_mlx5_command *command)
 {
 	command->opcode = lab_get16(command->in);
@@ -145,6 +167,19 @@ static const char *why_untimely(const struct lab_hca *hca, const struct lab_mlx5
 	return NULL;
 }
 
+/* Cards bear iPXE's shorter commands, but nobody knows which others. */
+static void check_lengths(struct lab_hca *hca, const struct lab_mlx5_command *command)
+{
+	for (size_t i = 0; i < LAB_COUNT(lengths); i++)
+		if (lengths[i].opcode == command->opcode &&
+		    (command->in_len < lengths[i].in || command->out_len < lengths[i].out))
+			lab_hca_break(hca, LAB_RULE_COMMAND_LENGTH,
+				      "%s has %zu bytes of input and %zu of output, where %u and "
+				      "%u belong.",
+				      command->name, command->in_len, command->out_len,
+				      lengths[i].in, lengths[i].out);
+}
+
 uint8_t lab_mlx5_command_execute(struct lab_hca *hca, struct lab_mlx5_command *command)
 {
 	const char *when;
@@ -165,5 +200,6 @@ uint8_t lab_mlx5_command_execute(struct lab_hca *hca, struct lab_mlx5_command *c
 		return lab_hca_refuse(hca, STATUS_BAD_OPCODE, LAB_RULE_PORT_PROTOCOL,
 				      "%s came to an %s function.", command->name,
 				      is_ethernet(&hca->config) ? "Ethernet" : "InfiniBand");
+	check_lengths(hca, command);
 	return command->type->handler(hca, command);
 }

@@ -25,6 +25,7 @@ enum {
 	RECEIVING = 1 << 29,
 	SENDING = 1 << 30,
 	GRANTS = READ | ATOMIC | WRITE,
+	OPTIONS = GRANTS | PKEY | QKEY | RNR_TIMER | PORT,
 };
 
 static const struct transition {
@@ -200,12 +201,20 @@ static void apply(struct lab_hca *hca, struct lab_mlx5_qp *qp, uint32_t groups)
 		start_sending(qp);
 }
 
+/* As Linux has it, which names none for QP0 and QP1. */
+static uint32_t options_of(const struct transition *transition, const struct lab_mlx5_qp *qp)
+{
+	if (is_special(qp))
+		return 0;
+	return transition->optional & ~(lab_qp_is_connected(&qp->core) ? QKEY : GRANTS | RNR_TIMER);
+}
+
 static uint8_t move(struct lab_hca *hca, const struct lab_mlx5_command *command,
 		    struct lab_mlx5_qp *qp)
 {
 	const struct transition *transition = transitions;
 	uint8_t context[QP_CONTEXT_BYTES], status;
-	uint32_t groups;
+	uint32_t groups = lab_get32(command->in + QP_OPTIONS_AT) & OPTIONS;
 
 	while (transition->opcode != command->opcode)
 		transition++;
@@ -220,8 +229,10 @@ static uint8_t move(struct lab_hca *hca, const struct lab_mlx5_command *command,
 	if (command->opcode == RST2INIT &&
 	    get(command->in + QP_CONTEXT_AT, QP_SOURCE_QP) != qp->sends_as_qp1)
 		return lab_mlx5_invalid(hca, command, "another deth_sqpn than CREATE_QP");
-	groups = transition->required |
-		 (transition->optional & lab_get32(command->in + QP_OPTIONS_AT));
+	if (groups & ~options_of(transition, qp))
+		return lab_mlx5_invalid(hca, command,
+					"an option that this step of such a QP lacks");
+	groups |= transition->required;
 	memcpy(context, qp->context, sizeof(context));
 	merge(context, command->in + QP_CONTEXT_AT, groups);
 	status = check(hca, command, qp, context, groups);

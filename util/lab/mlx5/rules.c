@@ -3,6 +3,7 @@
 const char *const lab_mlx5_rule_names[LAB_MLX5_RULE_COUNT] = {
 	[LAB_RULE_INITIALIZING] = "initializing",
 	[LAB_RULE_MAILBOX_LENGTH] = "mailbox-length",
+	[LAB_RULE_COMMAND_LENGTH] = "command-length",
 	[LAB_RULE_SLOT_FORMAT] = "slot-format",
 	[LAB_RULE_SLOT_OWNER] = "slot-owner",
 	[LAB_RULE_LENT_PAGES] = "lent-pages",

@@ -105,6 +105,18 @@ static void leave_an_old_token(struct pilot *pilot)
 	ring_and_expect(pilot, PILOT_UNDELIVERED | 2);
 }
 
+static void shorten_the_input(struct pilot *pilot)
+{
+	lab_put32(pilot_post(pilot, 0, INIT_HCA, 0, 0) + 0x04, 0x10);
+	ring_and_expect(pilot, 0);
+}
+
+static void shorten_the_output(struct pilot *pilot)
+{
+	lab_put32(pilot_post(pilot, 0, QUERY_HCA_CAP, 0, 0) + 0x38, 0x110);
+	ring_and_expect(pilot, 0);
+}
+
 static void give_no_mailbox(struct pilot *pilot)
 {
 	uint8_t *slot = pilot_post(pilot, 0, NOP, 0, 0);
@@ -459,6 +471,8 @@ static const struct misdeed misdeeds[] = {
 	{ "register-address", "not in BAR0", .stage = POWERED, .deed = cut_the_bar_to_32_bits },
 	{ "register-address", "No doorbell starts", .stage = ACTIVE,
 	  .deed = ring_the_second_dword_first },
+	{ "command-length", "16 bytes of input", .stage = SUPPLIED, .deed = shorten_the_input },
+	{ "command-length", "272 of output", .stage = BOOTED, .deed = shorten_the_output },
 	{ "mailbox-length", "but 0 mailboxes", .stage = ENABLED, .deed = give_no_mailbox },
 	{ "slot-format", "reserved bits", .stage = ENABLED, .deed = set_a_reserved_bit },
 	{ "slot-format", "type other than 7", .stage = ENABLED, .deed = forget_the_type },
@@ -557,6 +571,9 @@ static const struct misdeed misdeeds[] = {
 	{ "command-parameter", "another deth_sqpn", .patch = { CREATE_QP, 0x98, 23, 0, 1 } },
 	{ "command-parameter", "a deth_sqpn that", "set_deth_sqpn=0",
 	  .patch = { CREATE_QP, 0x98, 23, 0, 1 } },
+	/* A P_Key index too late, and a connection's timer on a datagram QP. */
+	{ "command-parameter", "an option that", .patch = { RTR2RTS, 0x10, 4, 4, 1 } },
+	{ "command-parameter", "an option that", .patch = { RTR2RTS, 0x10, 6, 6, 1 } },
 	{ "command-parameter", "ts_format", .settings = "real_time_clock=1" },
 	{ "command-parameter", "without has_smi", .settings = "has_smi=0" },
 	{ "command-parameter", "log_max_qp above", .patch = { SET_HCA_CAP, 0x20, 4, 0, 19 } },
