@@ -84,6 +84,7 @@ static void both_sides_of_each_setting_work(void **state)
 		"real_time_clock=1",
 		"ib_virt=1 has_smi=0",
 		"function_reset=0",
+		"function_reset=0 left_running=1",
 		"overheated=1",
 	};
 
@@ -231,6 +232,40 @@ static void pages_that_never_come_back_are_taken_by_a_reset(void **state)
 	assert_contains(host_console_text(), "waiting for the card to give back its memory");
 	assert_int_equal(stats(card)->resets, 2);
 	assert_true(lab_hca_check_handover(card->model));
+}
+
+static void without_a_reset_firmware_is_still_made_to_let_go(void **state)
+{
+	const char *settings = "function_reset=0 spare_pages=0 return_us=9000000";
+	struct rig_card *removed = active_card(chip(state), settings);
+	struct rig_card *halted = active_card(chip(state), settings);
+	struct ib_port *port = rig_port(halted, 1);
+
+	device_remove(&removed->pci->dev);
+	assert_true(lab_hca_check_handover(removed->model));
+
+	lab_hca_hang_command(halted->model, 0);
+	ib_port_changed(port);
+	RIG_UNTIL(port->device->restarts && port->attr.state == IB_PORT_ACTIVE, 30000);
+	rig_wait_active(port);
+	check_datagram(port, port);
+
+	halted->pci->driver->halt(halted->pci);
+	assert_true(lab_hca_check_handover(halted->model));
+	assert_int_equal(stats(removed)->resets + stats(halted)->resets, 0);
+}
+
+static void firmware_that_nothing_can_stop_stays_cut_off_from_memory(void **state)
+{
+	struct rig_card *card = active_card(chip(state), "function_reset=0 chip_reset=0");
+	struct ib_device *device = rig_device(card);
+
+	lab_hca_fatal_error(card->model);
+	RIG_UNTIL(device->restarts == 2, 10000);
+	device_remove(&card->pci->dev);
+	assert_fails(device_start(&card->pci->dev), -ETIMEDOUT, "firmware does not stop");
+	assert_false(pci_config_read(card->pci, PCI_COMMAND, 2) & PCI_COMMAND_MASTER);
+	lab_hca_pci_reset(card->model);
 }
 
 static void firmware_that_wants_more_than_there_is_says_how_much(void **state)
@@ -440,6 +475,8 @@ int main(void)
 		ON_CHIP(pages_that_are_offered_back_are_taken, CONNECTX7),
 		ON_CHIP(a_command_that_waits_for_pages_gets_them, CONNECTX6),
 		ON_CHIP(pages_that_never_come_back_are_taken_by_a_reset, CONNECTX5),
+		ON_CHIP(without_a_reset_firmware_is_still_made_to_let_go, CONNECTX5),
+		ON_CHIP(firmware_that_nothing_can_stop_stays_cut_off_from_memory, CONNECTX5),
 		ON_CHIP(firmware_that_wants_more_than_there_is_says_how_much, CONNECTX5),
 		ON_CHIP(eight_cards_start_side_by_side, CONNECTX7),
 		ON_CHIP(an_ethernet_function_is_not_touched, CONNECTX5),

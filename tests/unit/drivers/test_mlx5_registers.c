@@ -9,13 +9,13 @@
 static struct host_device model;
 static struct tampering {
 	uint32_t offset, clear, set; /* in the BAR */
-	bool is_gone;
+	bool is_gone, bar_is_unrouted;
 	uint64_t flr_at_us, first_look_us;
 } now;
 
 static uint64_t read_bar(struct host_device *device, uint64_t address, unsigned int width)
 {
-	if (now.is_gone)
+	if (now.is_gone || now.bar_is_unrouted)
 		return UINT32_MAX;
 
 	uint32_t value = model.bar_read(device, address, width);
@@ -92,6 +92,25 @@ static void a_reset_is_left_in_peace_and_the_configuration_restored(void **state
 	assert_int_not_equal(high, 0);				  /* BAR 0 lies above 4 GiB */
 	assert_int_equal(pci_config_read(card->pci, PCI_BAR0 + 4, 4), high);
 	assert_int_equal(pci_config_read(card->pci, EXPRESS + 8, 2), 0x513f);
+}
+
+static void firmware_that_is_still_starting_gets_no_reset_yet(void **state)
+{
+	uint64_t powered_us = host_clock_peek();
+
+	(void)state;
+	rig_start(watched_card("start_command_us=2000000"));
+	assert_true(now.flr_at_us >= powered_us + 2000000); /* on the fake clock */
+}
+
+static void registers_that_no_bridge_leads_to_are_named(void **state)
+{
+	struct rig_card *card = watched_card("");
+
+	(void)state;
+	now.bar_is_unrouted = true;
+	assert_fails(device_start(&card->pci->dev), -EIO, "registers cannot be reached");
+	assert_null(strstr(host_console_text(), "stop its firmware"));
 }
 
 static void an_ethernet_function_of_another_class_is_given_back(void **state)
@@ -175,6 +194,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		RIG_TEST(firmware_that_cannot_be_driven_is_refused_by_name),
 		RIG_TEST(a_reset_is_left_in_peace_and_the_configuration_restored),
+		RIG_TEST(firmware_that_is_still_starting_gets_no_reset_yet),
+		RIG_TEST(registers_that_no_bridge_leads_to_are_named),
 		RIG_TEST(an_ethernet_function_of_another_class_is_given_back),
 		RIG_TEST(a_warning_is_printed_once_and_the_card_goes_on),
 		RIG_TEST(a_reset_by_the_other_function_is_noticed),

@@ -122,10 +122,11 @@ static inline mmio_t mlx5_doorbell(const struct mlx5 *hca, unsigned int offset)
 	return hca->bar.regs + hca->uar.number * PAGE_BYTES + offset;
 }
 
-/* reset.c. Leaves DMA off. Ctrl-C does not end it early: the card would lose its addresses. */
+/* reset.c. Leaves DMA off. Ctrl-C does not end an FLR early: the card would lose its addresses. */
 int mlx5_reset(struct mlx5 *hca, bool may_yield);
 
 /* firmware.c: from a function that was just reset to one that can make queues, and back. */
+int mlx5_await_firmware(struct mlx5 *hca); /* until it no longer initialises. Yields */
 int mlx5_start_firmware(struct mlx5 *hca);
 void mlx5_stop_firmware(struct mlx5 *hca); /* neither allocates nor frees */
 
@@ -161,6 +162,7 @@ void mlx5_free_pages(struct mlx5 *hca);	    /* once firmware can no longer reach
 
 /* health.c. Stops the card's DMA. `what` is kept, and completes "the card ...". */
 void mlx5_fail(struct mlx5 *hca, const char *what);
+bool mlx5_is_off_the_bus(const struct mlx5 *hca); /* its registers read as all ones */
 bool mlx5_asks_for_recovery(const struct mlx5 *hca);
 void mlx5_check_health(struct mlx5 *hca); /* reads the card only when that is due */
 

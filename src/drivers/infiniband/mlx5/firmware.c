@@ -10,16 +10,24 @@
 #define KEY_FOR_ANY_QP 0xffffff
 #define KEY_VARIANT 0x1b /* not 0, or the L_Key might be 0x100, which ends a scatter list */
 
-static int await_firmware(struct mlx5 *hca)
+static int explain_no_start(const struct mlx5 *hca)
+{
+	if (mlx5_is_off_the_bus(hca))
+		return error_set(-EIO, "the card's registers cannot be reached. Check \"Above 4G "
+				       "decoding\" in the machine's setup, or try another slot.");
+	return error_set(
+		-ETIMEDOUT,
+		"the card's firmware does not start. Switch the machine off and on; if that "
+		"does not help, check the card's auxiliary power and cooling, or reflash it.");
+}
+
+int mlx5_await_firmware(struct mlx5 *hca)
 {
 	struct ib_wait wait = { time_now_us(), "start", "its firmware", false };
 
 	while (mlx5_read(hca, MLX5_SEG_INITIALIZING)) {
 		if (ib_waited_ms(&hca->device, &wait) > START_TIMEOUT_MS)
-			return error_set(-ETIMEDOUT,
-					 "the card's firmware does not start. Switch the machine "
-					 "off and on; if that does not help, check the card's "
-					 "auxiliary power and cooling, or reflash it.");
+			return explain_no_start(hca);
 		ib_pause(true);
 		if (ib_start_is_called_off(&hca->device))
 			return -ECANCELED;
@@ -152,10 +160,10 @@ static int register_memory(struct mlx5 *hca)
 int mlx5_start_firmware(struct mlx5 *hca)
 {
 	static int (*const steps[])(struct mlx5 * hca) = {
-		await_firmware,
+		mlx5_await_firmware,
 		check_version,
 		connect,
-		await_firmware,
+		mlx5_await_firmware,
 		enable,
 		choose_interface_step,
 		lend_boot_pages,

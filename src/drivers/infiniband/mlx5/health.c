@@ -20,14 +20,14 @@ void mlx5_fail(struct mlx5 *hca, const char *what)
 		ib_device_failed(&hca->device, what);
 }
 
-static bool is_off_the_bus(const struct mlx5 *hca)
+bool mlx5_is_off_the_bus(const struct mlx5 *hca)
 {
 	return mlx5_read(hca, MLX5_SEG_HEALTH_FW_VERSION) == UINT32_MAX;
 }
 
 bool mlx5_asks_for_recovery(const struct mlx5 *hca)
 {
-	return !is_off_the_bus(hca) && mlx5_read(hca, MLX5_SEG_HEALTH_SYND) &&
+	return !mlx5_is_off_the_bus(hca) && mlx5_read(hca, MLX5_SEG_HEALTH_SYND) &&
 	       mlx5_read(hca, MLX5_SEG_HEALTH_RFR);
 }
 
@@ -48,7 +48,7 @@ void mlx5_check_health(struct mlx5 *hca)
 	if (hca->failed || !deadline_passed(hca->next_health_check))
 		return;
 	hca->next_health_check = deadline_in_ms(HEALTH_CHECK_MS);
-	if (is_off_the_bus(hca)) {
+	if (mlx5_is_off_the_bus(hca)) {
 		mlx5_fail(hca, prm_off_the_bus);
 		return;
 	}

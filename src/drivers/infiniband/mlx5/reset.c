@@ -16,7 +16,7 @@
 
 #define FLR_MS 100 /* no access is allowed meanwhile */
 #define DRAIN_TIMEOUT_MS 700
-#define NODNIC_TIMEOUT_MS 3000
+#define DISABLE_TIMEOUT_MS 3000
 #define RESET_TIMEOUT_MS 60000
 
 static const uint8_t controls[] = { EXPRESS_DEVICE_CONTROL, EXPRESS_LINK_CONTROL,
@@ -52,12 +52,18 @@ static bool await_disabled(struct mlx5 *hca, uint64_t timeout_ms, bool may_yield
 {
 	struct ib_wait wait = { time_now_us(), "stop", "its firmware", false };
 
-	while (!hca->halted && ib_waited_ms(&hca->device, &wait) < timeout_ms) {
+	while (!(may_yield && hca->halted) && ib_waited_ms(&hca->device, &wait) < timeout_ms) {
 		if (mlx5_read(hca, MLX5_SEG_NIC_INTERFACE) == MLX5_INTERFACE_DISABLED)
 			return true;
 		ib_pause(may_yield);
 	}
 	return false;
+}
+
+static bool disable(struct mlx5 *hca, bool may_yield)
+{
+	request_interface(hca, MLX5_INTERFACE_DISABLED);
+	return await_disabled(hca, DISABLE_TIMEOUT_MS, may_yield);
 }
 
 /*
@@ -68,7 +74,8 @@ static bool stop_firmware(struct mlx5 *hca, bool may_yield)
 {
 	unsigned int interface = mlx5_read(hca, MLX5_SEG_NIC_INTERFACE);
 
-	if (interface == MLX5_INTERFACE_RESET_CHIP)
+	/* All ones say the same, but of a card that never answered they tell of no reset. */
+	if (interface == MLX5_INTERFACE_RESET_CHIP && (hca->used || !mlx5_is_off_the_bus(hca)))
 		return await_disabled(hca, RESET_TIMEOUT_MS, may_yield);
 	if (interface != MLX5_INTERFACE_DISABLED && mlx5_asks_for_recovery(hca) &&
 	    mlx5_read(hca, MLX5_SEG_CHIP_RESET_OFFERED)) {
@@ -78,10 +85,27 @@ static bool stop_firmware(struct mlx5 *hca, bool may_yield)
 	}
 	if (interface == MLX5_INTERFACE_NODNIC) {
 		ib_debug(&hca->device, "leaving the vendor's boot interface");
-		request_interface(hca, MLX5_INTERFACE_DISABLED);
-		await_disabled(hca, NODNIC_TIMEOUT_MS, may_yield);
+		disable(hca, may_yield);
 	}
 	return false;
+}
+
+/*
+ * A hypervisor may hide the FLR. Linux's fast tear-down ends with this request, and then leaves the
+ * lent pages to the next kernel. Firmware that was never given a queue has none, and may ignore it.
+ */
+static int stop_without_flr(struct mlx5 *hca, bool may_yield)
+{
+	bool had_queue = hca->used || mlx5_read(hca, MLX5_SEG_CMDQ_ADDR_LOW) ||
+			 mlx5_read(hca, MLX5_SEG_CMDQ_ADDR_HIGH);
+
+	if (mlx5_read(hca, MLX5_SEG_NIC_INTERFACE) != MLX5_INTERFACE_DISABLED &&
+	    !disable(hca, may_yield) && had_queue)
+		return error_set(-ETIMEDOUT,
+				 "the card's firmware does not stop, and the card offers "
+				 "no reset. Switch the machine off and on.");
+	hca->used = false;
+	return 0;
 }
 
 static void begin_flr(struct mlx5 *hca)
@@ -143,13 +167,16 @@ int mlx5_reset(struct mlx5 *hca, bool may_yield)
 		}
 		if (hca->halted) /* meanwhile, with a reset of its own */
 			return -ECANCELED;
+		/* Firmware that is still starting might do the FLR late, after we restored the BAR.
+		 */
+		rc = hca->used ? 0 : mlx5_await_firmware(hca);
+		if (rc)
+			return rc;
 	}
 	hca->express = pci_find_capability(pci, CAPABILITY_EXPRESS);
-	/* A hypervisor may hide the reset. Linux manages without one, on a function that is idle.
-	 */
 	if (!hca->express ||
 	    !(pci_config_read(pci, hca->express + EXPRESS_DEVICE_CAPABILITIES, 4) & CAN_FLR))
-		return 0;
+		return stop_without_flr(hca, may_yield);
 	begin_flr(hca);
 	return finish_flr(hca, may_yield);
 }
