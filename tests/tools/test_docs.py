@@ -21,7 +21,7 @@ def test_the_readme_lists_every_page():
 
 
 def test_troubleshooting_quotes_real_messages():
-    source = "".join(path.read_text() for path in (CHECKOUT / "src").rglob("*.[cS]"))
+    source = "".join(path.read_text() for path in (CHECKOUT / "src").rglob("*.[chS]"))
     source = re.sub(r'"\s*\n\s*"', "", source)
     keys = re.findall(r"^\| (`.*?`) \|", (CHECKOUT / "docs/troubleshooting.md").read_text(), re.M)
     quotes = re.findall(r"`(.*?)`", " ".join(keys))
