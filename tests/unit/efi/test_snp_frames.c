@@ -61,7 +61,8 @@ static EFIAPI efi_status_t receive_filters(struct efi_snp *self, uint32_t enable
 					   efi_bool_t reset, size_t count,
 					   const struct efi_mac *groups)
 {
-	assert_int_equal(enable & ~driver.mode.filters_possible, 0);
+	assert_int_equal((enable | disable) & ~driver.mode.filters_possible, 0);
+	assert_true(reset ? disable & EFI_SNP_MULTICAST : count && groups);
 	if (enable & driver.refused_filters)
 		return EFI_UNSUPPORTED;
 	driver.mode.filters = (driver.mode.filters | enable) & ~disable;
@@ -146,8 +147,8 @@ static int set_up(void **state)
 	host_clock_fake(NULL);
 	driver = (struct driver){
 		.mode = { .mtu = ETHERNET_MTU,
-			  .filters_possible =
-				  PLAIN_FILTERS | EFI_SNP_ALL_MULTICAST | EFI_SNP_PROMISCUOUS,
+			  .filters_possible = EFI_SNP_MULTICAST | PLAIN_FILTERS |
+					      EFI_SNP_ALL_MULTICAST | EFI_SNP_PROMISCUOUS,
 			  .queues_transmits = true,
 			  .media_detectable = true },
 		.has_cable = true,
@@ -218,6 +219,12 @@ static void a_frame_waits_while_the_driver_is_not_ready(void **state)
 static void a_driver_may_take_one_frame_and_return_another_address(void **state)
 {
 	driver.mode.queues_transmits = false;
+	driver.returns_other_address = true;
+	assert_burst_leaves_whole();
+}
+
+static void a_driver_with_a_queue_may_return_other_addresses_too(void **state)
+{
 	driver.returns_other_address = true;
 	assert_burst_leaves_whole();
 }
@@ -313,6 +320,10 @@ static void refused_filters_give_way_to_others(void **state)
 	driver.refused_filters |= EFI_SNP_PROMISCUOUS;
 	open_it();
 	assert_int_equal(driver.mode.filters, PLAIN_FILTERS);
+	netdev_close(port.netdev);
+	driver.refused_filters |= EFI_SNP_BROADCAST;
+	open_it();
+	assert_int_equal(driver.mode.filters, EFI_SNP_UNICAST);
 }
 
 static void the_interface_is_left_as_it_was_found_and_holds_no_buffer(void **state)
@@ -361,6 +372,7 @@ int main(void)
 		SNP_TEST(buffers_may_come_back_in_any_order),
 		SNP_TEST(a_frame_waits_while_the_driver_is_not_ready),
 		SNP_TEST(a_driver_may_take_one_frame_and_return_another_address),
+		SNP_TEST(a_driver_with_a_queue_may_return_other_addresses_too),
 		SNP_TEST(a_refused_frame_is_counted_and_holds_up_no_other),
 		SNP_TEST(a_driver_that_keeps_our_frames_is_started_anew),
 		SNP_TEST(the_link_follows_the_cable_and_a_pulled_one_restarts_nothing),

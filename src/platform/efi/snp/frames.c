@@ -16,8 +16,7 @@
 struct snp_link {
 	struct efi_snp *snp;
 	struct ethernet_port *port;
-	enum efi_snp_state found_state;
-	uint32_t found_filters;
+	struct efi_snp_mode found;
 
 	/* Some drivers look at the cable only in Initialize. */
 	bool reports_carrier, has_received;
@@ -48,16 +47,27 @@ uint32_t snp_largest_mtu(const struct efi_snp *snp)
  */
 static void set_filters(struct efi_snp *snp)
 {
-	static const uint32_t extras[] = { EFI_SNP_ALL_MULTICAST, EFI_SNP_PROMISCUOUS };
-	const uint32_t least = EFI_SNP_UNICAST | EFI_SNP_BROADCAST;
+	static const uint32_t choices[] = {
+		EFI_SNP_UNICAST | EFI_SNP_BROADCAST | EFI_SNP_ALL_MULTICAST,
+		EFI_SNP_UNICAST | EFI_SNP_BROADCAST | EFI_SNP_PROMISCUOUS,
+		EFI_SNP_UNICAST | EFI_SNP_BROADCAST,
+		EFI_SNP_UNICAST,
+	};
 	uint32_t possible = snp->mode->filters_possible;
 
-	for (size_t i = 0; i < ARRAY_SIZE(extras); i++)
-		if (possible & extras[i] &&
-		    !efi_failed(snp->receive_filters(snp, (least | extras[i]) & possible, 0, false,
-						     0, NULL)))
+	/* The list of groups may be left out only when it is reset, and its filter turned off. */
+	for (size_t i = 0; i < ARRAY_SIZE(choices); i++)
+		if (!(choices[i] & ~possible) &&
+		    !efi_failed(snp->receive_filters(snp, choices[i], EFI_SNP_MULTICAST & possible,
+						     true, 0, NULL)))
 			return;
-	snp->receive_filters(snp, least & possible, 0, false, 0, NULL);
+}
+
+static void restore_filters(struct efi_snp *snp, const struct efi_snp_mode *found)
+{
+	snp->receive_filters(snp, found->filters, found->filters_possible & ~found->filters,
+			     !found->group_count, found->group_count,
+			     found->group_count ? found->groups : NULL);
 }
 
 static efi_status_t bring_up(struct efi_snp *snp)
@@ -95,8 +105,9 @@ static bool take_one_back(struct snp_link *link)
 
 	if (efi_failed(snp->get_status(snp, &interrupts, &buffer)) || !buffer)
 		return false;
-	/* Of a driver that takes one frame at a time, any answer will do: some give a mapped
-	 * address. */
+	/* Some drivers give a mapped or arbitrary address. That stands for the oldest frame. */
+	if ((uintptr_t)buffer - (uintptr_t)link->slots >= SEND_SLOTS * link->slot_bytes)
+		buffer = slot(link, link->returned);
 	for (unsigned int i = link->returned; i != link->posted; i++)
 		if (buffer == slot(link, i) || !snp->mode->queues_transmits)
 			link->lengths[i % SEND_SLOTS] = 0;
@@ -222,8 +233,7 @@ efi_status_t snp_link_open(struct efi_snp *snp, struct ethernet_port *port, stru
 	new->snp = snp;
 	new->port = port;
 	new->slot_bytes = slot_bytes;
-	new->found_state = snp->mode->state;
-	new->found_filters = snp->mode->filters;
+	new->found = *snp->mode;
 	port->rx_slots = RECEIVE_SLOTS;
 	port->fault = NULL;
 
@@ -244,14 +254,13 @@ void snp_link_close(struct snp_link *link)
 
 	if (mode->state == EFI_SNP_INITIALIZED) {
 		take_back(link);
-		if (link->found_state != EFI_SNP_INITIALIZED || link->returned != link->posted)
+		if (link->found.state != EFI_SNP_INITIALIZED || link->returned != link->posted)
 			snp->shutdown(snp);
 	}
-	if (link->found_state == EFI_SNP_STOPPED && mode->state == EFI_SNP_STARTED)
+	if (link->found.state == EFI_SNP_STOPPED && mode->state == EFI_SNP_STARTED)
 		snp->stop(snp);
-	if (link->found_state == EFI_SNP_INITIALIZED &&
+	if (link->found.state == EFI_SNP_INITIALIZED &&
 	    (mode->state == EFI_SNP_INITIALIZED || !efi_failed(snp->initialize(snp, 0, 0))))
-		snp->receive_filters(snp, link->found_filters, mode->filters & ~link->found_filters,
-				     false, 0, NULL);
+		restore_filters(snp, &link->found);
 	mem_free(link);
 }
