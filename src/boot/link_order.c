@@ -58,8 +58,11 @@ bool link_order_holds_back(struct netdev *device, const struct netdev *other)
 		return false;
 
 	enum link_stage stage = device->ops->stage(device);
+	/* After a power cut the switch comes up late, and most nodes have Ethernet on board. */
+	bool outwaits = other->named_last && !is_second_choice(device);
 
-	return stage >= LINK_TRAINING ||
-	       (stage != LINK_UNUSABLE &&
-		!deadline_passed(device->trains_since + CABLE_WAIT_MS * 1000UL));
+	if (stage == LINK_UNUSABLE)
+		return false;
+	return stage >= LINK_TRAINING || outwaits ||
+	       !deadline_passed(device->trains_since + CABLE_WAIT_MS * 1000UL);
 }
