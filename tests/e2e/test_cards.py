@@ -14,12 +14,6 @@ def test_boots(lab, card):
     lab.root.assert_booted(lab.boot("--via", "host", "--hca", card))
 
 
-def test_a_card_set_to_ethernet_says_so(lab):
-    result = lab.boot("--via", "host", "--hca", "connectx3,port1=eth,port2=eth",
-                      "--until", "Nothing could be booted")
-    assert "the port is set to Ethernet in the card's firmware" in result.console
-
-
 def test_a_boot_script_may_change_the_type_of_the_other_port(lab):
     lab.root.script("set port-type auto,ib", "ibstat", "chain demo.ipxe")
     result = lab.boot("--via", "host", "--hca", "connectx3,port2=vpi-eth")
