@@ -18,14 +18,15 @@ mkdir -p work/usr work/empty root/proc root/sys root/dev root/run root/usr
 cp -a "$tree"/usr/. "$tree"/bin "$tree"/sbin "$tree"/lib work/usr
 cp -al "$kernel/lib/modules" work/usr/lib
 # dracut would take every Ethernet driver along.
-find work/usr/lib/modules/*/kernel/drivers/net -name '*.ko' ! -name mlx4_core.ko -delete
+find work/usr/lib/modules/*/kernel/drivers/net -name '*.ko' ! -name 'mlx4_*.ko' -delete
 mount -t overlay -o lowerdir="$PWD/work/usr:/usr" none /usr
 mount --bind work/usr/lib/modules /usr/lib/modules
 depmod "$version"
 dracut --conf /dev/null --confdir work/empty --tmpdir "$PWD/work" \
     --no-hostonly --no-compress --nostrip --no-early-microcode \
     --modules "base network-legacy livenet" \
-    --drivers "mlx4_ib ib_mthca ib_ipoib squashfs overlay loop" "$output" "$version"
+    --drivers "mlx4_ib ib_mthca ib_ipoib mlx4_en 8021q squashfs overlay loop" \
+    "$output" "$version"
 mksquashfs root root.squashfs -all-root -quiet -no-progress
 """
 

@@ -164,3 +164,13 @@ def test_grub_boots_by_snp(lab):
     result = lab.boot("--via", "efi", "--hca", CARD, "--file", "grubx64.efi")
     lab.root.assert_booted(result)
     assert "GRUB has 192.0.2." in result.console
+
+
+@pytest.mark.slow
+def test_linuxs_bonding_takes_us_for_its_lacp_partner(lab):
+    lab.root.script("prompt leased")
+    with lab.start(*on_host("--head", "linux", "--lacp")) as node:
+        node.expect("leased")
+        bond = node.on_head("for i in $(seq 60); do grep -q 'Partner Mac Address: 00:02' "
+                            "/proc/net/bonding/bond0 || sleep 1; done; cat /proc/net/bonding/bond0")
+    assert f"Partner Mac Address: {MAC}" in bond

@@ -37,11 +37,15 @@ def test_without_an_address_it_fails_and_leaves_the_arguments(lab):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("fabric, guid, name", [
-    ("--hca hermon", GUID, "ib0"),
-    ("--hca arbel,cabled=2 --partition 0x123", GUID[:-1] + "2", "ibboot0"),
-])
-def test_dracut_fetches_and_mounts_its_root(lab, fabric, guid, name):
+@pytest.mark.parametrize("fabric, lease, interface", [
+    ("--hca hermon", LEASE.format(GUID), "ib0"),
+    ("--hca arbel,cabled=2 --partition 0x123", LEASE.format(GUID[:-1] + "2"), "ibboot0"),
+    ("--hca connectx3,port1=eth,port2=eth --vlan 100",
+     "dhcp-host=00:02:c9:a1:b2:c0,192.0.2.77,node7\n", "boot0.100"),
+], ids=["ib0", "partition", "vlan"])
+def test_dracut_fetches_and_mounts_its_root(lab, fabric, lease, interface):
+    name, _, vlan = interface.partition(".")
+    start = ["--via", "lkrn", f"--node-args=-append 'set boot-vlan {vlan} && autoboot'"]
     lab.root.link("vmlinuz", debian.kernel())
     for file in "initramfs", "root.squashfs":
         lab.root.link(file, dracut.files() / file)
@@ -51,11 +55,11 @@ def test_dracut_fetches_and_mounts_its_root(lab, fabric, guid, name):
                     "root=live:http://head.lab/root.squashfs rd.live.overlay.overlayfs=1 "
                     f"rd.net.timeout.carrier=300 rd.retry=900 {demo.KERNEL_ARGUMENTS}",
                     "initrd http://head/initramfs", "boot")
-    result = lab.boot(*fabric.split(), "--dnsmasq", lab.file("lease", LEASE.format(guid)),
-                      until="root: done", timeout=900)
+    result = lab.boot(*fabric.split(), *(start if vlan else []),
+                      "--dnsmasq", lab.file("lease", lease), until="root: done", timeout=900)
     assert "root: mounted overlay" in result.lines, result
-    assert re.search(rf"{name} +inet 192.0.2.77/24", result.console), result
-    assert f"default via 192.0.2.1 dev {name}" in result.console
+    assert re.search(rf"{interface} +inet 192.0.2.77/24", result.console), result
+    assert f"default via 192.0.2.1 dev {interface}" in result.console
     assert "root: name node7" in result.lines
     assert re.search(r'^192.0.2.77 .*"GET /root.squashfs .* 200 .*curl',
                      (lab.logs / "access.log").read_text(), re.MULTILINE)
