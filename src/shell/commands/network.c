@@ -84,6 +84,33 @@ static void put_preferred_last(struct devices *devices)
 	}
 }
 
+static bool is_held_back(const struct devices *devices, const struct netdev *device)
+{
+	for (size_t i = 0; i < devices->count; i++)
+		if (link_order_holds_back(devices->at[i], device))
+			return true;
+	return false;
+}
+
+/* As call_devices, but "all" leaves out what link-order rules out, or what would only stall it. */
+static int devices_to_open(const struct call *call, struct devices *devices)
+{
+	struct devices all;
+	int rc = call_devices(call, &all);
+
+	if (rc)
+		return rc;
+	devices->count = 0;
+	for (size_t i = 0; i < all.count; i++) {
+		struct netdev *device = all.at[i];
+
+		if (call->count || !(link_order_excludes(device) ||
+				     (device->opens_slowly && is_held_back(&all, device))))
+			devices->at[devices->count++] = device;
+	}
+	return devices->count ? 0 : error_set(-ENODEV, "link-order rules out every port.");
+}
+
 /* Succeeds if any of them opens: a second port that is unusable must not end a script. */
 static int open_any(struct devices *devices)
 {
@@ -106,7 +133,7 @@ static int ifopen(const struct call *call)
 {
 	struct devices devices;
 
-	return call_devices(call, &devices) ?: open_any(&devices);
+	return devices_to_open(call, &devices) ?: open_any(&devices);
 }
 COMMAND(ifopen, "ifopen", "", "[PORT...]", 0, ANY_NUMBER, "Open ports, or all of them.");
 
@@ -120,14 +147,6 @@ static int ifclose(const struct call *call)
 	return rc;
 }
 COMMAND(ifclose, "ifclose", "", "[PORT...]", 0, ANY_NUMBER, "Close ports, or all of them.");
-
-static bool is_held_back(const struct devices *devices, const struct netdev *device)
-{
-	for (size_t i = 0; i < devices->count; i++)
-		if (link_order_holds_back(devices->at[i], device))
-			return true;
-	return false;
-}
 
 static bool any_has_reached(const struct devices *devices, enum link_stage stage)
 {
@@ -145,7 +164,7 @@ static int iflinkwait(const struct call *call)
 {
 	deadline_t deadline = call_deadline(call, autoboot_default_deadline());
 	struct devices devices;
-	int rc = call_devices(call, &devices) ?: open_any(&devices);
+	int rc = devices_to_open(call, &devices) ?: open_any(&devices);
 	deadline_t cable_deadline = call_number(call, 't', 0) ? DEADLINE_NEVER : 0;
 
 	for (size_t i = 0; !rc && i < devices.count; i++) {
