@@ -99,23 +99,38 @@ static unsigned int flush(const struct ib_qp *qp, struct ib_completion *into, un
 	return count;
 }
 
+/* The hardware may write two completions for one request. Each request's id is its number. */
+static bool is_repeat(const struct ehca_cqe *cqe, uint32_t next_request)
+{
+	return (int32_t)((uint32_t)be64_to_cpu(cqe->id) - next_request) < 0;
+}
+
 unsigned int ehca_poll_cq(struct ib_cq *verbs, struct ib_completion *into, unsigned int most)
 {
 	struct ehca_queue *cq = verbs->driver_data;
 	struct ehca_qp *qp = verbs->qp->driver_data;
 	const struct ehca_cqe *cqe;
-	unsigned int count = 0;
+	uint32_t next_send = verbs->qp->send.completed, next_receive = verbs->qp->receive.completed;
+	unsigned int count = 0, taken = 0;
 
 	/* Once requests were flushed, a late completion would be taken for another request's. */
 	while (count < most && !qp->is_flushing &&
-	       (cqe = ehca_ring_take(&cq->ring, offsetof(struct ehca_cqe, valid))))
+	       (cqe = ehca_ring_take(&cq->ring, offsetof(struct ehca_cqe, valid)))) {
+		uint32_t *next = cqe->flags & IS_RECEIVE ? &next_receive : &next_send;
+
+		taken++;
+		if (is_repeat(cqe, *next)) {
+			if (be32_to_cpu(cqe->status) & STATUS_IS_ERROR)
+				qp->resource->in_error = true;
+			continue;
+		}
+		(*next)++;
 		into[count++] = completion_of(verbs->qp, cqe);
-	if (count) {
-		if (!cq->resource->in_error)
-			ehca_ring_doorbell(ehca_of(verbs->device), cq->resource, ADD_FREE_ENTRIES,
-					   count);
-		return count;
 	}
+	if (taken && !cq->resource->in_error)
+		ehca_ring_doorbell(ehca_of(verbs->device), cq->resource, ADD_FREE_ENTRIES, taken);
+	if (count)
+		return count;
 	qp->is_flushing = qp->resource->in_error || cq->resource->in_error;
 	return qp->is_flushing ? flush(verbs->qp, into, most) : 0;
 }
