@@ -73,15 +73,17 @@ static struct meaning meaning_of(int64_t status)
 	return (struct meaning){ .rc = -EIO, .text = "unknown error" };
 }
 
-/* False if the pause would end after our patience. */
-static bool pause_for(struct ehca *hca, struct ib_wait *wait, unsigned int ms)
+/* False if the pause would end after our patience, or if Ctrl-C ended it. */
+static bool pause_for(struct ehca *hca, struct ib_wait *wait, unsigned int ms, bool interruptible)
 {
 	uint64_t patience_ms = hca->is_overdue ? OVERDUE_PATIENCE_MS : PATIENCE_MS;
 
 	if (ib_waited_ms(&hca->device, wait) + ms > patience_ms)
 		return false;
-	while (ms--) {
-		ib_pause(false);
+	for (uint64_t end_us = time_now_us() + ms * 1000ULL; time_now_us() < end_us;) {
+		ib_pause(interruptible);
+		if (interruptible && task_is_cancelled())
+			return false;
 		ib_waited_ms(&hca->device, wait);
 	}
 	return true;
@@ -90,14 +92,18 @@ static bool pause_for(struct ehca *hca, struct ib_wait *wait, unsigned int ms)
 int64_t ehca_try(struct ehca *hca, enum ehca_call call, const uint64_t *arguments)
 {
 	struct ib_wait wait = { time_now_us(), "finish", name_of(call), false };
+	/* What is not freed stays in the next system's way. */
+	bool interruptible = hca->is_starting && call != H_FREE_RESOURCE;
 	int64_t status;
 
 	do {
 		hca->r[4] = hca->node.handle;
 		memcpy(&hca->r[5], arguments, (HYPERCALL_VALUES - 1) * sizeof(*arguments));
 		status = platform_hypercall(call, &hca->r[4]);
-	} while (busy_ms(status) && pause_for(hca, &wait, busy_ms(status)));
+	} while (busy_ms(status) && pause_for(hca, &wait, busy_ms(status), interruptible));
 
+	if (busy_ms(status) && interruptible && task_is_cancelled())
+		return EHCA_INTERRUPTED;
 	hca->is_overdue = busy_ms(status);
 	if (hca->is_overdue)
 		ib_device_failed(&hca->device, "stopped answering hypervisor calls");
@@ -113,6 +119,8 @@ int ehca_check(enum ehca_call call, int64_t status, int64_t wanted)
 {
 	if (status == wanted)
 		return 0;
+	if (status == EHCA_INTERRUPTED)
+		return -ECANCELED;
 
 	struct meaning meaning = meaning_of(status);
 

@@ -85,8 +85,11 @@ static int start(struct device *parent)
 		rc = error_set(-ENODEV, "its node in the device tree has no ibm,hca-handle.");
 	if (!rc)
 		rc = dma_alloc(&hca->block, parent, PAGE_BYTES, PAGE_BYTES);
+	/* Leftovers of an earlier start may include QPs, whose tear-down must not be cut short. */
+	hca->is_starting = list_is_empty(&hca->resources);
 	if (!rc)
 		rc = bring_up(hca);
+	hca->is_starting = false;
 	if (!rc)
 		rc = ib_register(&hca->device);
 	if (!rc)

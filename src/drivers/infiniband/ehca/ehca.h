@@ -2,7 +2,7 @@
  * IBM's eHCA, as a POWER partition sees it. Hypervisor calls make and change its resources, and
  * only work requests, completions and doorbells go to the hardware. Firmware owns QP0.
  *
- * Nothing in this driver yields, so one call is under way at a time, as old firmware requires.
+ * All calls share one block, so the driver yields only in a first start, before it has users.
  */
 #pragma once
 
@@ -45,6 +45,7 @@ enum ehca_status {
 	H_TABLE_FULL = -41,
 	H_NOT_ENOUGH_RESOURCES = -44,
 	H_R_STATE = -45,
+	EHCA_INTERRUPTED = INT32_MIN, /* our own: Ctrl-C came while the hypervisor was busy */
 };
 
 /* Any number will do, and no call allocates one. */
@@ -109,6 +110,7 @@ struct ehca {
 	struct list resources; /* oldest first */
 	bool is_stuck;	       /* firmware kept a resource, so no DMA memory may be used again */
 	bool is_overdue;       /* the latest call was given up */
+	bool is_starting;      /* for the first time, and the verbs layer does not know it yet */
 	uint32_t last_token;
 	uint64_t r[13]; /* r[4] to r[12] are the registers after the latest call */
 

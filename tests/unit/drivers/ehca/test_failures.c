@@ -177,6 +177,38 @@ static void a_hypervisor_that_stays_busy_is_given_up(void **state)
 	}
 }
 
+static void press_ctrl_c(struct timer *timer)
+{
+	(void)timer;
+	task_cancel(NULL);
+}
+
+static void ctrl_c_ends_a_busy_first_start(void **state)
+{
+	static const enum ehca_call calls[] = { H_QUERY_HCA, H_ALLOC_RESOURCE, H_REGISTER_RPAGES };
+	static struct timer timer = { .expired = press_ctrl_c };
+	struct rig_card *card = tapped_card("");
+	size_t heap = mem_bytes_in_use();
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_SIZE(calls); i++) {
+		uint64_t began = host_clock_peek();
+
+		tap_refuse(calls[i], i, UINT_MAX, 9904);
+		timer_start_ms(&timer, 100);
+
+		int rc = device_start(card->dev);
+
+		assert_true(task_uncancel());
+		assert_int_equal(rc, -ECANCELED);
+		assert_true(host_clock_peek() - began < 1000000);
+		assert_nothing_left(card, heap);
+	}
+	tap.to_refuse = 0;
+	rig_start(card);
+	joined(card);
+}
+
 static void pages_that_firmware_keeps_are_not_used_again(void **state)
 {
 	struct rig_card *card = active_tapped_card("");
@@ -363,6 +395,7 @@ int main(void)
 		RIG_TEST(a_halt_gives_all_back_and_frees_nothing),
 		RIG_TEST(each_busy_answer_is_waited_out),
 		RIG_TEST(a_hypervisor_that_stays_busy_is_given_up),
+		RIG_TEST(ctrl_c_ends_a_busy_first_start),
 		RIG_TEST(pages_that_firmware_keeps_are_not_used_again),
 		RIG_TEST(a_malfunction_starts_the_adapter_afresh),
 		RIG_TEST(an_adapter_that_stays_dead_is_named_and_given_back),
