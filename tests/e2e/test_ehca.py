@@ -5,7 +5,7 @@ import re
 import pytest
 from test_fabric import MIB, enter_shell, faults, serve_payload
 
-OLD = "ehca,hardware_version=0x01000003,old_firmware=1,long_busy=7"
+OLD = "ehca,hardware_version=0x01000003,old_firmware=1,long_busy=7,double_cqes=1"
 full = pytest.mark.full
 
 

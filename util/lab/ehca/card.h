@@ -37,7 +37,7 @@ enum {
 struct __attribute__((may_alias)) lab_ehca_config {
 	uint64_t handle, register_base; /* 0: made from the GUID */
 	uint32_t hardware_version, page_sizes;
-	bool old_firmware, generous;
+	bool old_firmware, generous, double_cqes;
 	uint32_t long_busy, busy_hint, busy_repeats;
 	uint32_t activate_us;
 	uint32_t max_qps, max_cqs, max_regions, max_groups, max_cqes, max_wqes;

@@ -18,6 +18,7 @@ const struct lab_setting lab_ehca_settings[] = {
 	{ RANGE(page_sizes, 0, UINT32_MAX) },
 	{ RANGE(old_firmware, 0, 1) },
 	{ RANGE(generous, 0, 1) },
+	{ RANGE(double_cqes, 0, 1) },
 	{ RANGE(long_busy, 0, UINT32_MAX) },
 	{ RANGE(busy_hint, 0, 5) },
 	{ RANGE(busy_repeats, 1, UINT32_MAX) },

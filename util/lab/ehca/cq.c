@@ -28,6 +28,7 @@ enum {
 	REMOTE_REASON_SHIFT = 11,
 };
 
+#define MOST_UNREAD_TO_REPEAT 16
 #define STATUS_ERROR UINT32_C(0x80000000)
 
 enum status lab_ehca_allocate_cq(struct lab_ehca *card, struct call *call)
@@ -187,4 +188,9 @@ void lab_ehca_complete(struct lab_hca *hca, const struct lab_completion *complet
 	else
 		describe_receive(cqe, completion);
 	put(card_of(hca), queue->cq, cqe);
+	/* A fault of the real chip. It is rare there, so here it never uses up a CQ's spare
+	 * entries. */
+	if (settings(card_of(hca))->double_cqes &&
+	    queue->cq->entries - queue->cq->free_entries <= MOST_UNREAD_TO_REPEAT)
+		put(card_of(hca), queue->cq, cqe);
 }

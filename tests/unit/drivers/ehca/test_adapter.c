@@ -39,6 +39,32 @@ static void it_talks_to_a_mellanox_card(void **state)
 	check_datagram(rig_port(mellanox, 1), rig_port(ibm, 2));
 }
 
+/* Several laps of the CQs, which overrun unless the repeats are given back too. */
+static void a_completion_that_comes_twice_counts_once(void **state)
+{
+	struct rig_card *card = active_card(LAB_HCA_EHCA, "double_cqes=1 generous=0");
+	struct endpoint *from = endpoint_open(rig_port(card, 1), IB_QP_RC, 4, 256);
+	struct endpoint *to = endpoint_open(rig_port(card, 2), IB_QP_RC, 4, 256);
+
+	(void)state;
+	endpoint_connect(from, to, 0);
+	endpoint_connect(to, from, 0);
+	endpoint_post_receives(to, 3);
+	for (unsigned int i = 0; i < 200; i++) {
+		endpoint_post_receives(to, 1);
+		ib_ring(to->qp);
+		endpoint_post_to(from, NULL, 0, i, 100);
+		ib_ring(from->qp);
+		endpoint_await(from, i + 1, 0);
+		endpoint_await(to, 0, i + 1);
+		assert_int_equal(from->sent, i + 1);
+		assert_int_equal(to->received, i + 1);
+		endpoint_check(to, i, i, 100);
+	}
+	endpoint_close(from);
+	endpoint_close(to);
+}
+
 static void no_queue_pair_changes_before_its_port_is_active(void **state)
 {
 	struct rig_card *card = tapped_card("");
@@ -482,6 +508,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		RIG_TEST(each_kind_of_adapter_carries_datagrams),
 		RIG_TEST(it_talks_to_a_mellanox_card),
+		RIG_TEST(a_completion_that_comes_twice_counts_once),
 		RIG_TEST(no_queue_pair_changes_before_its_port_is_active),
 		RIG_TEST(notifications_go_round_their_queue),
 		RIG_TEST(what_the_manager_sets_is_heard_at_once),
