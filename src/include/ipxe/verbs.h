@@ -140,8 +140,9 @@ struct ib_ethernet_link {
 
 /* For a port that carries Ethernet frames. The device's `close_port` undoes `open`. */
 struct ib_ethernet_ops {
-	/* Sends every frame of up to that size, FCS included, to `qp`. Starts the link. */
-	int (*open)(struct ib_qp *qp, unsigned int frame_bytes);
+	/* Before the port has a QP. The size includes the FCS. Needs no undoing. */
+	int (*prepare)(struct ib_port *port, unsigned int frame_bytes);
+	int (*open)(struct ib_qp *qp); /* sends every frame to it, and starts the link */
 	int (*query)(struct ib_port *port, struct ib_ethernet_link *link);
 };
 

@@ -231,7 +231,8 @@ NET_TEST(the_link_waits_while_rapid_spanning_tree_holds_the_port)
 	receive_bpdu(2, 0x0e);
 	assert_fails(netdev_wait_link(device, deadline_in_ms(2000)), -ENETDOWN,
 		     "spanning tree holds the switch port back");
-	receive_bpdu(2, 0x1e); /* learning */
+	receive_bpdu(2, 0x1e);			      /* learning */
+	receive(LITERAL(EVERYONE OURS WHO_HAS_NODE)); /* our own says nothing of the switch */
 	assert_false(device->link_up);
 	receive_bpdu(2, 0x3c);
 	assert_true(device->link_up);

@@ -112,6 +112,13 @@ static bool take_header(struct ethernet_frame *frame, struct span *addresses, ui
 	       span_take_be16(&frame->bytes, ethertype);
 }
 
+static bool is_own_address(struct wire *wire, const uint8_t *mac)
+{
+	for_each_interface(interface, wire) if (!memcmp(mac, interface->netdev.address.bytes,
+							MAC_BYTES)) return true;
+	return false;
+}
+
 /* Learns what the frame tells of the switch port. True if it is for nobody else. */
 static bool observe(struct wire *wire, const uint8_t *to, uint16_t ethertype, struct span payload)
 {
@@ -160,6 +167,10 @@ void ethernet_receive(struct ethernet_port *port, const struct ethernet_frame *r
 		netdev_drop(port->netdev, DROP_MALFORMED);
 		return;
 	}
+	if (is_own_address(wire, addresses.data + FRAME_SOURCE)) { /* looped back */
+		netdev_drop(port->netdev, DROP_NOT_FOR_US);
+		return;
+	}
 	if (observe(wire, addresses.data, ethertype, frame.bytes))
 		return;
 
@@ -178,7 +189,7 @@ void ethernet_receive(struct ethernet_port *port, const struct ethernet_frame *r
 		return;
 	}
 	memcpy(from.bytes, addresses.data + FRAME_SOURCE, MAC_BYTES);
-	if (!is_for(device, addresses.data) || !memcmp(&from, &device->address, MAC_BYTES)) {
+	if (!is_for(device, addresses.data)) {
 		netdev_drop(device, DROP_NOT_FOR_US);
 		return;
 	}

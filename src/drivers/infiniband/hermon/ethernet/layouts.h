@@ -27,6 +27,7 @@ PRM_FIELD(struct hermonprm_set_port_rqp_calc_st, HERMON_RQP_DEF_MCAST_QPN, 0x18,
 
 PRM_FIELD(struct hermonprm_address_path_st, HERMON_PATH_LINK_TYPE, 0x08, 26, 24);
 
+PRM_FIELD(struct hermonprm_completion_queue_entry_st, HERMON_CQE_SVLAN, 0x00, 30, 30);
 PRM_FIELD(struct hermonprm_completion_queue_entry_st, HERMON_CQE_CVLAN, 0x00, 29, 29);
 PRM_FIELD(struct hermonprm_completion_queue_entry_st, HERMON_CQE_TAG, 0x0c, 31, 16);
 PRM_FIELD(struct hermonprm_completion_queue_entry_st, HERMON_CQE_IPV4_FRAGMENT, 0x10, 23, 23);

@@ -21,8 +21,9 @@
 #define SPEED_MASK 0x6f
 
 /* This form of SET_PORT makes the port Ethernet. Pause frames are on, as under Linux. */
-static int set_frame_size(struct mlx *hca, unsigned int number, unsigned int frame_bytes)
+static int prepare_port(struct ib_port *port, unsigned int frame_bytes)
 {
+	struct mlx *hca = mlx_of(port->device);
 	struct hermonprm_set_port_general_context_st *general = mlx_mailbox(hca);
 
 	prm_set(general, HERMON_GENERAL_V_MTU, 1);
@@ -31,7 +32,7 @@ static int set_frame_size(struct mlx *hca, unsigned int number, unsigned int fra
 	prm_set(general, HERMON_GENERAL_PPTX, 1);
 	prm_set(general, HERMON_GENERAL_V_PPRX, 1);
 	prm_set(general, HERMON_GENERAL_PPRX, 1);
-	return mlx_command(hca, SET_ETHERNET_PORT, FORM_GENERAL | number);
+	return mlx_command(hca, SET_ETHERNET_PORT, FORM_GENERAL | port->number);
 }
 
 static int steer_all_frames(struct mlx *hca, const struct ib_qp *qp)
@@ -49,14 +50,9 @@ static int steer_all_frames(struct mlx *hca, const struct ib_qp *qp)
 	return mlx_command(hca, SET_ETHERNET_PORT, FORM_RECEIVE_QPS | qp->port->number);
 }
 
-static int open_port(struct ib_qp *qp, unsigned int frame_bytes)
+static int open_port(struct ib_qp *qp)
 {
-	struct mlx *hca = mlx_of(qp->port->device);
-	int rc = set_frame_size(hca, qp->port->number, frame_bytes);
-
-	if (!rc)
-		rc = steer_all_frames(hca, qp);
-	return rc ? rc : hermon_open_port(qp->port);
+	return steer_all_frames(mlx_of(qp->port->device), qp) ?: hermon_open_port(qp->port);
 }
 
 static unsigned int mbps_of(unsigned int code)
@@ -101,8 +97,10 @@ static void describe_qp(void *context)
 static void read_frame(const struct hermonprm_completion_queue_entry_st *entry,
 		       struct ib_completion *into)
 {
-	/* The queue pair goes on after a damaged frame, so it is reported as an empty one. */
-	into->len = prm_get(entry, HERMON_CQE_BAD_FCS) ? 0 : prm_get(entry, HERMON_CQE_BYTE_CNT);
+	/* Without its 802.1ad tag a frame would pass for untagged. An empty one is just dropped. */
+	bool is_useless = prm_get(entry, HERMON_CQE_BAD_FCS) || prm_get(entry, HERMON_CQE_SVLAN);
+
+	into->len = is_useless ? 0 : prm_get(entry, HERMON_CQE_BYTE_CNT);
 	into->has_tag = prm_get(entry, HERMON_CQE_CVLAN);
 	into->tag = prm_get(entry, HERMON_CQE_TAG);
 	into->checksum_ok = prm_get(entry, HERMON_CQE_IPOK) &&
@@ -112,7 +110,7 @@ static void read_frame(const struct hermonprm_completion_queue_entry_st *entry,
 }
 
 static const struct hermon_ethernet ethernet = {
-	.verbs = { open_port, query_link },
+	.verbs = { prepare_port, open_port, query_link },
 	.describe_qp = describe_qp,
 	.read_frame = read_frame,
 };

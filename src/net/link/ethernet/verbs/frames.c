@@ -46,13 +46,14 @@ static int start(struct ib_frames *frames)
 	struct ib_channel *channel = &frames->channel;
 	struct error cause;
 
-	int rc = ib_channel_open(channel, frames->port, IB_QP_ETHERNET, &shape);
+	int rc = frames->port->ethernet->prepare(frames->port, frame_bytes)
+			 ?: ib_channel_open(channel, frames->port, IB_QP_ETHERNET, &shape);
 	if (rc)
 		return rc;
 	rc = ib_start_datagram_qp(channel->qp, 0, 0);
 	if (!rc) {
 		ib_channel_refill(channel);
-		rc = frames->port->ethernet->open(channel->qp, frame_bytes);
+		rc = frames->port->ethernet->open(channel->qp);
 	}
 	if (rc) {
 		error_save(&cause, rc);
