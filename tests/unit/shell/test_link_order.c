@@ -135,6 +135,47 @@ NET_TEST(ifopen_and_iflinkwait_still_mean_infiniband)
 	assert_true(infiniband->device.link_up);
 }
 
+NET_TEST(another_cards_ethernet_waits_for_a_switch_that_starts_late)
+{
+	ethernet->device.named_last = true;
+	infiniband_trains_for(70000);
+	assert_dhcp_chooses(infiniband, ethernet);
+	assert_int_equal(ethernet->device.counters.tx_packets, 0);
+}
+
+NET_TEST(another_cards_ethernet_boots_once_infiniband_has_given_up)
+{
+	uint64_t start = host_clock_peek();
+
+	ethernet->device.named_last = true;
+	infiniband->uncabled = true;
+	assert_dhcp_chooses(ethernet, infiniband);
+	assert_in_range(ms_since(start), 90000, 90500);
+}
+
+static void assert_ethernet_opens_only_by_name(void)
+{
+	infiniband_trains_for(30000);
+	assert_ok(run("ifopen", NULL));
+	assert_ok(run("iflinkwait", NULL));
+	assert_true(infiniband->device.link_up);
+	assert_int_equal(ethernet->opens, 0);
+	assert_ok(run("ifopen", "net0"));
+	assert_true(ethernet->device.is_open);
+}
+
+NET_TEST(ifopen_and_iflinkwait_do_not_stall_on_a_port_that_opens_slowly)
+{
+	ethernet->device.named_last = ethernet->device.opens_slowly = true;
+	assert_ethernet_opens_only_by_name();
+}
+
+NET_TEST(ifopen_and_iflinkwait_leave_out_a_kind_that_is_ruled_out)
+{
+	assert_ok(settings_set("link-order", "infiniband"));
+	assert_ethernet_opens_only_by_name();
+}
+
 #define ORDER_TEST(name) cmocka_unit_test_setup_teardown(name, begin, end)
 
 int main(void)
@@ -148,6 +189,10 @@ int main(void)
 		ORDER_TEST(with_any_the_quicker_wins),
 		ORDER_TEST(a_kind_that_is_ruled_out_is_used_only_by_name),
 		ORDER_TEST(ifopen_and_iflinkwait_still_mean_infiniband),
+		ORDER_TEST(another_cards_ethernet_waits_for_a_switch_that_starts_late),
+		ORDER_TEST(another_cards_ethernet_boots_once_infiniband_has_given_up),
+		ORDER_TEST(ifopen_and_iflinkwait_do_not_stall_on_a_port_that_opens_slowly),
+		ORDER_TEST(ifopen_and_iflinkwait_leave_out_a_kind_that_is_ruled_out),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
