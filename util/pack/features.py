@@ -112,7 +112,7 @@ class Config:
             if word.endswith(".list"):
                 part = path.with_name(word)
                 folders |= self._listed(part, read_lines(part, ())[1], path, *outer)
-            elif word != FAMILY and word in self.features:  # TEMPORARY and
+            elif word != FAMILY:
                 folders |= self.with_needs(word, path)
         return frozenset(folders)
 
@@ -128,8 +128,6 @@ class Config:
                 raise ConfigError(f"{path}: 'without:' names {unwanted}, which its lists lack")
             folders = frozenset(name for name in folders
                                 if unwanted not in self.with_needs(name, path))
-        if path.stem == platform:  # TEMPORARY
-            folders |= self._unlisted(platform)
         image = Image(path.stem, values["file"], platform,
                       int(values["limit"]) if "limit" in values else None, folders)
         if FAMILY not in words:
@@ -143,12 +141,6 @@ class Config:
         """The feature, those in folders within it, and all that they need."""
         return frozenset().union(*(self.with_needs(name, named_by) for name in self.features
                                    if Path(name).is_relative_to(folder)))
-
-    def _unlisted(self, platform: str) -> frozenset[str]:  # TEMPORARY
-        text = " ".join(p.read_text() for p in (self.source / "config").iterdir()).split()
-        return frozenset(need for name, feature in self.features.items()
-                         if name not in text and feature.suits(platform)
-                         for need in self.with_needs(name, 0))
 
     def without(self, image: Image, folder: str) -> Image:
         """`image` less that feature, and less those that need it."""
