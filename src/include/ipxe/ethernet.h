@@ -34,6 +34,7 @@ struct ethernet_port {
 	uint8_t mac[MAC_BYTES];
 	struct short_text card; /* for `diagnose`: "ConnectX-3, firmware 2.42.5000" */
 	uint32_t largest_mtu;	/* at least ETHERNET_MTU */
+	bool lacks_tag_room;	/* a VLAN tag then comes out of the MTU */
 	bool named_last;	/* see struct netdev */
 	bool hears_any_address; /* so that a script may give it another MAC */
 

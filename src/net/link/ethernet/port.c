@@ -72,6 +72,8 @@ static void reconfigure(struct netdev *device)
 	const struct ethernet_port *port = interface_of(device)->wire->port;
 
 	device->mtu = MIN(MAX(device->ipv4.mtu, ETHERNET_MTU), port->largest_mtu);
+	if (device->vlan && port->lacks_tag_room)
+		device->mtu -= ETHERNET_TAG_BYTES;
 	if (!port->hears_any_address || !netdev_stored_mac(device, device->address.bytes))
 		memcpy(device->address.bytes, port->mac, MAC_BYTES);
 	memcpy(device->mac, device->address.bytes, MAC_BYTES);
