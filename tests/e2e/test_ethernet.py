@@ -85,7 +85,8 @@ def test_a_port_changes_its_protocol_and_keeps_its_name_and_settings(lab):
 ])
 def test_a_vlan_boots_and_is_handed_to_linux(lab, commands, interface):
     lab.root.script("echo on ${ifname}", "set linux-ip ib0 ||", "set linux-ip boot0",
-                    "initrd http://head/initrd.img", "boot http://head/vmlinuz ip=dhcp vlan=old.1:old")
+                    "initrd http://head/initrd.img",
+                    "boot http://head/vmlinuz ip=dhcp vlan=old.1:old")
     with lab.start(*on_host("--vlan", "100")) as node:
         enter_shell(node)
         node.send("dhcp --timeout 700 net0\r")

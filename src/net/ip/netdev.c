@@ -52,7 +52,7 @@ struct short_text link_type_names(void)
 	struct short_text names = {};
 	size_t len = 0;
 
-	/* Console watchers know the banner by "InfiniBand network boot", so that name comes last. */
+	/* Console watchers look for "InfiniBand network boot", so that name comes last. */
 	for (int second = 1; second >= 0; second--) {
 		table_for_each(link_types, type) {
 			if (type->is_second_choice != second || !link_type_is_present(type))

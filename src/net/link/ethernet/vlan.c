@@ -18,6 +18,7 @@ void vlan_apply_setting(struct interface *own)
 	/* It is another network, so DHCP and ARP start again. */
 	netdev_set_link(&own->netdev, false);
 	own->netdev.vlan = vlan;
+	own->netdev.ops->reconfigure(&own->netdev); /* the tag may come out of the MTU */
 	wire_update_links(own->wire);
 }
 
