@@ -29,6 +29,7 @@ class Download:
     linux_mode: str = ""  # IPoIB's, on the Linux head; empty for the embedded head
     workload: Callable = workloads.fetch
     host: bool = False  # the optimised host build: unlike QEMU, it has the real CPU's instructions
+    ethernet: bool = False
     peer: bool = False
 
 
@@ -46,6 +47,7 @@ def against_peer(run):
 ROWS = {
     "http": ("HTTP, lossless", *against_peer(Download())),
     "dropping": ("HTTP, dropping as a card does", *against_peer(Download(lossless=False))),
+    "ethernet": ("HTTP on an Ethernet port, lossless", *against_peer(Download(ethernet=True))),
     "tftp": ("TFTP from dnsmasq", *against_peer(Download(TFTP, 1 / 8))),
     "window": ("TFTP from atftpd, which grants a window",
                *against_peer(Download(f"tftp://${{next-server}}:{WINDOW_PORT}/", 1 / 8))),
@@ -71,6 +73,7 @@ ROWS = {
                 *against_peer(Download(share=1 / 8, workload=workloads.extract))),
 }
 BEYOND_DEBIANS_PEER = "https", "extract"
+CARDS_WITH_ETHERNET = "hermon", "connectx3"
 
 
 def parse_arguments():
@@ -95,14 +98,17 @@ def parse_arguments():
 class Bench:
     def __init__(self, options, lab, hca):
         self.options, self.lab = options, lab
-        self.common = ["--via", "lkrn", "--prealloc", "--hca", hca, *options.lab]
+        self.common, self.on_ethernet = (
+            ["--via", "lkrn", "--prealloc", "--hca", card, *options.lab]
+            for card in (hca, f"{hca},port1=eth,port2=eth"))
         self.access_seconds = measure.access_seconds(lab, self.common)
 
     def mib_of(self, run):
         return BOOT_MIB if isinstance(run, Boot) else max(round(self.options.mib * run.share), 1)
 
     def sample(self, run):
-        arguments = self.common + (["--firmware", self.options.firmware] if run.peer else [])
+        common = self.on_ethernet if isinstance(run, Download) and run.ethernet else self.common
+        arguments = common + (["--firmware", self.options.firmware] if run.peer else [])
         if run.peer and not (isinstance(run, Boot) and run.waits):
             arguments += ["--dnsmasq", self.lab.file("nowait.conf", NO_PROXY_WAIT),
                           f"--node-args={NO_PROMPT_NO_IPV6}"]
@@ -181,7 +187,8 @@ def main():
             print(f"\n| {hca}: median (range) of {options.runs} | ibboot | {options.firmware.name}"
                   ", or as named | Times better |\n|---|---|---|---|", flush=True)
             for name in options.rows:
-                complete &= bench.print_row(name)
+                if name != "ethernet" or hca.split(",")[0] in CARDS_WITH_ETHERNET:
+                    complete &= bench.print_row(name)
     return 0 if complete else 1
 
 
