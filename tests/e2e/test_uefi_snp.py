@@ -11,6 +11,7 @@ from test_uefi_loaders import serve_grub
 IPXE = IPXE_FILES / "boot/ipxe.efi"
 FIRST_NIC, SECOND_NIC = "52:54:00:a1:b2:01", "52:54:00:a1:b2:02"
 FETCH_LARGE = "imgfetch http://192.0.2.1/large"
+RUN_PROBE = "chain http://192.0.2.1/probe.efi"
 
 
 def loader_for_other_clients(lab, name):
@@ -37,7 +38,7 @@ def test_linux_boots_on_ovmfs_virtio_driver(lab):
 def test_an_ipxe_roms_driver_survives_loss_and_flaps_and_is_quiet_after_the_hand_over(lab):
     digest = lab.root.random_file("large", 3 << 20)
     lab.root.link("probe.efi", BUILD / "tests/exit-probe.efi")
-    lab.root.script("diagnose", FETCH_LARGE, "sha256sum large", "chain probe.efi")
+    lab.root.script("diagnose", FETCH_LARGE, "sha256sum large", RUN_PROBE)
     result = lab.boot("--via", "efi-snp", "--nic", "e1000,rom=ipxe",
                       "--fault", "loss=3%", "--fault", "flap=300@1MiB+1s")
     assert re.search(r"run by UEFI's .*(iPXE|\.efidrv)", result.console), result
@@ -46,11 +47,13 @@ def test_an_ipxe_roms_driver_survives_loss_and_flaps_and_is_quiet_after_the_hand
 
 
 @pytest.mark.full
-def test_the_card_loses_its_dma_even_if_its_driver_leaves_it_on(lab):
+def test_a_vlan_survives_loss_and_flaps_and_dma_ends_though_the_driver_leaves_it_on(lab):
     digest = lab.root.random_file("large", 3 << 20)
     lab.root.link("probe.efi", BUILD / "tests/exit-probe.efi")
-    lab.root.script(FETCH_LARGE, "sha256sum large", "chain probe.efi")
-    result = lab.boot("--via", "efi-snp", "--fault", "loss=3%", "--fault", "flap=300@1MiB+1s")
+    lab.root.script(FETCH_LARGE, "sha256sum large", RUN_PROBE)
+    program = stamp("ibboot.efi", lab.directory / "site.efi", "--set", "boot-vlan=7")
+    result = lab.boot("--via", "efi-snp", "--firmware", program, "--vlan", "7",
+                      "--fault", "loss=3%", "--fault", "flap=300@1MiB+1s")
     assert digest in result.console
     assert "before the hand-over: DMA" in result.lines
     assert "after the hand-over: quiet" in result.lines
@@ -63,8 +66,8 @@ def test_the_port_that_loaded_us_goes_first_and_grub_runs_on_top(lab):
     lab.root.script("echo ports ${net0/mac} ${net1/mac} ${net2/mac}.", "chain grubx64.efi")
     result = lab.boot("--via", "efi-nic", "--nic", "virtio", "--nic", "virtio",
                       "--node-args=-set device.nic1.bootindex=0",
-                      "--dnsmasq", loader_for_other_clients(lab, "ibboot.efi"))
-    lab.root.assert_booted(result)
+                      "--dnsmasq", loader_for_other_clients(lab, "ibboot.efi"),
+                      until="GRUB has 192.0.2.")
     assert f"ports {SECOND_NIC} {FIRST_NIC} ." in result.lines
     assert FIRST_NIC not in (lab.logs / "dnsmasq.log").read_text()
 
@@ -77,7 +80,8 @@ def test_another_ibboot_takes_the_firmwares_port_and_not_ours(lab):
     lab.root.script("echo inner ports ${net0/mac} ${net1/mac}.", "diagnose", name="inner.ipxe")
     lab.root.script("set and:hex 26:26", "chain other.efi dhcp ${and:string} chain inner.ipxe",
                     "dhcp", "imgfetch demo.ipxe", "echo ibboot leaves", "exit")
-    result = lab.boot("--via", "efi-snp", "--dnsmasq", loader_for_other_clients(lab, "grubx64.efi"),
+    result = lab.boot("--via", "efi-snp", "--node-args=-set device.nic0.bootindex=1",
+                      "--dnsmasq", loader_for_other_clients(lab, "grubx64.efi"),
                       until="GRUB has 192.0.2.")
     assert f"inner ports {FIRST_NIC} ." in result.lines
     assert "run by UEFI's Virtio Network Driver" in result.console
@@ -89,7 +93,8 @@ def test_ipxes_driver_for_an_infiniband_card_by_choice_and_when_ours_fails(lab):
     lab.root.link("site.efi", stamp("ibboot.efi", lab.directory / "site.efi",
                                     "--set", "efi-driver=vendor"))
     digest = lab.root.random_file("large", 1 << 20)
-    lab.root.script("chain site.efi shell")
+    lab.root.script("chain site.efi dhcp", "imgfetch demo.ipxe", "echo iPXE keeps its network",
+                    "chain --name again site.efi shell")
     with lab.start("--via", "efi", "--firmware", IPXE) as node:
         def run(line):
             node.send(f"{line}\r")
@@ -99,7 +104,7 @@ def test_ipxes_driver_for_an_infiniband_card_by_choice_and_when_ours_fails(lab):
             assert digest in run(f"dhcp && {FETCH_LARGE} && sha256sum large && imgfree")
             return run("diagnose net0")
 
-        node.expect("ibboot>")
+        assert "iPXE keeps its network" in node.expect(re.compile("ibboot>|Could not boot"))
         assert "run by UEFI's" in download()
         run("set efi-driver auto")
         node.fault("command-fail=12")

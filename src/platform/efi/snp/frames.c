@@ -17,6 +17,7 @@ struct snp_link {
 	struct efi_snp *snp;
 	struct ethernet_port *port;
 	struct efi_snp_mode found;
+	bool was_running; /* iPXE's port may be, and shows it only once its protocol is started */
 
 	/* Some drivers look at the cable only in Initialize. */
 	bool reports_carrier, has_received;
@@ -72,10 +73,9 @@ static void restore_filters(struct efi_snp *snp, const struct efi_snp_mode *foun
 
 static efi_status_t bring_up(struct efi_snp *snp)
 {
-	efi_status_t status = snp->mode->state == EFI_SNP_STOPPED ? snp->start(snp) : EFI_SUCCESS;
+	efi_status_t status =
+		snp->mode->state == EFI_SNP_INITIALIZED ? EFI_SUCCESS : snp->initialize(snp, 0, 0);
 
-	if (!efi_failed(status) && snp->mode->state != EFI_SNP_INITIALIZED)
-		status = snp->initialize(snp, 0, 0);
 	if (!efi_failed(status))
 		set_filters(snp);
 	return status;
@@ -237,7 +237,11 @@ efi_status_t snp_link_open(struct efi_snp *snp, struct ethernet_port *port, stru
 	port->rx_slots = RECEIVE_SLOTS;
 	port->fault = NULL;
 
-	efi_status_t status = bring_up(snp);
+	efi_status_t status = snp->mode->state == EFI_SNP_STOPPED ? snp->start(snp) : EFI_SUCCESS;
+
+	new->was_running = snp->mode->state == EFI_SNP_INITIALIZED;
+	if (!efi_failed(status))
+		status = bring_up(snp);
 	if (efi_failed(status)) {
 		snp_link_close(new);
 		return status;
@@ -254,13 +258,13 @@ void snp_link_close(struct snp_link *link)
 
 	if (mode->state == EFI_SNP_INITIALIZED) {
 		take_back(link);
-		if (link->found.state != EFI_SNP_INITIALIZED || link->returned != link->posted)
+		if (!link->was_running || link->returned != link->posted)
 			snp->shutdown(snp);
 	}
-	if (link->found.state == EFI_SNP_STOPPED && mode->state == EFI_SNP_STARTED)
-		snp->stop(snp);
-	if (link->found.state == EFI_SNP_INITIALIZED &&
+	if (link->was_running &&
 	    (mode->state == EFI_SNP_INITIALIZED || !efi_failed(snp->initialize(snp, 0, 0))))
 		restore_filters(snp, &link->found);
+	if (link->found.state == EFI_SNP_STOPPED && mode->state != EFI_SNP_STOPPED)
+		snp->stop(snp);
 	mem_free(link);
 }

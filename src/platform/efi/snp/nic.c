@@ -13,6 +13,12 @@ static struct snp_nic *nic_of(struct device *device)
 	return container_of(device, struct snp_nic, dev);
 }
 
+static efi_status_t claim(struct snp_nic *nic, void **snp, enum efi_open_mode mode)
+{
+	return efi.boot->open_protocol(nic->handle, &efi_snp_guid, snp, efi.image, nic->handle,
+				       mode);
+}
+
 static void release(struct snp_nic *nic)
 {
 	efi.boot->close_protocol(nic->handle, &efi_snp_guid, efi.image, nic->handle);
@@ -25,16 +31,16 @@ static void release(struct snp_nic *nic)
  */
 static efi_status_t take(struct snp_nic *nic, void **snp)
 {
-	efi_status_t status =
-		efi.boot->open_protocol(nic->handle, &efi_snp_guid, snp, efi.image, nic->handle,
-					EFI_OPEN_BY_DRIVER | EFI_OPEN_EXCLUSIVE);
+	efi_status_t status = claim(nic, snp, EFI_OPEN_BY_DRIVER);
 
-	nic->was_taken = true;
+	if (status != EFI_ACCESS_DENIED)
+		return status;
+	nic->stopped_stack = true;
+	status = claim(nic, snp, EFI_OPEN_BY_DRIVER | EFI_OPEN_EXCLUSIVE);
 	if (efi_failed(status))
 		return status;
 	release(nic);
-	return efi.boot->open_protocol(nic->handle, &efi_snp_guid, snp, efi.image, nic->handle,
-				       EFI_OPEN_BY_DRIVER);
+	return claim(nic, snp, EFI_OPEN_BY_DRIVER);
 }
 
 static int open_port(struct ethernet_port *port)
@@ -116,6 +122,9 @@ static int start_nic(struct device *device)
 	nic->port.ops = &port_ops;
 	nic->port.parent = device;
 	nic->port.largest_mtu = snp_largest_mtu(snp);
+	/* EDK2's own stack takes the tag out of the MTU, so its drivers need not leave room. */
+	nic->port.lacks_tag_room =
+		mode->mtu < ETHERNET_HEADER_BYTES + ETHERNET_TAG_BYTES + ETHERNET_MTU;
 
 	efi_status_t status = efi.boot->create_event(EFI_EVENT_NOTIFY_SIGNAL, EFI_TPL_CALLBACK,
 						     forbid_dma, device, &nic->last_word);
@@ -147,7 +156,7 @@ static void halt_nic(struct device *device)
 {
 	struct snp_nic *nic = nic_of(device);
 
-	if (!nic->was_taken)
+	if (!nic->handle)
 		return;
 	if (efi.exited)
 		efi.boot->signal_event(nic->last_word);

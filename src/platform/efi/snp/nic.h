@@ -15,11 +15,10 @@ struct snp_nic {
 	struct ethernet_port port;
 	bool hides_infiniband;
 	efi_event_t last_word; /* see halt_nic */
-	bool was_taken;	       /* the firmware's network stack is to be started on it again */
+	bool stopped_stack;    /* the firmware's network stack is to be started on it again */
 
-	/* While the port is open. */
-	efi_handle_t handle;
-	struct snp_link *frames;
+	efi_handle_t handle;	 /* on which we last opened it; NULL if we never have */
+	struct snp_link *frames; /* while it is open */
 };
 
 #define PCI_CLASS_NETWORK 0x02

@@ -127,8 +127,8 @@ static void forget_port(struct snp_nic *nic)
 	list_remove(&nic->link);
 	if (pci) {
 		pci->dev.has_stand_in = count_ports(pci);
-		efi_card_of(pci)->borrowed |= nic->was_taken;
-	} else if (nic->was_taken && snp_handle_at(nic->path)) {
+		efi_card_of(pci)->borrowed |= nic->stopped_stack;
+	} else if (nic->stopped_stack && snp_handle_at(nic->path)) {
 		efi.boot->connect_controller(snp_handle_at(nic->path), NULL, NULL, true);
 	}
 	mem_free(nic->path);
