@@ -94,7 +94,7 @@ def test_ipxes_driver_for_an_infiniband_card_by_choice_and_when_ours_fails(lab):
                                     "--set", "efi-driver=vendor"))
     digest = lab.root.random_file("large", 1 << 20)
     lab.root.script("chain site.efi dhcp", "imgfetch demo.ipxe", "echo iPXE keeps its network",
-                    "chain --name again site.efi shell")
+                    "chain site.efi shell")
     with lab.start("--via", "efi", "--firmware", IPXE) as node:
         def run(line):
             node.send(f"{line}\r")
@@ -106,7 +106,9 @@ def test_ipxes_driver_for_an_infiniband_card_by_choice_and_when_ours_fails(lab):
 
         assert "iPXE keeps its network" in node.expect(re.compile("ibboot>|Could not boot"))
         assert "run by UEFI's" in download()
-        run("set efi-driver auto")
-        node.fault("command-fail=12")
+        run("set efi-driver own")
+        assert "net0: closed, link down, port 1 of 00:" in run("ifstat")
+        run("set efi-driver auto")  # stops the card, so the next commands that it gets are ours
+        node.fault("command-fail=3")
         assert "going on with the card's UEFI driver" in run("ifstat")
         assert "run by UEFI's" in download()
