@@ -20,7 +20,8 @@ int64_t platform_hypercall(uint64_t number, uint64_t values[HYPERCALL_VALUES]);
 
 /*
  * One cache-inhibited store of a 64-bit register, in a page whose address a hypercall gave. The
- * adapter sees all earlier stores first. Returns 0, or the status with which the hypervisor refused.
+ * adapter sees all earlier stores first. Returns 0, or the status with which the hypervisor
+ * refused.
  */
 int64_t platform_adapter_store(uint64_t real_address, uint64_t value);
 

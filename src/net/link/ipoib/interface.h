@@ -79,6 +79,7 @@ static inline struct ipoib *ipoib_of(struct netdev *device)
 	return container_of(device, struct ipoib, netdev);
 }
 
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is declared */
 #define for_each_ipoib(name, port) for (struct ipoib *name = (port)->ipoib; name; name = name->next)
 
 static inline uint32_t address_qpn(const struct link_address *address)
