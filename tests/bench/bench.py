@@ -80,7 +80,7 @@ def parse_arguments():
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--firmware", type=Path, default=measure.IPXE_LKRN, help="the peer, as a .lkrn file")
-    add("--hca", nargs="+", default=["hermon", "arbel", "connectib"])
+    add("--hca", nargs="+", default=["hermon", "arbel", "connectx5"])
     add("--rows", nargs="+", choices=list(ROWS),
         default=[name for name in ROWS if name not in BEYOND_DEBIANS_PEER])
     add("--ca", type=Path, nargs=2, metavar=("CERTIFICATE", "KEY"),
