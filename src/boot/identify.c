@@ -2,29 +2,12 @@
 #include "describe.h"
 #include "identify.h"
 
-static const struct image_format *with_probe(const struct image_format *format)
-{
-	static struct image_format typed[] = {
-		[IMAGE_SCRIPT] = { FORMAT_OF_SCRIPT },
-		[IMAGE_LINUX] = { FORMAT_OF_BZIMAGE },
-		[IMAGE_EFI] = { FORMAT_OF_PE },
-		[IMAGE_PXE_PROGRAM] = { FORMAT_OF_PXE_PROGRAM },
-	};
-
-	if (format->probe)
-		return format;
-	typed[format->type].name = format->name;
-	typed[format->type].run = format->run;
-	return &typed[format->type];
-}
-
 const struct image_format *format_of(struct span file)
 {
 	const struct image_format *found = NULL;
 	enum image_match best = IMAGE_MATCH_NONE;
 
-	table_for_each(image_formats, entry) {
-		const struct image_format *format = with_probe(entry);
+	table_for_each(image_formats, format) {
 		enum image_match match = format->probe(file);
 
 		if (match > best || (found && match == best && !found->run)) {

@@ -59,15 +59,6 @@ enum image_match {
 	IMAGE_MATCH_EXACT,
 };
 
-/* For entries that still read { type, name, run }, and have no probe. */
-enum image_type {
-	IMAGE_SCRIPT = 1,
-	IMAGE_LINUX,
-	IMAGE_EFI,
-	IMAGE_PXE_PROGRAM
-};
-#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
-
 /*
  * A kind of file that can be booted. An entry without `run` only recognises it, so that the user
  * can be told what it is. Of two entries that match equally well, one that can run it wins.
@@ -78,7 +69,6 @@ struct image_format {
 	/* Both must stand any bytes. */
 	enum image_match (*probe)(struct span file);
 	int (*check)(struct span file); /* optional; -EPIPE if the file is cut short */
-	enum image_type type;
 	bool is_script;		  /* it runs within ibboot, and is given no other image */
 	bool is_linux;		  /* its arguments are Linux's command line */
 	bool stays_out_of_initrd; /* of another kernel, unless it is given a path */
