@@ -22,7 +22,7 @@ SETTING(link_order_setting, "link-order", SETTING_STRING, "which kind of link is
 
 static bool is_second_choice(const struct netdev *device)
 {
-	return device->type->is_second_choice && !device->hides_infiniband;
+	return device->type->is_second_choice && !device->is_disguised;
 }
 
 /* It counts only among second choices: a node may chainload us over its management network. */

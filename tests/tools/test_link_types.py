@@ -12,10 +12,14 @@ LINK_TYPES = [
     (r"(?i:ipoib|infiniband|subnet (manager|administrator)|broadcast group|\b[pq]_key)"
      r"|\b(ib|IB)_\w+|\b[LG]ID\b|\"pkey\"|\"ib\"",
      r"(drivers|net|shell)/infiniband/|net/link/ipoib/"
+     r"|net/link/ethernet/verbs/"  # drives the Ethernet ports of an InfiniBand card
      r"|include/ipxe/(ipoib|infiniband|verbs|ib_\w+)\.h"),
 ]
-# Firmware stores this as part of its boot entries, so it can never change.
-FIXED_NAMES = ['"ibboot InfiniBand (%s)"']
+FIXED_NAMES = [
+    '"ibboot InfiniBand (%s)"',  # firmware stores it as part of its boot entries
+    '"infiniband,ethernet|ethernet,infiniband|any|infiniband|ethernet"',  # a user's choice of type
+    "PCI_CLASS_SERIAL_INFINIBAND",  # the PCI specification's
+]
 
 LITERAL_OR_COMMENT = re.compile(r"""("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')|/\*.*?\*/|//[^\n]*""",
                                 re.DOTALL)

@@ -107,7 +107,7 @@ struct netdev {
 	/* After all that are not, so that support for a new kind of card renames no port. */
 	bool named_last;
 	bool opens_slowly; /* and stalls all else meanwhile, so it is not opened before its turn */
-	bool hides_infiniband; /* another firmware's driver shows it to us as Ethernet */
+	bool is_disguised; /* it is InfiniBand, which another driver shows as Ethernet */
 	union {
 		uint8_t hwaddr[HWADDR_MAX_BYTES];
 		uint8_t guid[HWADDR_MAX_BYTES];

@@ -117,7 +117,7 @@ static uint8_t *put_client_description(uint8_t *at, const char *user_class)
 struct span dhcp_build(const struct netdev *device, const struct dhcp_request *request,
 		       uint8_t buffer[DHCP_REQUEST_BYTES])
 {
-	bool wants_broadcast = (device->type->dhcp_needs_broadcast || device->hides_infiniband) &&
+	bool wants_broadcast = (device->type->dhcp_needs_broadcast || device->is_disguised) &&
 			       !request->own_address;
 	struct dhcp_identity_bytes identity;
 	struct bootp_header header = {

@@ -42,7 +42,7 @@ static void race(const char *link_order)
 		ports[i]->port.netdev->opens_slowly = true;
 		opened_at[i] = asked_at[i] = 0;
 	}
-	ports[INFINIBAND]->port.netdev->hides_infiniband = true;
+	ports[INFINIBAND]->port.netdev->is_disguised = true;
 	memcpy(platform.loaded_by, ports[LOADER]->port.mac, MAC_BYTES);
 	assert_int_equal(settings_set("link-order", link_order), 0);
 

@@ -137,7 +137,7 @@ static int start_nic(struct device *device)
 		return rc;
 	}
 	nic->port.netdev->opens_slowly = true; /* Initialize may wait seconds for a cable */
-	nic->port.netdev->hides_infiniband = nic->hides_infiniband;
+	nic->port.netdev->is_disguised = nic->is_disguised;
 	return 0;
 }
 

@@ -13,7 +13,7 @@ struct snp_nic {
 	struct list link;
 	struct efi_path *path; /* our copy: the handle changes when its driver is started anew */
 	struct ethernet_port port;
-	bool hides_infiniband;
+	bool is_disguised;
 	efi_event_t last_word; /* see halt_nic */
 	bool stopped_stack;    /* the firmware's network stack is to be started on it again */
 

@@ -71,9 +71,9 @@ static bool is_known(efi_handle_t handle)
 /* Ports that the released ibboot did not have come after those that it had, and rename none. */
 static void place_port(struct snp_nic *nic, struct pci_device *pci, const struct efi_snp *snp)
 {
-	nic->hides_infiniband = pci && pci->driver && pci->class_code != PCI_CLASS_ETHERNET;
+	nic->is_disguised = pci && pci->driver && pci->class_code != PCI_CLASS_ETHERNET;
 	nic->port.named_last =
-		!nic->hides_infiniband || !we_have_a_driver(pci) || preference != VENDOR_FIRST;
+		!nic->is_disguised || !we_have_a_driver(pci) || preference != VENDOR_FIRST;
 	nic->port.number = count_ports(pci) + 1;
 	nic->dev.order = pci ? pci->location : UINT32_MAX;
 	if (nic->port.named_last && !memcmp(&snp->mode->address, platform.loaded_by, MAC_BYTES))
