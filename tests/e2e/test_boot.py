@@ -21,7 +21,7 @@ def test_the_option_rom_boots_linux(lab, hca, via):
     assert result.stats["node0.hca0.rules_waived"] == 0
 
 
-@pytest.mark.parametrize("hca", ["hermon", "arbel"])
+@pytest.mark.parametrize("hca", ["hermon", pytest.param("arbel", marks=pytest.mark.full)])
 def test_debians_ipxe_boots_linux(lab, hca):
     result = lab.boot("--hca", hca, "--via", "lkrn", "--firmware", IPXE_LKRN, "--lossless",
                       until=demo.INTACT)

@@ -146,6 +146,7 @@ def test_a_pool_that_pings_before_it_offers_gets_the_default_identity(lab):
         assert_reserved_address(node, "default")
 
 
+@pytest.mark.full
 def test_a_server_that_starts_late_gives_the_reserved_address_and_not_one_of_its_pool(lab):
     lab.root.script("echo lease ${ip} ${mac} end", "shell")
     config = lab.file("more.conf", f"dhcp-host=id:{LONG_ID},{RESERVED}\n")

@@ -52,6 +52,7 @@ def test_a_node_boots_from_kea(lab, subnet, address):
     assert f"lease {address} end" in result.lines, result
 
 
+@pytest.mark.full
 def test_on_linuxs_ipoib_kea_serves_through_a_relay(lab):
     """Neither of Kea's sockets hears a node on ib0 itself."""
     tree = debian.unpack(*PACKAGES)

@@ -14,8 +14,9 @@ from lab.launcher import guest
 from lab.launcher.head_linux import HEAD_GUID
 from kernel_log import kernel_warnings
 
-CARDS = ["hermon", "connectx3", "arbel", "sinai", "tavor",
-         pytest.param("connectx5", marks=pytest.mark.full),
+CARDS = ["hermon",
+         *(pytest.param(card, marks=pytest.mark.full)
+           for card in ("connectx3", "arbel", "sinai", "tavor", "connectx5")),
          pytest.param("connectib", marks=pytest.mark.slow)]
 GUID = f"{DEFAULT_GUID:016x}"
 PAUSE = "prompt sitting in the firmware"
@@ -131,6 +132,7 @@ def assert_on_partition(run, pkey, mtu):
     assert_head_is_content(run)
 
 
+@pytest.mark.full
 def test_a_full_member_finds_its_partition_at_mtu_4096_and_survives_a_failover(lab):
     pcap = lab.directory / "fabric.pcap"
     partitions = lab.file("partitions.conf", "Default=0x7fff : ALL=limited, SELF=full ;\n"
@@ -149,6 +151,7 @@ def test_a_full_member_finds_its_partition_at_mtu_4096_and_survives_a_failover(l
     assert ["4092"] in decode(pcap, "ip.len")
 
 
+@pytest.mark.full
 def test_a_limited_member_is_told_its_partition_and_survives_a_late_manager_and_a_new_lid(lab):
     script = lab.file("start.ipxe", "#!ipxe\nset pkey 0x12\nprompt unplugged\nautoboot\n")
     with start_on_partition(lab, "--hca", "arbel", "--partition", "0x12:limited", "--fault",
@@ -167,6 +170,7 @@ def test_a_limited_member_is_told_its_partition_and_survives_a_late_manager_and_
             wait_on_head(run, f"smpquery nodeinfo 48 | grep {GUID}")
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("hca", ["connectx3", "arbel", "tavor"])
 def test_reliable_connections_between_two_linux_guests(lab, hca):
     digest = lab.root.random_file("data", 3 << 20)

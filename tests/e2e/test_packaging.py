@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import tarfile
 
+import pytest
 from harness import AWKWARD_NAME, BUILD, CHECKOUT, TIMEOUT_S, debian, demo
 
 TOOLS = ("iblab", "ibboot-passthrough", "ibboot-stamp")
@@ -55,6 +56,7 @@ def check_manuals(prefix):
         assert option in page.stdout.decode() and not page.stderr
 
 
+@pytest.mark.full
 def test_a_clone_builds_the_same_packages_and_each_runs_the_demo(tmp_path, monkeypatch):
     """One test, because the second build is too costly to make in each worker."""
     demo.root()
