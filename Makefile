@@ -27,8 +27,8 @@ demo: ## Install what is missing, then boot Linux over a modelled HCA in QEMU
 	$(Q)$(MAKE) demo-run
 
 help: ## List the targets
-	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' $(filter-out %.d,$(MAKEFILE_LIST)) | \
-		awk -F'\t' '{ printf "  %-18s %s\n", $$1, $$2 }'
+	@sed -n 's/^\([a-z0-9_.-]*\):.*## /\1\t/p' $(filter-out %.d,$(MAKEFILE_LIST)) | \
+		awk -F'\t' '{ printf "  %-22s %s\n", $$1, $$2 }'
 
 clean: ## Remove everything that was built or unpacked
 	rm -rf $(BUILD)

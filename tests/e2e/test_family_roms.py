@@ -4,7 +4,8 @@ import pytest
 
 from test_https import URL, Site
 
-CARDS = {"hermon": "15b3673c", "arbel": "15b36282", "tavor": "15b36278"}
+CARDS = {"hermon": "15b3673c", "arbel": "15b36282", "tavor": "15b36278",
+         "connectx5": "15b31017"}
 
 
 @pytest.mark.full

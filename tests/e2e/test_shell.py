@@ -142,7 +142,7 @@ with open("{received}", "wb", 0) as file:
     messages = received.read_text().splitlines()
     assert all(message.startswith("<14>node7 ibboot: ") for message in messages)
     texts = [message.partition(": ")[2] for message in messages]
-    assert re.fullmatch(r"ibboot [\d.]+ \(.+\), InfiniBand network boot.*", texts[0])
+    assert re.fullmatch(r"ibboot [\d.]+ \(.+\), Ethernet or InfiniBand network boot.*", texts[0])
     start = texts.index("Choose a système")
     assert texts[start + 1:start + 6] == [
         " > Alpha", " Others", "   Beta", "boot.ipxe:7: nonsense: ibboot has no such command.",

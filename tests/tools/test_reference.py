@@ -26,10 +26,14 @@ def test_every_command_and_option_is_documented(tmp_path):
             assert f"`{option}" in text, f"{name} {option}"
 
 
+def words(choices):
+    return set(re.split("[|,]", choices))
+
+
 def test_every_setting_is_documented_with_its_type(tmp_path):
     page = (CHECKOUT / "docs/settings.md").read_text().partition("## Scopes")[0]
     documented = {row[0].strip("`"): row[1] for row in table_rows(page)}
     declared = settings(tmp_path)
     assert sorted(documented) == sorted(declared)
     for name, kind in declared.items():
-        assert set(re.split("[|,]", kind)) == set(documented[name].split(",")[0].split("|")), name
+        assert words(kind) == words(documented[name].partition(", ")[0]), name

@@ -38,8 +38,8 @@ static void a_failing_line_names_file_number_and_cause(void **state)
 static void missing_commands_fail_catchably_by_name(void **state)
 {
 	(void)state;
-	assert_prints("vcreate --tag 1 net0 || echo caught",
-		      "t.ipxe:2: vcreate: ibboot has no such command.\ncaught\n");
+	assert_prints("usbscan --tag 1 net0 || echo caught",
+		      "t.ipxe:2: usbscan: ibboot has no such command.\ncaught\n");
 	assert_prints("goto end\nnonsense\ngoto missing\n:end", "");
 	assert_fails_with("sanboot iscsi:x", "local disks only");
 }
