@@ -15,6 +15,7 @@
 
 #define START_UP_WINDOWS 2 /* section 4.3: 1024 samples are tested before any counts */
 #define COUNTED_WINDOWS 4  /* 512 bits, for a generator of 256 */
+#define ATTEMPTS 3 /* clocks can fall into step for a moment; a dead source fails every time */
 
 struct harvest {
 	br_hmac_drbg_context generator;
@@ -112,7 +113,13 @@ int entropy_gather(void *bytes, size_t len)
 {
 	if (platform_entropy(bytes, len))
 		return 0;
-	table_for_each(noise_sources, source)
-		return harvest_noise(source, bytes, len);
+	table_for_each(noise_sources, source) {
+		int rc, attempts = 0;
+
+		do
+			rc = harvest_noise(source, bytes, len);
+		while (rc && ++attempts < ATTEMPTS);
+		return rc;
+	}
 	return error_set(-EOPNOTSUPP, "neither this CPU nor its firmware offers any.");
 }

@@ -9,7 +9,7 @@
 #define CPUID_7_EBX_RDSEED (1U << 18)
 #define MAX_ATTEMPTS 100
 #define CHIPSET_STATUS_PORT 0x61 /* every PC has it, and reading it changes nothing */
-#define READS_IN_SAMPLE 8
+#define READS_IN_SAMPLE 32 /* jitter adds up, and must show on a counter that moves in steps */
 
 static bool try_rdseed(uint64_t *value)
 {

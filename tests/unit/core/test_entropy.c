@@ -15,11 +15,12 @@
 
 static uint32_t samples[SAMPLES];
 static size_t taken;
+static size_t stuck; /* how many zeros come before the samples, which repeat */
 
 static uint32_t next_sample(void)
 {
-	assert_true(taken < SAMPLES);
-	return samples[taken++];
+	assert_true(taken < 3 * SAMPLES);
+	return taken++ < stuck ? 0 : samples[(taken - stuck - 1) % SAMPLES];
 }
 
 static const struct noise_source recorded = { next_sample };
@@ -31,6 +32,7 @@ static int fill_with_noise(void **state)
 
 	(void)state;
 	host_set_entropy(false);
+	stuck = 0;
 	for (size_t i = 0; i < SAMPLES; i++)
 		samples[i] = 1000 + rand_r(&seed) % 64;
 	return 0;
@@ -95,6 +97,19 @@ static void a_source_that_runs_in_a_cycle_is_refused(void **state)
 	assert_fails("cycle");
 }
 
+static void a_passing_failure_costs_a_fresh_start(void **state)
+{
+	uint8_t clean[32], key[32];
+
+	(void)state;
+	assert_int_equal(gather(clean), 0);
+	stuck = 2 * 512;
+	assert_int_equal(gather(key), 0);
+	assert_memory_equal(key, clean, sizeof(key));
+	stuck = 3 * 512;
+	assert_fails("repetition count");
+}
+
 static void a_generator_is_preferred(void **state)
 {
 	uint8_t key[32];
@@ -113,6 +128,7 @@ int main(void)
 				       fill_with_noise),
 		cmocka_unit_test_setup(a_source_with_one_common_value_is_refused, fill_with_noise),
 		cmocka_unit_test_setup(a_source_that_runs_in_a_cycle_is_refused, fill_with_noise),
+		cmocka_unit_test_setup(a_passing_failure_costs_a_fresh_start, fill_with_noise),
 		cmocka_unit_test(a_generator_is_preferred),
 	};
 
