@@ -5,19 +5,14 @@
 BIG := $(BUILD)/ppc64
 BIG_SANITIZE := -fsanitize=undefined -fsanitize-undefined-trap-on-error
 BIG_CFLAGS := $(COMMON_CFLAGS) -g0 -O1 -D_GNU_SOURCE $(BIG_SANITIZE) -ffunction-sections \
-	-I$(BIG)/include -Isrc/include -Isrc -Iutil/lab -Itests/unit
+	-I$(BIG)/include -I$(POWER)/include -Isrc/include -Isrc -Iutil/lab -Itests/unit
 BIG_ALL_TESTS := $(call sources,$(addprefix tests/unit/,lib core net ib drivers/ehca),test_*.c)
-# One needs BearSSL, and the other a CPU that has UEFI.
-BIG_TESTS := $(filter-out %/test_entropy.c %/test_dhcp_http_boot.c,$(BIG_ALL_TESTS))
+BIG_TESTS := $(filter-out %/test_dhcp_http_boot.c,$(BIG_ALL_TESTS)) # it needs a CPU that has UEFI
 BIG_PROGRAMS := $(BIG_TESTS:tests/%.c=$(BIG)/%)
 
-# Debian has no compression library or BearSSL for this CPU, so the sources that use them are left
-# out. A test that needs one fails to link.
-BIG_LIBRARY_USERS := $(shell grep -rlE '<(zlib|lzma|zstd|bearssl[a-z_]*)\.h>' src)
-BIG_SRCS := $(filter-out $(BIG_LIBRARY_USERS) src/fetch/x509/% src/fetch/tls/%, \
-	$(call sources,src/lib src/core src/net src/drivers src/fetch,*.c) \
-	$(wildcard src/platform/host/*.c))
-BIG_SUPPORT_SRCS := src/boot/boot_file.c tests/unit/drivers/support.c $(filter-out $(BIG_ALL_TESTS), \
+# The libraries are those of the image for POWER, which has no xz.
+BIG_SRCS := $(filter-out src/fetch/compression/xz/% src/shell/cpuid/% src/arch/%,$(HOST_SRCS))
+BIG_SUPPORT_SRCS := tests/unit/drivers/support.c $(filter-out $(BIG_ALL_TESTS), \
 	$(call sources,tests/big_endian $(addprefix tests/unit/,net ib rig drivers/ehca),*.c)) \
 	$(LAB_LIB_SRCS)
 
@@ -26,13 +21,14 @@ $(BIG)/include/cmocka.h:
 	$(Q)ln -sf /usr/include/cmocka.h $@
 
 $(BIG)/%: CC := powerpc64-linux-gnu-gcc
-$(BIG)/%.o: %.c | $(BIG)/include/cmocka.h
+$(BIG)/%.o: %.c | $(BIG)/include/cmocka.h $(POWER)/include
 	$(call compile,$(BIG_CFLAGS))
 
 $(BIG)/support.a: $(BIG_SUPPORT_SRCS:%.c=$(BIG)/%.o)
 	$(Q)rm -f $@ && powerpc64-linux-gnu-ar rcsT $@ $^
 
-$(BIG_PROGRAMS): $(BIG)/%: $(BIG)/tests/%.o $(BIG_SRCS:%.c=$(BIG)/%.o) $(BIG)/support.a
+$(BIG_PROGRAMS): $(BIG)/%: $(BIG)/tests/%.o $(BIG_SRCS:%.c=$(BIG)/%.o) $(BIG)/support.a \
+		$(POWER_LIBS)
 	@mkdir -p $(@D)
 	$(Q)$(CC) -static -Wl,--gc-sections -o $@ $^
 
