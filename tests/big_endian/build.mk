@@ -11,7 +11,8 @@ BIG_TESTS := $(filter-out %/test_dhcp_http_boot.c,$(BIG_ALL_TESTS)) # it needs a
 BIG_PROGRAMS := $(BIG_TESTS:tests/%.c=$(BIG)/%)
 
 # The libraries are those of the image for POWER, which has no xz.
-BIG_SRCS := $(filter-out src/fetch/compression/xz/% src/shell/cpuid/% src/arch/%,$(HOST_SRCS))
+BIG_SRCS := $(filter-out src/fetch/compression/xz/% src/shell/cpuid/% src/arch/%,$(HOST_SRCS)) \
+	src/platform/baremetal/crc32.c
 BIG_SUPPORT_SRCS := tests/unit/drivers/support.c $(filter-out $(BIG_ALL_TESTS), \
 	$(call sources,tests/big_endian $(addprefix tests/unit/,net ib rig drivers/ehca),*.c)) \
 	$(LAB_LIB_SRCS)
