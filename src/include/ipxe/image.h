@@ -69,10 +69,10 @@ struct image_format {
 	/* Both must stand any bytes. */
 	enum image_match (*probe)(struct span file);
 	int (*check)(struct span file); /* optional; -EPIPE if the file is cut short */
-	bool is_script;		  /* it runs within ibboot, and is given no other image */
-	bool is_linux;		  /* its arguments are Linux's command line */
-	bool stays_out_of_initrd; /* of another kernel, unless it is given a path */
-	const char *offered_as;	  /* without `run`: the "format:" of a feature that would run it */
+	bool is_script;			/* it runs within ibboot, and is given no other image */
+	bool is_linux;			/* its arguments are Linux's command line */
+	bool stays_out_of_initrd;	/* of another kernel, unless it is given a path */
+	const char *offered_as; /* without `run`: the "format:" of a feature that would run it */
 };
 TABLE_DECLARE(image_formats, const struct image_format);
 
