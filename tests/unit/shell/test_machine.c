@@ -24,8 +24,10 @@ static void ignore_write(struct host_device *device, unsigned int offset, unsign
 
 static void pciscan_walks_the_bus_and_the_scope_reads_registers(void **state)
 {
-	static struct host_device functions[2] = { { read_offsets, ignore_write },
-						   { read_offsets, ignore_write } };
+	static struct host_device functions[2] = {
+		{ .config_read = read_offsets, .config_write = ignore_write },
+		{ .config_read = read_offsets, .config_write = ignore_write }
+	};
 	uint32_t first = host_plug(&functions[0]), second = host_plug(&functions[1]);
 	char wanted[100];
 
