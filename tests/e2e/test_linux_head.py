@@ -13,6 +13,7 @@ from harness import DEFAULT_GUID, debian, demo
 from lab.launcher import guest
 from lab.launcher.head_linux import HEAD_GUID
 from kernel_log import kernel_warnings
+from verbs_programs import assert_verbs_programs_run
 
 CARDS = ["hermon",
          *(pytest.param(card, marks=pytest.mark.full)
@@ -185,12 +186,7 @@ def test_reliable_connections_between_two_linux_guests(lab, hca):
         run.expect(digest)
         sent = run.on_head("cd /sys/class/net/ib0/statistics; cat tx_bytes tx_packets").split()
         assert int(sent[0]) / int(sent[1]) > 4096, "only a connection carries such packets"
-        for program, success in programs.items():
-            run.on_head(f"{program} >/run/server 2>&1 & "
-                        "until netstat -ltn | grep -q :18515; do sleep 0.2; done")
-            run.send(f"{program} 192.0.2.1; echo status $?.\n")
-            output = run.expect(re.compile(r"status \d+\."))
-            assert success in output and "status 0." in output, output
+        assert_verbs_programs_run(run, programs)
         assert_head_is_content(run)
 
 

@@ -10,6 +10,7 @@ import sys
 import pytest
 from harness import IPXE_LKRN
 from kernel_log import kernel_warnings
+from verbs_programs import assert_verbs_programs_run
 
 full, slow = pytest.mark.full, pytest.mark.slow
 FETCH = "wget -qO- http://192.0.2.1/data | sha256sum"
@@ -70,12 +71,7 @@ def test_two_linux_guests_under_opensm(lab, hca, mode):
         run.expect(digest)
         sent = run.on_head("cd /sys/class/net/ib0/statistics; cat tx_bytes tx_packets").split()
         assert int(sent[0]) / int(sent[1]) > 2048, "above the MTU: a connection, or large sends"
-        for program, success in programs.items():
-            run.on_head(f"{program} >/run/server 2>&1 & "
-                        "until netstat -ltn | grep -q :18515; do sleep 0.2; done")
-            run.send(f"{program} 192.0.2.1; echo status $?.\n")
-            output = run.expect(re.compile(r"status \d+\."))
-            assert success in output and "status 0." in output, output
+        assert_verbs_programs_run(run, programs)
         speed = re.search(r"\w+DR", RATES[hca])[0]
         assert set(re.findall(r"4x(\w+)", run.on_head("ibnetdiscover"))) == {speed}
         assert re.findall(r".*\bERR\b.*", run.on_head("cat /run/opensm.log")) == []
