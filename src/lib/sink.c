@@ -1,4 +1,5 @@
 #include <ipxe/sink.h>
+#include <ipxe/string.h>
 
 int sink_write(struct sink *sink, struct span bytes)
 {
@@ -10,7 +11,9 @@ int sink_write(struct sink *sink, struct span bytes)
 		if (rc)
 			return rc;
 		len = MIN(len, bytes.len);
-		span_take_bytes(&bytes, room, len);
+		if (room != bytes.data)
+			memmove(room, bytes.data, len);
+		span_take(&bytes, len, NULL);
 		rc = sink->commit(sink, len);
 		if (rc)
 			return rc;
