@@ -97,7 +97,8 @@ int ibboot_main(void)
 	task_uncancel();
 	shutdown_prepare(SHUTDOWN_EXIT);
 	images_remove_all();
-	device_remove_all();
+	if (!shutdown_keeps_cards)
+		device_remove_all();
 	console_own_keyboard(false);
 	return rc;
 }

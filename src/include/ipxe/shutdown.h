@@ -19,3 +19,6 @@ TABLE_DECLARE(shutdown_hooks, const struct shutdown_hook);
 	TABLE_ENTRY(shutdown_hooks, prepare##_hook)
 
 void shutdown_prepare(enum shutdown_kind kind);
+
+/* A remote disk is hooked, so a local disk's loader or the next boot device needs the cards. */
+extern bool shutdown_keeps_cards;
