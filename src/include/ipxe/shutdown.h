@@ -1,6 +1,7 @@
 /* What parts of the firmware do before it gives up the machine. */
 #pragma once
 
+#include <ipxe/base.h>
 #include <ipxe/table.h>
 
 enum shutdown_kind {
