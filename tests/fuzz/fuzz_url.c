@@ -6,7 +6,7 @@
 
 static void check_request(const struct url *url)
 {
-	char *request = http_request_text(url, &(struct fetch_parameters){ 0 }, 0, "");
+	char *request = http_request_text(url, &(struct fetch_parameters){ 0 }, "");
 	struct span rest = span_of_string(request), line = span_take_field(&rest, '\n');
 	unsigned int lines = 0;
 

@@ -4,21 +4,8 @@
 #include <ipxe/string.h>
 #include "client.h"
 #include "connection.h"
+#include "exchange.h"
 #include "request.h"
-#include "response.h"
-
-/* Bytes that are read along with framing are copied twice, so read few. */
-#define FRAMING_READ_BYTES 512
-
-struct exchange {
-	struct attempt *attempt;
-	struct fetch_parameters *parameters; /* what redirects have left of them */
-	struct url url;
-	struct http_connection *connection;
-	struct http_response response;
-	uint8_t buffer[FRAMING_READ_BYTES];
-	struct span unread;
-};
 
 static int receive(struct exchange *exchange, void *buffer, size_t size, size_t *len,
 		   deadline_t deadline)
@@ -74,7 +61,7 @@ static int read_content(struct exchange *exchange, deadline_t deadline)
 }
 
 /* Only content counts as progress, so a drip of framing cannot hold us. */
-static int read_body(struct exchange *exchange)
+int http_read_body(struct exchange *exchange)
 {
 	deadline_t deadline = deadline_in_ms(exchange->attempt->stall_ms);
 	int rc = 0;
@@ -142,7 +129,7 @@ static const char *validator_of(const struct http_head *head)
  * Apache, Flask and others label a file NAME.gz as coded, and send it as it is. Then the packed
  * bytes are the file, and are what a digest or a signature covers.
  */
-static bool needs_decoding(const struct exchange *exchange)
+bool http_needs_decoding(const struct exchange *exchange)
 {
 	struct span name = exchange->url.path;
 
@@ -162,7 +149,7 @@ static int accept_whole(const struct exchange *exchange)
 	attempt->sink.rewind(&attempt->sink);
 	if (head->has_range && (head->range_first || head->range_last + 1 < head->range_total))
 		return error_set(-EAGAIN, "The server sent a part of the file as if it were all.");
-	if (needs_decoding(exchange)) {
+	if (http_needs_decoding(exchange)) {
 		int rc =
 			head->coding == HTTP_CODING_COMPRESSED
 				? attempt_decompress(attempt)
@@ -190,14 +177,14 @@ static int accept_rest(const struct exchange *exchange)
 	if (head->status == 206 && head->has_range && head->range_first == attempt->received &&
 	    total != LENGTH_UNKNOWN && total > attempt->received &&
 	    (attempt->total == LENGTH_UNKNOWN || attempt->total == total) &&
-	    needs_decoding(exchange) == !!attempt->decompressor &&
+	    http_needs_decoding(exchange) == !!attempt->decompressor &&
 	    (!validator[0] || !strcmp(validator, attempt->validator)))
 		return attempt->sink.expect(&attempt->sink, total);
 	attempt->sink.rewind(&attempt->sink);
 	return error_set(-EAGAIN, "The file has changed, or the server cannot resume it.");
 }
 
-static int refusal(struct attempt *attempt, const struct http_head *head)
+int http_refusal(struct attempt *attempt, const struct http_head *head)
 {
 	const char *meaning =
 		head->status / 100 == 2 ? " That answer does not carry the file." : "";
@@ -230,7 +217,12 @@ static int refusal(struct attempt *attempt, const struct http_head *head)
 			 head->reason[0] ? " " : "", head->reason, meaning);
 }
 
-static int take_file(struct exchange *exchange, bool resuming)
+static bool is_resuming(const struct attempt *attempt)
+{
+	return attempt->validator[0] && attempt->received;
+}
+
+static int take_file(struct exchange *exchange)
 {
 	const struct http_head *head = &exchange->response.head;
 	struct attempt *attempt = exchange->attempt;
@@ -245,16 +237,16 @@ static int take_file(struct exchange *exchange, bool resuming)
 		attempt->sink.rewind(&attempt->sink);
 		return 0;
 	}
-	if (resuming && (head->status == 206 || head->status == 416))
+	if (is_resuming(attempt) && (head->status == 206 || head->status == 416))
 		rc = accept_rest(exchange);
 	else if (head->status == 200)
 		rc = accept_whole(exchange);
 	else
-		rc = refusal(attempt, head);
+		rc = http_refusal(attempt, head);
 	if (rc)
 		return rc;
 
-	rc = read_body(exchange);
+	rc = http_read_body(exchange);
 	if (attempt->total == LENGTH_UNKNOWN) {
 		attempt->ended_by_close = head->ends_at_close && (attempt->received || !reports);
 		return rc;
@@ -304,35 +296,32 @@ static int follow(const struct exchange *exchange, char **next)
 }
 
 /* Sets *next, even on failure, if the server redirects. */
-static int get(struct exchange *exchange, const char *location, char **next)
+static int get(struct exchange *exchange, const char *range, int (*take)(struct exchange *exchange),
+	       char **next)
 {
-	struct attempt *attempt = exchange->attempt;
-	uint64_t offset = attempt->validator[0] ? attempt->received : 0;
-	int rc = url_parse(location, &exchange->url);
+	int rc = url_parse(exchange->attempt->fetch->final_url, &exchange->url);
 
 	if (rc)
 		return rc;
 
-	char *request =
-		http_request_text(&exchange->url, exchange->parameters, offset, attempt->validator);
+	char *request = http_request_text(&exchange->url, exchange->parameters, range);
 
 	exchange->response.to_head_request = !strcmp(http_method(exchange->parameters), "HEAD");
 	rc = request ? ask(exchange, request) : -ENOMEM;
 	mem_free(request);
 	if (rc)
 		return rc;
-	rc = is_redirect(&exchange->response.head) ? follow(exchange, next)
-						   : take_file(exchange, offset);
+	rc = is_redirect(&exchange->response.head) ? follow(exchange, next) : take(exchange);
 	hang_up(exchange);
 	return rc;
 }
 
-int http_download(struct attempt *attempt, const struct url *url)
+int http_exchange(struct attempt *attempt, const char *range,
+		  int (*take)(struct exchange *exchange))
 {
 	char **location = &attempt->fetch->final_url;
 	struct fetch_parameters parameters = attempt->fetch->parameters;
 
-	(void)url; /* each redirect brings another, so all are parsed alike */
 	for (unsigned int redirects = 0; redirects <= HTTP_MOST_REDIRECTS; redirects++) {
 		struct exchange *exchange = mem_alloc(sizeof(*exchange));
 		char *next = NULL;
@@ -342,7 +331,7 @@ int http_download(struct attempt *attempt, const struct url *url)
 		exchange->attempt = attempt;
 		exchange->parameters = &parameters;
 
-		int rc = get(exchange, *location, &next);
+		int rc = get(exchange, range, take, &next);
 		bool moved = next;
 
 		mem_free(exchange);
@@ -361,6 +350,17 @@ int http_download(struct attempt *attempt, const struct url *url)
 	}
 	return error_set(-ELOOP, "Too many redirects: after %d, the server is probably in a loop.",
 			 HTTP_MOST_REDIRECTS);
+}
+
+int http_download(struct attempt *attempt, const struct url *url)
+{
+	char range[VALIDATOR_BYTES + 64] = "";
+
+	(void)url; /* each redirect brings another, so all are parsed alike */
+	if (is_resuming(attempt))
+		format(range, sizeof(range), "Range: bytes=%lu-\r\nIf-Range: %s\r\n",
+		       attempt->received, attempt->validator);
+	return http_exchange(attempt, range, take_file);
 }
 
 static const struct url_scheme http_scheme = { "http", http_download, http_hang_up };

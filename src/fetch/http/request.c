@@ -62,14 +62,11 @@ static void drop_replaced(char *ours, const char *theirs)
 }
 
 static char *own_headers(const struct url *url, const struct fetch_parameters *parameters,
-			 uint64_t offset, const char *validator)
+			 const char *range)
 {
-	char range[VALIDATOR_BYTES + 64] = "", content[96] = "";
+	char content[96] = "";
 	char *authorization = authorization_header(url->credentials), *text = NULL;
 
-	if (offset)
-		format(range, sizeof(range), "Range: bytes=%lu-\r\nIf-Range: %s\r\n", offset,
-		       validator);
 	if (parameters->form || http_method_sends(parameters))
 		format(content, sizeof(content),
 		       "Content-Type: application/x-www-form-urlencoded\r\nContent-Length: %zu\r\n",
@@ -87,9 +84,9 @@ static char *own_headers(const struct url *url, const struct fetch_parameters *p
 }
 
 char *http_request_text(const struct url *url, const struct fetch_parameters *parameters,
-			uint64_t offset, const char *validator)
+			const char *range)
 {
-	char *ours = own_headers(url, parameters, offset, validator);
+	char *ours = own_headers(url, parameters, range);
 	char *target = url_escape(url->target), *text = NULL;
 	const char *theirs = parameters->headers ?: "";
 

@@ -14,7 +14,6 @@ static inline bool http_method_sends(const struct fetch_parameters *parameters)
 	return http_method(parameters)[0] == 'P';
 }
 
-/* Asks for the bytes from `offset` on, if the file still matches `validator`. The caller frees it.
- */
+/* `range` holds the header lines that ask for a part of the file, or none. The caller frees it. */
 char *http_request_text(const struct url *url, const struct fetch_parameters *parameters,
-			uint64_t offset, const char *validator);
+			const char *range);

@@ -66,7 +66,8 @@ static void no_text_can_break_a_request(void **state)
 		url_parse("http://me:p@ss%0d@h:8080/a b/100%/%41?tag=No #7\r\nX: \xc3\xa9", &url),
 		0);
 
-	char *request = http_request_text(&url, &(struct fetch_parameters){ 0 }, 5, "\"v\"");
+	char *request = http_request_text(&url, &(struct fetch_parameters){ 0 },
+					  "Range: bytes=5-\r\nIf-Range: \"v\"\r\n");
 
 	assert_contains(request, "GET /a%20b/100%25/%41?tag=No%20%237%0D%0AX:%20%C3%A9 HTTP/1.1\r\n"
 				 "Host: h:8080\r\nUser-Agent: iPXE/");
