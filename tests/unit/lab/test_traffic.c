@@ -106,6 +106,80 @@ static void the_gateway_drops_what_a_card_would(void **state)
 	assert_int_equal(lab_fabric_stats(bench->fabric)->gateway_dropped, 6);
 }
 
+/* To 239.192.7.1, whose Ethernet address lacks the bits that tell it from 239.64.7.1. */
+static void send_to_group(struct bench *bench)
+{
+	static const uint8_t header[14] = { 0x01, 0x00, 0x5e, 0x40, 7, 1, [12] = 0x08 };
+	static const uint8_t ip[100] = { 0x45, [16] = 239, 192, 7, 1 };
+
+	lab_fabric_send_frame(bench->fabric, header, ip, sizeof(ip));
+	bench_run(bench, 0);
+}
+
+static const uint8_t group_gid[16] = { 0xff, 0x12, 0x40, 0x1b, 0xff, 0xff, [12] = 15, 192, 7, 1 };
+
+static int ask_for_group(struct bench *bench, struct bench_port *port, uint8_t method)
+{
+	uint8_t record[64] = { [48] = 1 };
+
+	memcpy(record, group_gid, sizeof(group_gid));
+	bench_put_gid(record + 16, port->guid);
+	return bench_ask(bench, port, method, 0x38, 0x10003, record);
+}
+
+static void the_head_makes_an_ip_group_and_only_members_hear_it(void **state)
+{
+	struct bench *bench = *state;
+	struct bench_port *ports, *far;
+	struct lab_packet packet;
+
+	bench->config.cables = 200; /* so that there are several switches */
+	bench_start(bench, 200);
+	bench_run(bench, 0);
+	ports = bench->ports;
+	far = &ports[199];
+	assert_int_equal(ask_for_group(bench, far, 0x02), 0x600);
+	send_to_group(bench);
+	assert_int_equal(ask_for_group(bench, far, 0x02), 0);
+	assert_int_equal(bench_member(bench, ports, 0x02, 0xffff, NULL), 0);
+	send_to_group(bench);
+	assert_true(bench_take(far, &packet));
+	assert_memory_equal(packet.grh.dgid, group_gid, sizeof(group_gid));
+	assert_int_equal(packet.dest_qpn, 0xffffff);
+	assert_int_equal(packet.qkey, 0x0b1b);
+	assert_int_equal(packet.payload_len, 104);
+	assert_int_equal(ask_for_group(bench, far, 0x15), 0);
+	send_to_group(bench);
+	assert_int_equal(ports->packets.count + far->packets.count, 0);
+	assert_int_equal(ask_for_group(bench, ports, 0x02), 0);
+
+	lab_fabric_send_frame(bench->fabric, broadcast_ip, group_gid, sizeof(group_gid));
+	assert_int_equal(lab_fabric_stats(bench->fabric)->head_multicast_bytes_out, 300);
+	assert_int_equal(lab_fabric_stats(bench->fabric)->head_bytes_out, 316);
+}
+
+static void an_ip_group_can_be_refused_and_is_forgotten_by_a_new_manager(void **state)
+{
+	struct bench *bench = *state;
+	struct bench_port *ports = start(bench);
+
+	send_to_group(bench);
+	bench_fault(bench, "multicast-refused+1s");
+	assert_int_equal(ask_for_group(bench, ports, 0x02), 0x200);
+	assert_int_equal(bench_member(bench, &ports[1], 0x02, 0xffff, NULL), 0);
+	bench_run(bench, 1000);
+	assert_int_equal(ask_for_group(bench, ports, 0x02), 0);
+
+	bench_fault(bench, "sm-restart");
+	bench_run(bench, 0);
+	assert_int_equal(ask_for_group(bench, &ports[1], 0x02), 0x600);
+	send_to_group(bench);
+	assert_int_equal(ask_for_group(bench, &ports[1], 0x02), 0);
+	send_to_group(bench);
+	assert_int_equal(ports[0].packets.count, 0);
+	assert_int_equal(ports[1].packets.count, 1);
+}
+
 struct tally {
 	unsigned int arrived, damaged, late;
 };
@@ -196,6 +270,8 @@ int main(void)
 		BENCH_TEST(an_answer_to_the_source_of_a_broadcast_reaches_its_sender),
 		BENCH_TEST(ip_crosses_unchanged_up_to_the_mtu_and_only_to_members),
 		BENCH_TEST(the_gateway_drops_what_a_card_would),
+		BENCH_TEST(the_head_makes_an_ip_group_and_only_members_hear_it),
+		BENCH_TEST(an_ip_group_can_be_refused_and_is_forgotten_by_a_new_manager),
 		BENCH_TEST(faults_strike_at_their_rate),
 		BENCH_TEST(a_bad_fault_is_explained),
 	};

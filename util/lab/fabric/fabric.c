@@ -7,6 +7,7 @@
 #include "fabric/cable.h"
 #include "fabric/ethernet.h"
 #include "fabric/head.h"
+#include "wire/frame.h"
 
 #define FIRST_SWITCH_GUID 0x021b00ff00000001ull
 
@@ -192,6 +193,9 @@ uint64_t lab_fabric_run(struct lab_fabric *fabric, uint64_t now_ns)
 void lab_fabric_send_frame(struct lab_fabric *fabric, const uint8_t *header, const uint8_t *payload,
 			   size_t len)
 {
+	fabric->world.stats.head_bytes_out += len;
+	if (lab_frame_is_for_ipv4_group(header))
+		fabric->world.stats.head_multicast_bytes_out += len;
 	if (!lab_gateway_made(header) && lab_ethernet_send(&fabric->ethernet, header, payload, len))
 		return;
 	if (fabric->head)

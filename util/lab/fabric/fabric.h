@@ -101,6 +101,7 @@ enum lab_cable_kind {
 	X(switch_dropped) X(sm_activations) X(sm_timeouts) X(sm_bad_answers)                      \
 	X(sa_paths) X(sa_joins) X(sa_leaves) X(sa_refused) X(sa_shed)                             \
 	X(gateway_to_ethernet) X(gateway_to_fabric) X(gateway_dropped)                            \
+	X(head_bytes_out) X(head_multicast_bytes_out)                                             \
 	X(ethernet_blocked) X(ethernet_too_long) X(ethernet_wrong_vlan) X(lacp_agreements)
 /* clang-format on */
 

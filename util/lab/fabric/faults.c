@@ -41,6 +41,8 @@ static const struct lab_fault_type types[LAB_FAULT_KIND_COUNT] = {
 			     "the subnet manager protects the node's ports with M_Key N" },
 	[LAB_FAULT_JOIN_REFUSED] = { "join-refused", LAB_VALUE_NONE, false, true,
 				     "the administrator refuses every join" },
+	[LAB_FAULT_MULTICAST_REFUSED] = { "multicast-refused", LAB_VALUE_NONE, false, true,
+					  "the administrator refuses all but broadcast groups" },
 	[LAB_FAULT_NO_GROUP] = { "no-group", LAB_VALUE_OPTIONAL_NUMBER, false, true,
 				 "there is no broadcast group, or none on P_Key N" },
 	[LAB_FAULT_NO_PATH] = { "no-path", LAB_VALUE_NONE, false, true,

@@ -14,6 +14,7 @@
 #include "fabric/head.h"
 #include "fabric/sa.h"
 #include "wire/bytes.h"
+#include "wire/frame.h"
 
 enum {
 	ETHERNET_SOURCE = 6,
@@ -22,6 +23,8 @@ enum {
 	IPOIB_HEADER_LEN = 4,
 	IPOIB_ADDRESS_LEN = 20,
 	IPV4_ADDRESS_LEN = 4,
+	IPV4_DESTINATION = 16,
+	IPV4_GROUP_MASK = 0x0fffffff,
 
 	ARP_HARDWARE = 0,
 	ARP_HARDWARE_LEN = 4,
@@ -155,25 +158,44 @@ void lab_gateway_receive(struct lab_head *head, const struct lab_packet *packet)
 		head->world->stats.gateway_dropped++;
 }
 
-static bool address_packet(struct lab_head *head, const uint8_t *destination,
-			   struct lab_neighbour *neighbour, struct lab_packet *packet)
+/* RFC 4391, section 4. The Ethernet address holds only 23 of the 28 bits. */
+static const uint8_t *group_of(struct lab_head *head, const uint8_t *ip, size_t len)
 {
-	const uint8_t *group = head->groups[0].record;
+	uint8_t mgid[LAB_GID_LEN];
 
+	if (len < IPV4_DESTINATION + IPV4_ADDRESS_LEN)
+		return NULL;
+	memcpy(mgid, head->groups[0].record + MEMBER_MGID, sizeof(mgid));
+	lab_put32(mgid + 12, lab_get32(ip + IPV4_DESTINATION) & IPV4_GROUP_MASK);
+	return lab_sa_join_to_send(head, mgid);
+}
+
+static bool address_to_group(const uint8_t *group, struct lab_packet *packet)
+{
+	if (!group)
+		return false;
+	packet->dlid = lab_get16(group + MEMBER_MLID);
+	packet->dest_qpn = LAB_QPN_MULTICAST;
+	packet->has_grh = true;
+	lab_put64(packet->grh.sgid, LAB_SUBNET_PREFIX);
+	lab_put64(packet->grh.sgid + 8, LAB_HEAD_GUID);
+	memcpy(packet->grh.dgid, group + MEMBER_MGID, LAB_GID_LEN);
+	return true;
+}
+
+static bool address_packet(struct lab_head *head, const uint8_t *destination,
+			   const uint8_t *payload, size_t len, struct lab_neighbour *neighbour,
+			   struct lab_packet *packet)
+{
 	if (destination[0] == SENDER_PREFIX) {
 		packet->dlid = lab_get16(destination + 1);
 		packet->dest_qpn = lab_get24(destination + 3);
 		return true;
 	}
-	if (!memcmp(destination, everyone, sizeof(everyone))) {
-		packet->dlid = lab_get16(group + MEMBER_MLID);
-		packet->dest_qpn = LAB_QPN_MULTICAST;
-		packet->has_grh = true;
-		lab_put64(packet->grh.sgid, LAB_SUBNET_PREFIX);
-		lab_put64(packet->grh.sgid + 8, LAB_HEAD_GUID);
-		memcpy(packet->grh.dgid, group + MEMBER_MGID, LAB_GID_LEN);
-		return true;
-	}
+	if (!memcmp(destination, everyone, sizeof(everyone)))
+		return address_to_group(head->groups[0].record, packet);
+	if (lab_frame_is_for_ipv4_group(destination))
+		return address_to_group(group_of(head, payload, len), packet);
 	if (!neighbour)
 		return false;
 	if (!neighbour->link || neighbour->link->peer_guid != lab_get64(neighbour->gid + 8))
@@ -217,7 +239,7 @@ static bool pass_to_fabric(struct lab_head *head, const uint8_t *header, const u
 	uint8_t bytes[LAB_PACKET_MAX], *body;
 
 	if (len + IPOIB_HEADER_LEN > world->config.mtu ||
-	    !address_packet(head, header, neighbour, &packet))
+	    !address_packet(head, header, payload, len, neighbour, &packet))
 		return false;
 	body = bytes + lab_packet_header_len(&packet);
 	lab_put32(body, (uint32_t)lab_get16(header + ETHERNET_TYPE) << 16);

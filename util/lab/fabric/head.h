@@ -71,6 +71,7 @@ enum {
 
 struct lab_group {
 	bool exists, is_broadcast;
+	bool head_sends; /* the head is a member that only sends */
 	uint8_t record[LAB_MCMEMBER_LEN];
 };
 
@@ -133,6 +134,11 @@ void lab_routes_program_multicast(struct lab_head *head);
 
 void lab_sa_init(struct lab_head *head);
 void lab_sa_receive(struct lab_head *head, const struct lab_packet *packet);
+/*
+ * The MCMemberRecord of the group to which the head sends. Like Linux, it joins with its first
+ * packet, and so makes the group. NULL if it cannot.
+ */
+const uint8_t *lab_sa_join_to_send(struct lab_head *head, const uint8_t *mgid);
 /* Drops the joins of one port, or of all if `link` is NULL. */
 void lab_sa_forget(struct lab_head *head, struct lab_sm_link *link);
 

@@ -48,13 +48,14 @@ void lab_sa_init(struct lab_head *head)
 	}
 }
 
-/* A group that a node made ends with its last member. */
+/* A group that a join made ends with its last member. */
 static void members_changed(struct lab_head *head)
 {
 	for (unsigned int i = 0; i < LAB_SM_GROUPS; i++) {
 		const struct lab_sm_link *link = NULL;
 
-		if (!head->groups[i].exists || head->groups[i].is_broadcast)
+		if (!head->groups[i].exists || head->groups[i].is_broadcast ||
+		    head->groups[i].head_sends)
 			continue;
 		while ((link = lab_sm_next_link(head, link)) && !link->joined[i])
 			;
@@ -70,6 +71,8 @@ void lab_sa_forget(struct lab_head *head, struct lab_sm_link *link)
 	while ((each = lab_sm_next_link(head, each)))
 		if (!link || each == link)
 			memset(each->joined, 0, sizeof(each->joined));
+	for (unsigned int i = 0; !link && i < LAB_SM_GROUPS; i++)
+		head->groups[i].head_sends = false;
 	members_changed(head);
 }
 
@@ -166,10 +169,45 @@ static struct lab_group *find_group(struct lab_head *head, const uint8_t *mgid)
 	return NULL;
 }
 
+/* Fills a free entry, which exists only once it has a member. Returns NULL if there is none. */
+static struct lab_group *prepare_group(struct lab_head *head, const uint8_t *wanted)
+{
+	struct lab_group *group = head->groups;
+
+	while (group->exists)
+		if (++group == head->groups + LAB_SM_GROUPS)
+			return NULL;
+	memcpy(group->record, wanted, LAB_MCMEMBER_LEN);
+	lab_put16(group->record + MEMBER_MLID, LAB_LID_MULTICAST + (group - head->groups));
+	group->record[MEMBER_MTU] = head->groups[0].record[MEMBER_MTU];
+	group->record[MEMBER_RATE] = head->groups[0].record[MEMBER_RATE];
+	group->record[MEMBER_LIFETIME] = SELECT_EXACTLY | PACKET_LIFETIME;
+	group->record[MEMBER_SCOPE_STATE] = (wanted[MEMBER_MGID + 1] & 0xf) << 4;
+	return group;
+}
+
+const uint8_t *lab_sa_join_to_send(struct lab_head *head, const uint8_t *mgid)
+{
+	struct lab_group *group = find_group(head, mgid);
+	uint8_t wanted[LAB_MCMEMBER_LEN];
+
+	if (group && group->head_sends)
+		return group->record;
+	if (!head->sm_running || lab_world_has_fault(head->world, LAB_FAULT_NO_GROUP))
+		return NULL;
+	memcpy(wanted, head->groups[0].record, sizeof(wanted));
+	memcpy(wanted + MEMBER_MGID, mgid, LAB_GID_LEN);
+	if (!group)
+		group = prepare_group(head, wanted);
+	if (!group)
+		return NULL;
+	group->exists = group->head_sends = true;
+	members_changed(head);
+	return group->record;
+}
+
 static uint16_t create_group(const struct request *request, struct lab_group **created)
 {
-	struct lab_head *head = request->head;
-	struct lab_group *group = head->groups;
 	const uint8_t *wanted = request->record;
 
 	if (!has_all(request, MEMBER_HAS_QKEY | MEMBER_HAS_PKEY | MEMBER_HAS_SL |
@@ -177,17 +215,8 @@ static uint16_t create_group(const struct request *request, struct lab_group **c
 		return SA_TOO_FEW_COMPONENTS;
 	if (wanted[MEMBER_MGID] != 0xff || !(wanted[MEMBER_SCOPE_STATE] & JOIN_FULL_MEMBER))
 		return SA_INVALID;
-	while (group->exists)
-		if (++group == head->groups + LAB_SM_GROUPS)
-			return SA_NO_RESOURCES;
-	memcpy(group->record, wanted, LAB_MCMEMBER_LEN);
-	lab_put16(group->record + MEMBER_MLID, LAB_LID_MULTICAST + (group - head->groups));
-	group->record[MEMBER_MTU] = head->groups[0].record[MEMBER_MTU];
-	group->record[MEMBER_RATE] = head->groups[0].record[MEMBER_RATE];
-	group->record[MEMBER_LIFETIME] = SELECT_EXACTLY | PACKET_LIFETIME;
-	group->record[MEMBER_SCOPE_STATE] = (wanted[MEMBER_MGID + 1] & 0xf) << 4;
-	*created = group;
-	return 0;
+	*created = prepare_group(request->head, wanted);
+	return *created ? 0 : SA_NO_RESOURCES;
 }
 
 static bool is_selected(uint8_t wanted, unsigned int actual)
@@ -212,6 +241,9 @@ static bool may_join(const struct request *request, const struct lab_group *grou
 	unsigned int mtu_code = group->record[MEMBER_MTU] & ~SELECT_MASK;
 	uint16_t pkey = lab_get16(group->record + MEMBER_PKEY);
 
+	if (!group->is_broadcast &&
+	    lab_world_has_fault(request->head->world, LAB_FAULT_MULTICAST_REFUSED))
+		return false;
 	if (has_all(request, MEMBER_HAS_QKEY) &&
 	    lab_get32(wanted + MEMBER_QKEY) != lab_get32(group->record + MEMBER_QKEY))
 		return false;

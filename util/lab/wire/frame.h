@@ -27,6 +27,12 @@ static inline bool lab_frame_is_for_group(const uint8_t *frame)
 	return frame[0] & 1;
 }
 
+/* RFC 1112, section 6.4 */
+static inline bool lab_frame_is_for_ipv4_group(const uint8_t *frame)
+{
+	return lab_get24(frame) == 0x01005e;
+}
+
 static inline bool lab_frame_is_tagged(const uint8_t *frame)
 {
 	return lab_get16(frame + LAB_FRAME_TYPE) == LAB_TYPE_TAG;
