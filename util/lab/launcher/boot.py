@@ -95,8 +95,13 @@ class Run:
             if outage.length_s is not None:
                 asyncio.get_event_loop().call_later(outage.length_s, self.head.end_outage,
                                                     outage.name)
-        for node in self.nodes:
-            node.power_on(self.fabric, self.scratch)
+        interval_s = self.options.spread / max(len(self.nodes) - 1, 1)
+        for index, node in enumerate(self.nodes):
+            if index and interval_s:
+                asyncio.get_event_loop().call_later(index * interval_s, node.power_on, self.fabric,
+                                                    self.scratch)
+            else:
+                node.power_on(self.fabric, self.scratch)
         if self.has_keyboard:
             console.attach_keyboard(self.nodes[0].console)
 

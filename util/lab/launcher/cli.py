@@ -39,6 +39,8 @@ def _add_node_options(parser: argparse.ArgumentParser) -> None:
     add("--run", metavar="CMD", help="with --via linux: a shell command to run once ib0 is up")
     add("--nodes", type=options.count, default=1, metavar="N",
         help="with --via host: power on N nodes together; --until waits for them all")
+    add("--spread", type=options.seconds, default=0.0, metavar="S",
+        help="power the nodes on one by one, the last S seconds after the first")
     add("--delay", type=options.seconds, default=0.0, metavar="S",
         help="wait S seconds between the head's start and power-on")
     add("--uefi-vars", type=options.existing_file, metavar="FILE",
@@ -64,6 +66,12 @@ def _add_head_options(parser: argparse.ArgumentParser) -> None:
         help="a shell command, started on the head before power-on and ended with the run")
     add("--wait-port", type=options.port, action="append", default=[], metavar="tcp|udp:PORT",
         help="hold power-on until the embedded head listens there")
+    add("--multicast", action="store_true",
+        help="run ibboot-serve and uftp for the served files, and name the catalogue in DHCP")
+    add("--serve-args", type=options.words, action="extend", default=[], metavar="WORDS",
+        help="more arguments for ibboot-serve, as in --serve-args='--rate 50'")
+    add("--head-rate", type=options.count, metavar="MBPS",
+        help="the embedded head sends at most this many Mb/s; what is beyond that waits")
     add("--head-model", type=options.setting, action="append", default=[], metavar="NAME=VALUE",
         help="a setting for the model of the Linux head's card")
     add("--ipoib-mode", choices=("datagram", "connected"), default="datagram",
@@ -143,6 +151,10 @@ def _complete(parser: argparse.ArgumentParser, chosen: Options) -> None:
         (chosen.opensm_partitions and chosen.head != "linux",
          "--opensm-partitions needs --head linux"),
         (chosen.wait_port and chosen.head != "embedded", "--wait-port needs the embedded head"),
+        (chosen.multicast and chosen.head != "embedded", "--multicast needs the embedded head"),
+        (chosen.head_rate and chosen.head != "embedded", "--head-rate needs the embedded head"),
+        (chosen.serve_args and not chosen.multicast, "--serve-args needs --multicast"),
+        (chosen.spread and chosen.nodes == 1, "--spread needs --nodes"),
         (chosen.until == "", "--until needs some text"),
     ):
         if wrong:

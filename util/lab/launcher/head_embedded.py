@@ -2,11 +2,13 @@
 
 import asyncio
 import contextlib
+import os
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
-from . import debian, namespace, servers
+from . import debian, namespace, paths, servers
 from .errors import LabError, say
 from .head import CommandResult, Head, Site
 from .options import HEAD_ADDRESS, Options
@@ -18,6 +20,11 @@ IPOIB_HEADER_BYTES = 4
 START_LIMIT_S = 120
 PORT_POLL_S = 0.005
 TCP_LISTENING = "0A"
+STREAM_MBPS = 200  # without --head-rate: what a few modelled nodes keep up with
+STREAM_SHARE = 0.9  # of --head-rate
+BURST_S = 0.005
+SMALLEST_BURST_BYTES = 16384
+QUEUE_BYTES = 1 << 30
 # The servers run in the scratch directory and reach everything by links in it. No path of the
 # user's then meets dnsmasq's commas, nginx's variables or the loader's semicolons.
 SCRATCH = "/proc/self/cwd"
@@ -36,6 +43,8 @@ class EmbeddedHead(Head):
     def __init__(self, options: Options, site: Site) -> None:
         super().__init__(options, site)
         self._trees = {"dnsmasq": debian.unpack("dnsmasq-base"), "nginx": debian.unpack("nginx")}
+        if options.multicast:
+            self._trees["uftp"] = debian.unpack("uftp")
         self._dnsmasq: subprocess.Popen[bytes] | None = None
         self._restarting = self._serving = False
 
@@ -52,6 +61,16 @@ class EmbeddedHead(Head):
             f"broadcast + dev {INTERFACE}",
             f"link set {INTERFACE} mtu {mtu} txqueuelen 10000 up",
         ])
+        if self.options.head_rate:
+            self._limit_rate(self.options.head_rate)
+
+    @staticmethod
+    def _limit_rate(mbps: int) -> None:
+        """The queue never fills. Linux stops a socket that has its share of packets in it, just
+        as when an InfiniBand link has no credits."""
+        burst = max(round(mbps * 1e6 / 8 * BURST_S), SMALLEST_BURST_BYTES)
+        namespace.configure_network([f"qdisc add dev {INTERFACE} root tbf rate {mbps}mbit "
+                                     f"burst {burst} limit {QUEUE_BYTES}"], "tc")
 
     def _start_server(self, name: str, config: str,
                       arguments: list[str]) -> subprocess.Popen[bytes]:
@@ -90,6 +109,30 @@ class EmbeddedHead(Head):
         self._start_server("nginx", config,
                            ["-e", "stderr", "-p", SCRATCH, "-c", f"{SCRATCH}/nginx.conf"])
 
+    async def _start_multicast(self, deadline: Deadline) -> None:
+        """The catalogue lies in the scratch directory, so that --root is not written to."""
+        options = self.options
+        catalogue, log = self.site.scratch / servers.CATALOGUE, self.site.logs / "serve.log"
+        mbps = options.head_rate * STREAM_SHARE if options.head_rate else STREAM_MBPS
+
+        def ended(status: int) -> None:
+            if not catalogue.exists():
+                raise LabError(f"ibboot-serve ended with {describe_exit(status)}:\n{log_tail(log)}")
+            say(f"ibboot-serve ended with {describe_exit(status)}")
+
+        with open(log, "ab") as file:
+            output = None if options.verbose else file
+            self._processes.spawn(
+                [sys.executable, str(paths.tool("ibboot-serve")), "--interface", INTERFACE,
+                 "--catalogue", str(catalogue), "--rate", f"{mbps:g}", "--settle", "0.2",
+                 *options.serve_args, str(self.site.root)],
+                ended, stdout=output, stderr=output, cwd=self.site.scratch,
+                env={"PATH": f"{SCRATCH}/uftp.tree/usr/bin:{os.environ.get('PATH', '')}",
+                     "LD_LIBRARY_PATH": debian.library_path(Path(SCRATCH, "uftp.tree"))})
+        async with deadline.waiting_for("the catalogue", START_LIMIT_S):
+            while not catalogue.exists():
+                await asyncio.sleep(PORT_POLL_S)
+
     def _start_command(self, command: str) -> None:
         def ended(status: int) -> None:
             if status:
@@ -119,6 +162,8 @@ class EmbeddedHead(Head):
             self._start_nginx()
             ports.append(("tcp", 80))
         await self._await_ports(deadline, ports)
+        if self.options.multicast:
+            await self._start_multicast(deadline)
         self._serving = True
         for command in self.options.exec:
             self._start_command(command)

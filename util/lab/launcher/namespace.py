@@ -124,8 +124,8 @@ def run_inside(scratch: Path, body: Callable[[], int]) -> int:
         os._exit(status)
 
 
-def configure_network(commands: list[str]) -> None:
-    done = subprocess.run([paths.program("ip", "iproute2"), "-batch", "-"], text=True,
+def configure_network(commands: list[str], tool: str = "ip") -> None:
+    done = subprocess.run([paths.program(tool, "iproute2"), "-batch", "-"], text=True,
                           input="\n".join(commands), capture_output=True, timeout=60)
     if done.returncode:
         raise LabError(f"cannot set up the head's network: {done.stderr.strip()}")

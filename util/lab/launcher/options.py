@@ -51,6 +51,9 @@ class Options(argparse.Namespace):
     nginx: Path | None
     exec: list[str]
     wait_port: list[tuple[str, int]]
+    multicast: bool
+    serve_args: list[str]
+    head_rate: int | None
     guid: int
     memory: int
     lossless: bool
@@ -62,6 +65,7 @@ class Options(argparse.Namespace):
     node_args: list[str]
     run: str | None
     nodes: int
+    spread: float
     delay: float
     uefi_vars: Path | None
     no_redirect: bool

@@ -40,6 +40,11 @@ def built(name: str) -> Path:
     return path
 
 
+def tool(name: str) -> Path:
+    """Another of the project's tools."""
+    return _BESIDE_IBLAB / name
+
+
 def program(name: str, package: str) -> str:
     """An installed program. Users' PATHs often lack the sbin directories."""
     found = shutil.which(name, path=os.environ.get("PATH", "") + ":/usr/bin:/usr/sbin:/sbin")

@@ -9,6 +9,8 @@ from .errors import LabError
 from .options import ETHERNET_MTU, HEAD_ADDRESS, Options
 
 SMALL_POOL = 101  # .100 to .200
+CATALOGUE = "ibboot.catalogue"
+CATALOGUE_OPTION = 224
 SERVER_FAULTS = {
     "no-dhcp": "the head's dnsmasq leases nothing; TFTP and DNS still work",
     "no-http": "the head's nginx does not run",
@@ -80,6 +82,8 @@ def dnsmasq_config(options: Options, *, interface: str, root: str, state: str, d
         ]
         if options.ethernet_only and options.ethernet_mtu != ETHERNET_MTU:
             lines.append(f"dhcp-option-force=option:mtu,{options.ethernet_mtu}")
+        if options.multicast:
+            lines.append(f'dhcp-option={CATALOGUE_OPTION},"http://{HEAD_ADDRESS}/{CATALOGUE}"')
         if options.file:
             quoted = options.file.replace("\\", "\\\\").replace('"', '\\"')
             lines.append(f'dhcp-boot="{quoted}",,{HEAD_ADDRESS}')
@@ -91,6 +95,8 @@ def dnsmasq_config(options: Options, *, interface: str, root: str, state: str, d
 def nginx_config(options: Options, *, root: str, state: str, logs: str) -> str:
     temporary = "".join(f'\t{kind}_temp_path "{state}/nginx";\n'
                         for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+    catalogue = (f'\t\tlocation = /{CATALOGUE} {{ root "{state}"; }}\n' if options.multicast
+                 else "")
     return f"""user root root;
 daemon off;
 master_process off;
@@ -105,7 +111,7 @@ http {{
 \tserver {{
 \t\tlisten 80 default_server backlog=4096;
 \t\troot "{root}";
-{read_config(options.nginx)}
+{catalogue}{read_config(options.nginx)}
 \t}}
 }}
 """
