@@ -27,10 +27,21 @@ void *memcpy(void *to, const void *from, size_t len)
 		target += QUADS_PER_STEP * 8UL;
 		source += QUADS_PER_STEP * 8UL;
 	}
-	for (; len >= 8; len -= 8, target += 8, source += 8)
-		copy_quad(target, source);
-	while (len--)
-		*target++ = *source++;
+	/* The rest by the bits of its length, which takes fewer branches than counting it down. */
+#pragma GCC unroll 4
+	for (size_t quads = QUADS_PER_STEP / 2; quads; quads /= 2) {
+		if (!(len & 8 * quads))
+			continue;
+#pragma GCC unroll 8
+		for (size_t i = 0; i < quads; i++)
+			copy_quad(target + 8 * i, source + 8 * i);
+		target += 8 * quads;
+		source += 8 * quads;
+	}
+	if (len & 4)
+		store_le32(target, load_le32(source));
+	for (size_t at = len & 4; at < len % 8; at++)
+		target[at] = source[at];
 	return to;
 }
 

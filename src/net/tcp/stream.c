@@ -79,9 +79,14 @@ static void add_range(struct tcp_stream *stream, struct tcp_range range)
 
 void tcp_stream_landed(struct tcp_stream *stream, size_t len)
 {
-	if (goes_to_reader(stream, len))
+	bool direct = goes_to_reader(stream, len);
+
+	if (direct)
 		hand_over(stream, len);
-	add_range(stream, (struct tcp_range){ stream->next, stream->next + len });
+	if (direct && !stream->island_count) /* nearly every segment of a download */
+		stream->origin = stream->next = stream->read;
+	else
+		add_range(stream, (struct tcp_range){ stream->next, stream->next + len });
 }
 
 void tcp_stream_store(struct tcp_stream *stream, uint32_t seq, struct span bytes)
