@@ -190,18 +190,49 @@ static void error_flushes_receives_and_tavor_counts_them(void **state)
 	}
 }
 
-static void sends_are_flushed_only_after_rts(void **state)
+static void sends_are_flushed_whether_or_not_the_qp_reached_rts(void **state)
+{
+	(void)state;
+	for (enum lab_hca_kind kind = 0; kind < JIG_KINDS; kind++) {
+		struct jig *jig = jig_active(kind, "");
+		struct jig_qp qps[] = { jig_create_qp(jig, JIG_RC), jig_ready_qp(jig, JIG_UD) };
+
+		for (size_t i = 0; i < LAB_COUNT(qps); i++) {
+			jig_command(jig, TO_ERROR, 0, qps[i].qpn, 0, 0);
+			jig_send(&qps[i], (struct jig_send){ .dlid = 2 });
+			assert_int_equal(jig_poll(&qps[i]).syndrome, 0x05);
+		}
+		assert_no_rule_broken(jig);
+	}
+}
+
+/* Sends two WQEs of two blocks from a ring of zeros. Returns the rule that this breaks. */
+static const char *send_unstamped(unsigned int log_stride, uint8_t left_over)
 {
 	struct jig *jig = jig_active(LAB_HCA_HERMON, "");
-	struct jig_qp never = jig_create_qp(jig, JIG_UD), once = jig_ready_qp(jig, JIG_UD);
+	const size_t ring_bytes = 8192, stride = (size_t)1 << log_stride;
+	struct jig_qp qp;
 
+	jig->patch = (struct jig_patch){ RST2INIT, 0x10, 14, 8,
+					 (13 - log_stride) << 3 | (log_stride - 4) };
+	qp = jig_ready_qp(jig, JIG_UD);
+	memset(qp.sq, 0, ring_bytes);
+	for (size_t at = 0; at < ring_bytes; at += stride)
+		qp.sq[at] = 0x80;
+	qp.sq[stride + 64 + 15] = left_over;
+	jig_send(&qp, (struct jig_send){ .dlid = 2 });
+	qp.sends = (uint32_t)stride / 128; /* the jig counts in its own stride */
+	jig_send(&qp, (struct jig_send){ .dlid = 2 });
+	assert_true(jig_poll(&qp).present && jig_poll(&qp).present);
+	return jig->broken;
+}
+
+static void only_unused_blocks_of_the_largest_wqes_need_no_stamp(void **state)
+{
 	(void)state;
-	jig_command(jig, TO_ERROR, 0, never.qpn, 0, 0);
-	jig_command(jig, TO_ERROR, 0, once.qpn, 0, 0);
-	jig_send(&never, (struct jig_send){ .dlid = 2 });
-	jig_send(&once, (struct jig_send){ .dlid = 2 });
-	assert_false(jig_poll(&never).present);
-	assert_int_equal(jig_poll(&once).syndrome, 0x05);
+	assert_string_equal(send_unstamped(10, 0), "");
+	assert_string_equal(send_unstamped(10, 1), "sq-stamp");
+	assert_string_equal(send_unstamped(9, 0), "sq-stamp");
 }
 
 static void faulty_firmware_misnames_the_last_failed_receive(void **state)
@@ -316,7 +347,8 @@ int main(void)
 		JIG_TEST(a_lossless_card_holds_datagrams_in_order),
 		JIG_TEST(multicast_follows_the_chain_and_loops_back),
 		JIG_TEST(error_flushes_receives_and_tavor_counts_them),
-		JIG_TEST(sends_are_flushed_only_after_rts),
+		JIG_TEST(sends_are_flushed_whether_or_not_the_qp_reached_rts),
+		JIG_TEST(only_unused_blocks_of_the_largest_wqes_need_no_stamp),
 		JIG_TEST(faulty_firmware_misnames_the_last_failed_receive),
 		JIG_TEST(a_fenced_card_drops_what_arrives),
 		JIG_TEST(checksums_are_filled_and_any_damage_shows),

@@ -221,10 +221,8 @@ static void enter(struct lab_ehca *card, struct qp *qp, enum lab_qp_state to)
 		qp->enabled = false;
 	if (to == LAB_QP_RTR)
 		engine->responder.expected_psn = qp->words[RECEIVE_PSN];
-	if (to == LAB_QP_RTS && from == LAB_QP_RTR) {
-		engine->reached_rts = true;
+	if (to == LAB_QP_RTS && from == LAB_QP_RTR)
 		lab_requester_start(engine, qp->words[SEND_PSN]);
-	}
 	if (to == LAB_QP_RTS && from == LAB_QP_SQE)
 		resume_sending(card, qp);
 	engine->announce_drain = to == LAB_QP_SQD && from == LAB_QP_RTS;

@@ -54,7 +54,7 @@ static void ring(struct lab_ehca *card, struct qp *qp, struct work_queue *queue,
 		lab_hca_break(hca, LAB_RULE_QP_ENABLE,
 			      "QP %#x is not enabled, so its doorbell is lost.",
 			      qp->resource.number);
-	else if (sends && !qp->engine.reached_rts)
+	else if (sends && qp->engine.state < LAB_QP_RTS)
 		lab_hca_break(hca, LAB_RULE_SEND_DOORBELL, "QP %#x was given a send before RTS.",
 			      qp->resource.number);
 	else if (count >= queue->slots - waiting)

@@ -178,7 +178,7 @@ struct lab_qp {
 	uint32_t number;      /* never 0 */
 	uint32_t wire_number; /* 0 or 1 for a special QP, and otherwise the same */
 	enum lab_qp_state state;
-	bool reached_rts, announce_drain, shares_receives;
+	bool announce_drain, shares_receives;
 	bool keeps_tags; /* in the Ethernet frames that it receives */
 	enum lab_transport transport;
 	uint32_t pd, qkey, remote_qpn;

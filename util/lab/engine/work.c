@@ -75,8 +75,9 @@ static void flush(struct lab_hca *hca, struct lab_qp *qp)
 {
 	struct lab_receive receive;
 
-	/* IPoIB's source says so: without that, firmware gives the sends no completion. */
-	while (qp->reached_rts && qp->first_send)
+	/* Also if it never reached RTS: Linux drains a refused connection so, and waits for ever.
+	 */
+	while (qp->first_send)
 		lab_sq_complete(hca, qp, LAB_SYNDROME_FLUSHED);
 	while (qp->state == LAB_QP_ERROR && !qp->shares_receives &&
 	       hca->ops.take_receive(hca, qp, &receive))

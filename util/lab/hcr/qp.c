@@ -220,7 +220,6 @@ uint8_t lab_do_modify_qp(struct lab_hca *hca, struct lab_command *command)
 	*qp = changed;
 	qp->core.state = step->to;
 	qp->core.announce_drain = step->to == LAB_QP_SQD && command->modifier >> ANNOUNCE_DRAIN_BIT;
-	qp->core.reached_rts |= qp->core.state == LAB_QP_RTS;
 	return LAB_STATUS_OK;
 }
 

@@ -25,7 +25,6 @@ static void join_engine(struct lab_hca *hca, struct lab_mlx5_qp *qp)
 	qp->core = (struct lab_qp){
 		.number = qp->object.number,
 		.wire_number = qp->object.number,
-		.reached_rts = true, /* these cards flush sends whatever state came before */
 		.shares_receives = qp->srq,
 		.transport = qp->service == SERVICE_RC	 ? LAB_TRANSPORT_RC
 			     : qp->service == SERVICE_UC ? LAB_TRANSPORT_UC

@@ -36,6 +36,18 @@ static void prefetch(struct lab_hca *hca, struct lab_sq *sq)
 				      sq->prefetched + at, LAB_WQE_BLOCK);
 }
 
+/*
+ * Linux stamps as much of a WQE as its size says. At the start that is the stride, and 1 KiB wraps
+ * to 0 in the size's six bits. So such a ring has blocks of zeros until they have been used once.
+ */
+static bool is_stamped(const struct lab_sq *sq, const uint8_t *block)
+{
+	static const uint8_t unused[LAB_WQE_BLOCK];
+
+	return lab_get32(block) == UINT32_MAX ||
+	       (sq->stride == LAB_WQE_MAX && !memcmp(block, unused, sizeof(unused)));
+}
+
 /* The card trusts a prefetched block that bore no stamp, whatever the ring holds by now. */
 static void apply_prefetch(struct lab_hca *hca, const struct lab_hcr_qp *qp, uint8_t *wqe,
 			   size_t size)
@@ -49,7 +61,7 @@ static void apply_prefetch(struct lab_hca *hca, const struct lab_hcr_qp *qp, uin
 		const uint8_t *old = sq->prefetched + start + at;
 		size_t len = lab_least(LAB_WQE_BLOCK, size - at);
 
-		if (lab_get32(old) == UINT32_MAX || !memcmp(old, wqe + at, len))
+		if (is_stamped(sq, old) || !memcmp(old, wqe + at, len))
 			continue;
 		lab_hca_break(
 			hca, LAB_RULE_SQ_STAMP,
