@@ -11,7 +11,7 @@ import pytest
 from capture import assert_well_formed, decode
 from harness import DEFAULT_GUID, debian, demo
 from lab.launcher import guest
-from lab.launcher.head_linux import HEAD_GUID
+from lab.launcher.options import HEAD_GUID
 from kernel_log import kernel_warnings
 from verbs_programs import assert_verbs_programs_run
 

@@ -74,6 +74,11 @@ def _add_head_options(parser: argparse.ArgumentParser) -> None:
         help="the embedded head sends at most this many Mb/s; what is beyond that waits")
     add("--head-model", type=options.setting, action="append", default=[], metavar="NAME=VALUE",
         help="a setting for the model of the Linux head's card")
+    add("--nfs", nargs="?", const="rdma", choices=("rdma", "tcp"),
+        help="the Linux head exports --root as /srv by NFSv4: over RDMA and TCP, or only over tcp")
+    add("--srp", type=options.disk, action="append", default=[], metavar="FILE[,block=N][,ro]",
+        help="the Linux head serves FILE as a disk by SRP, and writes to it; repeat for more LUNs")
+    add("--uftp", action="store_true", help="the Linux head has the programs uftp and uftpd")
     add("--ipoib-mode", choices=("datagram", "connected"), default="datagram",
         help="of the Linux guests (default datagram)")
     add("--opensm-partitions", type=options.existing_file, metavar="FILE",
@@ -150,6 +155,8 @@ def _complete(parser: argparse.ArgumentParser, chosen: Options) -> None:
         (chosen.screen and chosen.via == "host", "--via host has no screen"),
         (chosen.opensm_partitions and chosen.head != "linux",
          "--opensm-partitions needs --head linux"),
+        ((chosen.nfs or chosen.srp or chosen.uftp) and chosen.head != "linux",
+         "--nfs, --srp and --uftp need --head linux"),
         (chosen.wait_port and chosen.head != "embedded", "--wait-port needs the embedded head"),
         (chosen.multicast and chosen.head != "embedded", "--multicast needs the embedded head"),
         (chosen.head_rate and chosen.head != "embedded", "--head-rate needs the embedded head"),

@@ -10,6 +10,7 @@ import shlex
 import shutil
 import subprocess
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
 from . import cards, cpio, debian, demo, paths
@@ -32,13 +33,34 @@ XZ_MAGIC = b"\xfd7zXZ\0"
 KERNEL_ARGUMENTS = demo.KERNEL_ARGUMENTS + " ipv6.disable=1"
 
 
+@dataclass(frozen=True)
+class Extra:
+    """Software that a guest holds only if the run asks for it."""
+
+    name: str
+    modules: tuple[str, ...] = ()
+    packages: tuple[str, ...] = ()
+    programs: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+
+
+NFS_SERVER = Extra("nfs", ("nfsd", "rpcrdma"),
+                   ("nfs-kernel-server", "nfs-common", "netbase", "libtirpc-common"),
+                   ("usr/sbin/exportfs", "usr/sbin/rpc.mountd", "usr/sbin/rpc.nfsd",
+                    "usr/sbin/nfsstat"), ("etc/netconfig", "etc/protocols", "etc/services"))
+NFS_CLIENT = Extra("nfs-client", ("nfsv4",))
+SRP_TARGET = Extra("srpt", ("virtio_pci", "virtio_blk", "target_core_iblock", "ib_srpt"))
+SRP_INITIATOR = Extra("srp", ("ib_srp", "sd_mod"))
+UFTP = Extra("uftp", packages=("uftp",), programs=("usr/bin/uftp", "usr/bin/uftpd"))
+
+
 def _modules_for(kinds: Iterable[str]) -> list[str]:
     drivers = [name for kind in kinds for name in cards.KINDS[kind].linux_modules]
     return [*dict.fromkeys(drivers), *COMMON_MODULES]
 
 
 def _add_module(archive: cpio.Archive, modules: dict[str, Path], name: str) -> None:
-    """With those that it depends on, which it names in a file for the guest's load_module."""
+    """With those that it depends on, which it names in a file for the guest's load_module.sh."""
     depends = re.search(rb"\0depends=([^\0]*)", modules[name].read_bytes())
     needed = depends[1].decode().replace("-", "_").replace(",", " ") if depends else ""
     archive.add_file(f"lib/modules/{name}.ko", modules[name])
@@ -66,8 +88,12 @@ def _add_verbs_providers(archive: cpio.Archive, tree: Path) -> None:
         archive.add_bytes(f"etc/libibverbs.d/{provider}.driver", f"driver {provider}\n".encode())
 
 
+def _all_modules() -> dict[str, Path]:
+    return {file.stem.replace("-", "_"): file for file in debian.kernel_tree().rglob("*.ko")}
+
+
 def _write_drivers(output: Path) -> None:
-    modules = {file.stem.replace("-", "_"): file for file in debian.kernel_tree().rglob("*.ko")}
+    modules = _all_modules()
     with open(output, "wb") as file:
         archive = cpio.Archive(file)
         for directory in "proc", "sys", "dev", "tmp", "run", "sbin", "usr/bin", "usr/sbin":
@@ -112,6 +138,24 @@ def _archives() -> Path:
     return paths.cached(paths.made_from("guest", *recipes), _fill)
 
 
+def _extra_archive(extra: Extra) -> Path:
+    def fill(directory: Path) -> None:
+        modules = _all_modules()
+        with open(directory / "extra.cpio", "wb") as file:
+            archive = cpio.Archive(file)
+            for name in extra.modules:
+                _add_module(archive, modules, name)
+            for name in extra.programs:
+                tree = debian.unpack(*extra.packages)
+                _add_program(archive, tree, name, tree / name)
+            for name in extra.files:
+                archive.add_file(name, debian.unpack(*extra.packages) / name)
+            archive.finish()
+
+    place = paths.made_from(f"guest-{extra.name}", Path(__file__), Path(cpio.__file__))
+    return paths.cached(place, fill) / "extra.cpio"
+
+
 def unpacked_kernel() -> Path:
     """The ELF file inside vmlinuz. QEMU starts it directly, which saves emulating XZ."""
     def fill(directory: Path) -> None:
@@ -136,10 +180,11 @@ def network_settings(options: Options, own_cards: list[Card]) -> dict[str, str]:
 class Initrd:
     """Constructing one downloads what is missing; write() needs no network."""
 
-    def __init__(self, programs: bool) -> None:
+    def __init__(self, programs: bool, extras: Iterable[Extra] = ()) -> None:
         """Without `programs` it holds only BusyBox and the drivers."""
         self._parts = [_archives() / "drivers.cpio"]
         self._parts += [_archives() / "programs.cpio"] if programs else []
+        self._parts += [_extra_archive(extra) for extra in extras]
 
     def write(self, output: Path, settings: dict[str, str],
               add: Callable[[cpio.Archive], None] = lambda archive: None) -> Path:

@@ -7,22 +7,21 @@ import os
 import socket
 import sys
 
-from . import cards, cpio, guest, qemu, servers
+from . import cards, cpio, guest, qemu, servers, srp
 from .console import Console
 from .errors import LabError, say
 from .fabric import Slot, Wiring
 from .head import CommandResult, Head, Site
-from .options import DEFAULT_PKEY, HEAD_ADDRESS, RATE_CODES, Card, Options
+from .options import DEFAULT_PKEY, HEAD_ADDRESS, HEAD_GUID, RATE_CODES, Card, Options
 from .processes import Processes, describe_exit, log_tail
 from .waiting import Deadline
 
-HEAD_GUID = 0x0002c90300fe0001
 BASE_MEMORY_MIB = 768
 START_LIMIT_S = 900
 LOG_LIMIT_S = 30
 MTU_CODES = {256: 1, 512: 2, 1024: 3, 2048: 4, 4096: 5}
 ETHERNET_CARD = ["connectx3", "ports=1", "port1=eth"]
-LOGS = ("opensm", "dnsmasq", "nginx", "access")
+LOGS = ("opensm", "dnsmasq", "nginx", "access", "mountd")
 
 # An emulated node can be slow to answer, so OpenSM waits 2 s where its default is 0.2 s.
 OPENSM_CONFIG = """log_file stdout
@@ -52,7 +51,11 @@ class LinuxHead(Head):
                            else [cards.head_kind(options.hca[0].kind)])
         self._card = Card(kind, (*settings, *options.head_model))
         self._kernel = guest.unpacked_kernel()
-        self._initrd = guest.Initrd(programs=True)
+        if options.srp and options.ethernet_only:
+            raise LabError("--srp needs InfiniBand")
+        extras = {guest.NFS_SERVER: options.nfs, guest.SRP_TARGET: options.srp,
+                  guest.UFTP: options.uftp}
+        self._initrd = guest.Initrd(True, (extra for extra, asked in extras.items() if asked))
         self._numbers = itertools.count()
         self._waiting: dict[str, CommandResult] = {}
         self._ready = asyncio.Event()
@@ -98,14 +101,16 @@ class LinuxHead(Head):
 
         console = Console(record, lambda line: None)
         self._commands = Console(lambda data: None, self._on_answer)
-        settings = {**guest.network_settings(self.options, [self._card]), "ROLE": "head",
-                    "ADDRESS": f"{HEAD_ADDRESS}/{servers.network(self.options).prefixlen}"}
+        options, network = self.options, servers.network(self.options)
+        settings = {**guest.network_settings(options, [self._card]), "ROLE": "head",
+                    "ADDRESS": f"{HEAD_ADDRESS}/{network.prefixlen}", "NETWORK": str(network),
+                    "NFS": options.nfs or "", **(srp.settings(options) if options.srp else {})}
         initrd = self._initrd.write(self.site.scratch / "head.cpio", settings, self._add_site)
         # The files exist twice while Linux unpacks them, and may take only half of the memory.
         memory_mib = BASE_MEMORY_MIB + 3 * (initrd.stat().st_size >> 20)
         qemu.Qemu(processes, self.wiring, memory_mib, [console.far_end, self._commands.far_end],
                   ["-no-reboot", "-kernel", str(self._kernel), "-initrd", str(initrd),
-                   "-append", guest.KERNEL_ARGUMENTS], ended)
+                   "-append", guest.KERNEL_ARGUMENTS, *srp.qemu_arguments(options.srp)], ended)
 
     def _on_answer(self, line: str) -> None:
         if line == "ready":
@@ -147,6 +152,11 @@ class LinuxHead(Head):
         await self._call(deadline, "/lab/service.sh dnsmasq start", START_LIMIT_S)
         if not self.is_out("no-http"):
             await self._call(deadline, "/lab/service.sh nginx start", START_LIMIT_S)
+        for service, asked in ("nfs", self.options.nfs), ("srp", self.options.srp):
+            if asked:
+                await self._call(deadline, f"/lab/service.sh {service} start", START_LIMIT_S)
+        for lun, disk in enumerate(self.options.srp):
+            say(f"{disk.file.name} is {srp.root_path(lun)}")
         for command in self.options.exec:
             self._start_command(command)
         say("the head is up")

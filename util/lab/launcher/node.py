@@ -14,7 +14,6 @@ from .options import Options
 from .processes import Processes, describe_exit
 from .via import Plan
 
-GUIDS_PER_CARD = 0x10
 LINE_END_WAIT_S = 1.0
 SEABIOS_SERIAL_CONSOLE = ["-machine", "graphics=off"]
 
@@ -22,8 +21,7 @@ SEABIOS_SERIAL_CONSOLE = ["-machine", "graphics=off"]
 class Node:
     def __init__(self, processes: Processes, options: Options, plan: Plan, index: int) -> None:
         self._processes, self._options, self._plan, self._index = processes, options, plan, index
-        first = options.guid + index * len(options.hca) * GUIDS_PER_CARD
-        slots = [Slot(card, (first + number * GUIDS_PER_CARD) % (1 << 64),
+        slots = [Slot(card, options.card_guid(index, number),
                       rom=plan.roms[number] if number < len(plan.roms) else None,
                       waive=plan.runs_ipxe or options.firmware is not None)
                  for number, card in enumerate(options.hca)]

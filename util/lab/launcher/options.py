@@ -12,6 +12,8 @@ from pathlib import Path
 from . import cards
 
 HEAD_ADDRESS = "192.0.2.1"
+HEAD_GUID = 0x0002c90300fe0001  # of the Linux head's first port
+GUIDS_PER_CARD = 0x10
 DEFAULT_PKEY = 0x7fff
 ETHERNET_MTU = 1500
 NIC_MODELS = {"virtio": "virtio-net-pci", "e1000": "e1000", "e1000e": "e1000e"}
@@ -30,6 +32,13 @@ class Nic:
     rom: Path | None = None
     ipxe_rom: bool = False
     mac: str = ""
+
+
+@dataclass(frozen=True)
+class Disk:
+    file: Path
+    block: int = 512
+    read_only: bool = False
 
 
 @dataclass(frozen=True)
@@ -78,6 +87,9 @@ class Options(argparse.Namespace):
     opensm_partitions: Path | None
     ipoib_mode: str
     head_model: list[str]
+    nfs: str | None
+    srp: list[Disk]
+    uftp: bool
     control: Path | None
     logs: Path | None
     stats: bool
@@ -92,6 +104,10 @@ class Options(argparse.Namespace):
     def boot_pkey(self) -> int:
         """The partition on which the head serves."""
         return self.partition[0].pkey if self.partition else DEFAULT_PKEY
+
+    def card_guid(self, node: int, card: int) -> int:
+        """Of the card's first port."""
+        return (self.guid + (node * len(self.hca) + card) * GUIDS_PER_CARD) % (1 << 64)
 
 
 def _refuse(text: str, wanted: str) -> argparse.ArgumentTypeError:
@@ -123,6 +139,21 @@ def nic(text: str) -> Nic:
         raise _refuse(mac, "a unicast address such as 52:54:00:12:34:56")
     return Nic(model, None if rom in (None, "ipxe") else existing_file(rom or ""), rom == "ipxe",
                mac or "")
+
+
+def disk(text: str) -> Disk:
+    """The settings are taken from the end, since a file's name may hold a comma."""
+    name, block, read_only = text, 512, False
+    while match := re.fullmatch(r"(.+),(?:ro|block=([^,/]*))", name, re.DOTALL):
+        if match[2] not in (None, "512", "1024", "2048", "4096"):
+            raise _refuse(match[2], "a block size of 512, 1024, 2048 or 4096")
+        name, block, read_only = match[1], int(match[2] or block), read_only or not match[2]
+    file = existing_file(name)
+    if not file.stat().st_size or file.stat().st_size % block:
+        raise _refuse(name, f"one or more whole blocks of {block} bytes")
+    if not read_only and not os.access(file, os.W_OK):
+        raise _refuse(name, "writable; add ,ro")
+    return Disk(file, block, read_only)
 
 
 def between(least: int, most: int) -> Callable[[str], int]:

@@ -8,7 +8,8 @@ from .via import Method, Plan, Request
 
 def _linux(request: Request) -> Plan:
     options = request.options
-    initrd = guest.Initrd(programs=True)
+    clients = {guest.NFS_CLIENT: options.nfs, guest.SRP_INITIATOR: options.srp}
+    initrd = guest.Initrd(True, (client for client, served in clients.items() if served))
     settings = {**guest.network_settings(options, options.hca), "RUN": options.run or ""}
 
     def stage(scratch: Path) -> list[str]:

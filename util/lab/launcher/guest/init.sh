@@ -28,18 +28,6 @@ fail() {
 	poweroff -f
 }
 
-# load_module NAME [PARAMETER...]
-load_module() (
-	name=$1
-	shift
-	[ -d "/sys/module/$name" ] && return
-	read -r depends <"/lib/modules/$name.depends"
-	for other in $depends; do
-		load_module "$other" || return
-	done
-	insmod "/lib/modules/$name.ko" "$@"
-)
-
 # await WHAT COMMAND...: for two minutes at most.
 await() {
 	what=$1
@@ -58,7 +46,7 @@ has_carrier() {
 
 load_drivers() {
 	for module in $MODULES; do
-		load_module "$module" || fail "cannot load $module"
+		/lab/load_module.sh "$module" || fail "cannot load $module"
 	done
 }
 
@@ -84,14 +72,15 @@ start_ethernet() {
 	INTERFACE=eth0
 	[ -d /sys/class/net/eth0 ] || fail "the driver did not start the card"
 	if [ -n "$BOND" ]; then
-		load_module bonding mode=802.3ad lacp_rate=fast miimon=100 || fail "cannot load bonding"
+		/lab/load_module.sh bonding mode=802.3ad lacp_rate=fast miimon=100 ||
+			fail "cannot load bonding"
 		ip link set bond0 up
 		echo +eth0 >/sys/class/net/bond0/bonding/slaves
 		INTERFACE=bond0
 	fi
 	ip link set "$INTERFACE" mtu "$MTU" up
 	if [ -n "$VLAN" ]; then
-		load_module 8021q || fail "cannot load 8021q"
+		/lab/load_module.sh 8021q || fail "cannot load 8021q"
 		ip link add link "$INTERFACE" name "$INTERFACE.$VLAN" type vlan id "$VLAN"
 		INTERFACE=$INTERFACE.$VLAN
 	fi

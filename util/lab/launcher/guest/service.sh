@@ -1,10 +1,16 @@
 #!/bin/sh
-# On the Linux head: service.sh opensm|opensm2|dnsmasq|nginx start|stop|restart [ARGUMENT...]
-# Each server logs to /run/NAME.log. opensm2 is a second OpenSM, for the head's other port.
+# On the Linux head: service.sh opensm|opensm2|dnsmasq|nginx|nfs|srp start|stop|restart [ARGUMENT...]
+# Each server logs to /run/NAME.log, or to the kernel's log if it runs there. opensm2 is a second
+# OpenSM, for the head's other port.
 name=$1 action=$2
 shift 2
 
 stop() {
+	case $name in nfs | srp)
+		"/lab/$name.sh" stop
+		return
+		;;
+	esac
 	read -r pid 2>/dev/null <"/run/$name.id" || return 0
 	kill -KILL "$pid"
 	rm "/run/$name.id"
@@ -45,6 +51,8 @@ start() {
 		launch nginx -e stderr -p /run -c /lab/nginx.conf "$@"
 		listening tcp 80
 		;;
+	mountd) launch rpc.mountd --foreground --no-nfs-version 3 --log-auth ;;
+	nfs | srp) "/lab/$name.sh" start "$@" ;;
 	esac
 }
 
