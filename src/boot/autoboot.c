@@ -1,5 +1,6 @@
 #include <ipxe/autoboot.h>
 #include <ipxe/console.h>
+#include <ipxe/feature.h>
 #include <ipxe/memory.h>
 #include <ipxe/net_settings.h>
 #include <ipxe/string.h>
@@ -32,20 +33,11 @@ static int check_for_loader(const struct image *image)
 	return 0;
 }
 
-/* Sets *fetched once the boot server has done its part. */
-static int boot_from(struct netdev *device, bool *fetched)
+int autoboot_run_file(const char *url, bool *fetched)
 {
 	struct image *image;
-	char *url;
+	int rc = image_download(&(struct image_request){ .url = url }, &image);
 
-	netdev_make_first(device);
-
-	int rc = boot_file_url(device, &url);
-
-	if (rc)
-		return rc;
-	rc = image_download(&(struct image_request){ .url = url }, &image);
-	mem_free(url);
 	if (rc)
 		return rc;
 	*fetched = true;
@@ -53,6 +45,35 @@ static int boot_from(struct netdev *device, bool *fetched)
 	if (!rc)
 		return image_run(image, true);
 	image_remove(image);
+	return rc;
+}
+
+/* For a lease with no boot file, in an image that cannot use its root path. */
+static int explain_root_path(struct netdev *device, int rc)
+{
+	struct setting_value value;
+
+	if (!setting_fetch(&device->scope, &root_path_setting, &value) ||
+	    !feature_explain_absence("boot", span_of_string("root-path")))
+		return rc;
+	return error_set(rc, "The DHCP server gave a root path, but no boot file. %s",
+			 error_text(-EOPNOTSUPP));
+}
+
+static int boot_from(struct netdev *device, bool *fetched)
+{
+	char *url = NULL;
+	bool is_done = false;
+
+	netdev_make_first(device);
+
+	int rc = boot_file_url(device, &url);
+
+	table_for_each(root_path_booters, booter)
+		is_done = booter->boot(device, url, fetched, &rc);
+	if (!is_done)
+		rc = rc ? explain_root_path(device, rc) : autoboot_run_file(url, fetched);
+	mem_free(url);
 	return rc;
 }
 

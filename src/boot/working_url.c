@@ -3,7 +3,7 @@
 #include <ipxe/net_settings.h>
 #include <ipxe/shutdown.h>
 #include <ipxe/url.h>
-#include "working_url.h"
+#include <ipxe/working_url.h>
 
 static char *last_value; /* a setting's bytes must outlast the call that computes them */
 

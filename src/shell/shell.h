@@ -110,6 +110,16 @@ struct image_launcher {
 };
 TABLE_DECLARE(image_launchers, const struct image_launcher);
 
+/* commands/machine.c */
+
+int shell_boot_local_disk(unsigned int drive, const char *loader);
+
+/* Takes the place of sanboot in an image that has remote disks. */
+struct disk_booter {
+	int (*run)(const struct call *call);
+};
+TABLE_DECLARE(disk_booters, const struct disk_booter);
+
 /* commands/network.c */
 
 struct devices {

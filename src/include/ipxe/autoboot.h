@@ -34,6 +34,19 @@ int autoboot(struct netdev *const *devices, size_t count);
 /* What the device's lease names, unless a script or the stamped record has set something else. */
 int boot_file_url(struct netdev *device, char **url);
 
+/* Downloads and runs it. Sets *fetched once the boot server has done its part. */
+int autoboot_run_file(const char *url, bool *fetched);
+
+struct root_path_booter {
+	/*
+	 * `url` and *rc are what boot_file_url gave. False, with nothing changed, if there is no
+	 * root path for us. Otherwise this has tried both the file and the disk, and *rc is the
+	 * result.
+	 */
+	bool (*boot)(struct netdev *device, const char *url, bool *fetched, int *rc);
+};
+TABLE_DECLARE(root_path_booters, const struct root_path_booter);
+
 enum boot_step {
 	STEP_DHCP, /* or the link before it */
 	STEP_BOOT_SERVER,

@@ -15,6 +15,10 @@
 #define SAN_TRANSFER_BYTES (2 * MIB) /* the most that a transport is asked for at once */
 #define SAN_IDENTITY_BYTES 32
 #define SAN_CD_SECTOR_BYTES 2048
+#define SAN_CD_MARK_OFFSET (16UL * SAN_CD_SECTOR_BYTES)
+#define SAN_CD_MARK_BYTES 6
+
+bool san_is_cd_mark(const uint8_t *bytes); /* from that place of a disk */
 
 /* Transports */
 
@@ -61,7 +65,7 @@ struct san_transport {
 
 	/*
 	 * All of `count` sectors or a failure; a transport splits what is too long for one command.
-	 * The buffer is in the block layer's own pages, below 4 GiB, and is aligned to a sector.
+	 * The buffer is in the block layer's own pages, and is aligned to a sector.
 	 * A write returns once the target has reported success. The last two are NULL for a
 	 * transport that only reads.
 	 */
@@ -69,7 +73,7 @@ struct san_transport {
 		    deadline_t deadline);
 	int (*write)(struct san_path *path, uint64_t sector, uint32_t count, const void *buffer,
 		     deadline_t deadline);
-	int (*flush)(struct san_path *path, deadline_t deadline); /* the target's own cache */
+	int (*flush)(struct san_path *path, deadline_t deadline); /* follows each write */
 };
 TABLE_DECLARE(san_transports, const struct san_transport);
 
@@ -96,10 +100,10 @@ struct san_disk *san_find(unsigned int drive); /* or NULL */
 /*
  * Each has reconnected and retried before it fails. Places are in bytes: a read may have any, and
  * a write covers whole sectors. -ERANGE beyond the end, and -EPERM for a disk that is read-only.
+ * A write has been flushed at the target when it returns.
  */
 int san_read(struct san_disk *disk, uint64_t offset, void *buffer, size_t len);
 int san_write(struct san_disk *disk, uint64_t offset, const void *buffer, size_t len);
-int san_flush(struct san_disk *disk);
 
 /* ACPI tables */
 
@@ -145,6 +149,10 @@ struct san_platform {
 	/* Returns only with a failure. shutdown_prepare has run, and the drive stays hooked. */
 	int (*boot)(struct san_disk *disk, const struct san_boot_options *options);
 
+	/* Optional. Takes the place of platform_boot_disk, for firmware that can heed the options.
+	 */
+	int (*boot_local)(unsigned int drive, const struct san_boot_options *options);
+
 	/* Whenever a described disk comes or goes, all tables are removed and installed anew. */
 	int (*install_table)(struct span table);
 	void (*remove_tables)(void);
@@ -162,7 +170,12 @@ TABLE_DECLARE(san_platforms, const struct san_platform);
 
 /* Whether a transport of this image takes the URI. If not, a sentence says why. */
 int san_check_scheme(const char *uri);
+const struct san_platform *san_platform(void); /* NULL if the image has none */
+unsigned int san_default_drive(void);
 /* `uris` are alternative paths to one disk, and end with NULL. *drive may be changed. */
 int san_hook(unsigned int *drive, char *const *uris, bool describe);
 int san_unhook(struct san_disk *disk);
+/* Returns 0 only under skip-san-boot. */
 int san_boot(struct san_disk *disk, const struct san_boot_options *options);
+/* After a boot that came back with `rc`, which it returns. Unhooks, unless keep-san is set. */
+int san_finish(unsigned int drive, int rc);

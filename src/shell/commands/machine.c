@@ -1,4 +1,5 @@
 /* Commands about the machine itself. */
+#include <ipxe/feature.h>
 #include <ipxe/firmware_setup.h>
 #include <ipxe/platform.h>
 #include "../shell.h"
@@ -35,13 +36,23 @@ static int poweroff(const struct call *call)
 }
 COMMAND(poweroff, "poweroff", "", "", 0, 0, "Turn the machine off.");
 
+int shell_boot_local_disk(unsigned int drive, const char *loader)
+{
+	shutdown_prepare(SHUTDOWN_HAND_OVER);
+	return platform_boot_disk(drive, loader);
+}
+
 static int sanboot(const struct call *call)
 {
-	if (call->count)
-		return error_set(-EOPNOTSUPP, "ibboot boots local disks only, not %.100s.",
-				 call->operands[0]);
-	shutdown_prepare(SHUTDOWN_HAND_OVER);
-	return platform_boot_disk(call_number(call, 'd', FIRST_BIOS_DISK), call_option(call, 'f'));
+	table_for_each(disk_booters, booter)
+		return booter->run(call);
+	if (call->count || call_option(call, 'e') || call_option(call, 'l') ||
+	    call_option(call, 'u'))
+		return feature_explain_absence("command", span_of_string("sanhook"))
+			       ?: error_set(-EOPNOTSUPP, "This image boots local disks only.");
+	return shell_boot_local_disk(call_number(call, 'd', FIRST_BIOS_DISK),
+				     call_option(call, 'f'));
 }
-COMMAND(sanboot, "sanboot", "no-describe drive=N filename=PATH keep", "", 0, ANY_NUMBER,
-	"Boot a local disk.");
+COMMAND(sanboot, "sanboot",
+	"no-describe drive=N keep filename=PATH extra=PATH label=LABEL uuid=UUID", "[URI...]", 0,
+	ANY_NUMBER, "Boot a remote disk, or a local one.");

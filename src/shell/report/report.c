@@ -71,7 +71,7 @@ static void print_setting(const char *line)
 	table_for_each(settings, setting)
 		is_public |= span_equals(name, setting->name) && !setting->secret;
 	console_printf("%.*s = ", (int)(equals - line), line);
-	if (is_public && !span_contains(value, "://"))
+	if (is_public && !span_contains(value, "://") && !span_contains(value, "@"))
 		console_printf("%s\n", equals + 3);
 	else if (is_public && span_take_until(&value, ':', &scheme) &&
 		 span_take_prefix(&value, "//"))

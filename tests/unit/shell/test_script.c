@@ -41,7 +41,7 @@ static void missing_commands_fail_catchably_by_name(void **state)
 	assert_prints("usbscan --tag 1 net0 || echo caught",
 		      "t.ipxe:2: usbscan: ibboot has no such command.\ncaught\n");
 	assert_prints("goto end\nnonsense\ngoto missing\n:end", "");
-	assert_fails_with("sanboot iscsi:x", "local disks only");
+	assert_fails_with("sanboot aoe:e0.0", "cannot offer drives");
 }
 
 static void labels_match_exactly_and_first(void **state)
