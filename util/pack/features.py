@@ -138,9 +138,10 @@ class Config:
                 for driver in self.drivers]
 
     def _with_inner(self, folder: str, named_by: object) -> frozenset[str]:
-        """The feature, those in folders within it, and all that they need."""
+        """The feature and its needs, those in folders within them, and all that they need."""
+        outer = self.with_needs(folder, named_by)
         return frozenset().union(*(self.with_needs(name, named_by) for name in self.features
-                                   if Path(name).is_relative_to(folder)))
+                                   if any(map(Path(name).is_relative_to, outer))))
 
     def without(self, image: Image, folder: str) -> Image:
         """`image` less that feature, and less those that need it."""

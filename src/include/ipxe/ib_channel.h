@@ -11,6 +11,7 @@ struct ib_channel_shape {
 
 /* Zeroed memory is a closed channel. */
 struct ib_channel {
+	const struct ib_domain *domain; /* may be set before it is opened */
 	struct ib_qp *qp;
 	struct dma buffers; /* those for receiving come first */
 	uint32_t send_bytes, receive_bytes;

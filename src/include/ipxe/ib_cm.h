@@ -1,15 +1,17 @@
-/* The connection manager, for reliable connections that carry only sends. Nothing here waits. */
+/* The connection manager, for reliable connections on which we only send. Nothing here waits. */
 #pragma once
 
 #include <ipxe/ib_mad.h>
 
-#define IB_CM_PRIVATE_BYTES 8 /* of a message's private data, all that we use */
+/* Of private data. */
+#define IB_CM_REQUEST_BYTES 92
+#define IB_CM_REPLY_BYTES 196
 
 /* What a request or a reply says. A reply has no service, partition, path or ACK timeout. */
 struct ib_cm_offer {
 	uint32_t id, qpn, psn; /* the sender's */
 	uint8_t rnr_retries;
-	uint8_t private_data[IB_CM_PRIVATE_BYTES];
+	uint8_t private_data[IB_CM_REPLY_BYTES];
 
 	uint64_t service;
 	uint16_t pkey;
@@ -25,13 +27,15 @@ enum ib_cm_event {
 
 /* The owner zeroes it and fills in the first four fields. */
 struct ib_connection {
-	struct ib_qp *qp; /* in RESET; the manager takes it to RTS */
+	struct ib_qp *qp; /* in RESET; the manager takes it to RTS, with remote rights if it has a
+			     domain */
 	uint16_t pkey_index;
-	uint8_t private_data[IB_CM_PRIVATE_BYTES];
+	uint8_t private_data[IB_CM_REQUEST_BYTES];
 	/* Runs in a poller. After any event but the first, the owner calls ib_cm_close. */
 	void (*changed)(struct ib_connection *connection, enum ib_cm_event event);
 
-	bool established, opened_by_us;
+	bool established, opened_by_us, has_receipt;
+	uint16_t rejection; /* its reason. Its private data is in `remote` */
 	struct ib_cm_offer remote;
 	uint32_t id, psn;
 	struct ib_request request; /* the last message that we sent, and its peer */
@@ -43,6 +47,7 @@ enum ib_cm_reason {
 	IB_CM_UNSUPPORTED = 5,
 	IB_CM_UNKNOWN_ID = 6,
 	IB_CM_UNKNOWN_SERVICE = 8,
+	IB_CM_STALE_CONNECTION = 10,
 };
 
 struct ib_cm_service {

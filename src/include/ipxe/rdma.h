@@ -14,7 +14,7 @@
 #include <ipxe/ipv4.h>
 #include <ipxe/verbs.h>
 
-#define RDMA_REGIONS 32		 /* that one card can have open at a time */
+#define RDMA_REGIONS IB_REGIONS	 /* that one card can have open at a time */
 #define RDMA_REQUEST_BYTES 92	 /* of private data; 56 after the header that `ip_port` adds */
 #define RDMA_ANSWER_BYTES 196	 /* of a reply's private data; a rejection has 148 */
 #define RDMA_REJECTED_SERVICE 8	 /* nothing listens there */
@@ -73,14 +73,14 @@ int rdma_check(struct rdma_connection *connection);
 /* Copies the message and sends it. Waits only while `depth` earlier ones are unacknowledged. */
 int rdma_send(struct rdma_connection *connection, struct span message, deadline_t deadline);
 /*
- * Waits for the next message, which is good until the next call that may wait, or rdma_close.
+ * Waits for the next message, which is good until the next is asked for or the card is stopped.
  * Those that came before a loss are still given. Running out of time does not lose the connection.
  */
 int rdma_receive(struct rdma_connection *connection, struct span *message, deadline_t deadline);
 
 enum rdma_right {
-	RDMA_PEER_WRITES = 1,
-	RDMA_PEER_READS = 2,
+	RDMA_PEER_WRITES = IB_REMOTE_WRITE,
+	RDMA_PEER_READS = IB_REMOTE_READ,
 };
 
 /* What the peer must be told. Zeroed memory is no region. */
@@ -92,7 +92,7 @@ struct rdma_region {
 
 /*
  * Lets the peer of this connection, and nobody else, reach exactly these bytes: any memory, at any
- * alignment, and one byte at least. Does not wait. It costs one command, and withdrawing two.
+ * alignment, and one byte at least. Does not wait. This and withdrawing cost a command each.
  *
  * The bus may put a copy in their place. So leave the bytes alone until they are withdrawn; those
  * that the peer could have written but did not are then undefined. Such a copy takes memory, which

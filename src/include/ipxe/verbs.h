@@ -8,7 +8,7 @@
 #pragma once
 
 #include <ipxe/device.h>
-#include <ipxe/dma.h>
+#include <ipxe/dma_loan.h>
 #include <ipxe/task.h>
 
 #define IB_PORTS_MAX 2
@@ -169,6 +169,50 @@ struct ib_port {
 	bool has_link_event; /* for the user of an Ethernet port to clear */
 };
 
+/* Memory that a peer may reach. */
+
+#define IB_DOMAINS 8
+#define IB_REGIONS 32
+#define IB_REGION_PAGES 32
+#define IB_LOG_READ_DEPTH 2 /* Linux's SRP target has 4 reads under way, whatever it is told */
+
+enum ib_access {
+	IB_REMOTE_WRITE = 1,
+	IB_REMOTE_READ = 2,
+};
+
+/* A protection domain, for one connection. All other queue pairs share one that has no regions. */
+struct ib_domain {
+	struct ib_device *device; /* NULL while it is closed */
+	uint8_t slot;		  /* below IB_DOMAINS, and the card's only one with that number */
+	/* Set by the driver. The key is for the QP's own buffers, and gives a peer nothing. */
+	uint32_t pd, lkey;
+	void *driver_data;
+};
+
+struct ib_region {
+	struct ib_domain *domain; /* NULL while it is closed */
+	uint8_t slot;		  /* below IB_REGIONS, and the card's only one with that number */
+	struct dma_loan loan;
+	uint64_t address,
+		len; /* as the peer sees it. The address has the low 31 bits of loan.bus */
+	/* It lies in IB_REGION_PAGES neighbouring pages at most, of 4 KiB to 2 GiB. */
+	uint64_t first_page;
+	uint8_t log_page, pages;
+	uint32_t tag; /* random: as many of its low bits as fit go into the key */
+	/* Set by the driver. */
+	uint32_t key;
+	void *driver_data;
+};
+
+/* None may yield. If closing fails, the driver fails the card. */
+struct ib_region_ops {
+	int (*open_domain)(struct ib_domain *domain);
+	void (*close_domain)(struct ib_domain *domain); /* after its QP and its regions */
+	int (*open_region)(struct ib_region *region);
+	void (*close_region)(struct ib_region *region); /* no DMA follows */
+};
+
 /* Queues. */
 
 struct ib_cq {
@@ -220,7 +264,7 @@ struct ib_qp_attr {
 	enum ib_qp_state state;
 	uint16_t pkey_index;
 	uint32_t qkey;
-	uint8_t access; /* remote rights: the verbs layer refuses any but 0 */
+	uint8_t access; /* enum ib_access; must be 0 unless the QP has a domain of its own */
 	struct ib_address address;
 	uint8_t path_mtu;
 	uint32_t remote_qpn, receive_psn, send_psn;
@@ -237,6 +281,7 @@ struct ib_work_queue {
 struct ib_qp {
 	struct ib_port *port;
 	enum ib_qp_type type;
+	const struct ib_domain *domain; /* or NULL */
 	struct ib_cq *cq;
 	struct ib_work_queue send, receive;
 	struct ib_qp_attr attr; /* all that was set so far */
@@ -294,6 +339,7 @@ enum ib_device_flags {
 	IB_NEEDS_QP1_LANE = 1 << 5,    /* the headers of QP1 must name the VL of their SL */
 	IB_NEEDS_GSI_SENDERS = 1 << 6, /* QP1 sends only with the P_Key at index 0 */
 	IB_NEEDS_ACTIVE_PORT = 1 << 7, /* no QP changes before that, not even QP1 */
+	IB_NEEDS_TWO_PAGES = 1 << 8,   /* a region cannot lie within one page of 4 KiB */
 };
 
 /* What the driver can give, after the card's reserved objects and its own tables are allowed for.
@@ -306,6 +352,7 @@ struct ib_limits {
 	unsigned int multicast_groups;
 	unsigned int pkeys; /* entries in a port's table */
 	uint8_t ack_delay;  /* 4.096 us << this */
+	uint8_t read_depth; /* RDMA reads that a peer may have under way on one QP */
 };
 
 /*
@@ -388,6 +435,7 @@ struct ib_device_ops {
 struct ib_device {
 	/* Filled in by the driver, in zeroed memory. */
 	const struct ib_device_ops *ops;
+	const struct ib_region_ops *region_ops; /* or NULL */
 	struct device *parent;
 	const char *model; /* "ConnectX-3" */
 	char firmware_version[20];
@@ -401,8 +449,9 @@ struct ib_device {
 	/* Kept by the verbs layer. */
 	const char *failure; /* while set, undoing things must free memory but send no command */
 	unsigned int restarts;
-	char failed_command[80]; /* the latest, with its status, or empty; outlasts a reset */
-	bool quiet;		 /* it is answering a routine query, which ib_debug leaves out */
+	uint32_t domains, regions; /* a bit for each slot that is taken */
+	char failed_command[80];   /* the latest, with its status, or empty; outlasts a reset */
+	bool quiet;		   /* it is answering a routine query, which ib_debug leaves out */
 	struct list link;
 	struct poller poller;
 	deadline_t next_events;
@@ -482,8 +531,15 @@ size_t ib_build_ud_header(const struct ib_qp *qp, const struct ib_send *send,
 int ib_dma_alloc(struct ib_device *device, struct dma *dma, size_t size);
 
 /* With a completion queue of its own. Depths are powers of two, and are cut to the limits. */
-int ib_create_qp(struct ib_port *port, enum ib_qp_type type, unsigned int send_depth,
-		 unsigned int receive_depth, struct ib_qp **created);
+int ib_create_qp_in(const struct ib_domain *domain, struct ib_port *port, enum ib_qp_type type,
+		    unsigned int send_depth, unsigned int receive_depth, struct ib_qp **created);
+
+static inline int ib_create_qp(struct ib_port *port, enum ib_qp_type type, unsigned int send_depth,
+			       unsigned int receive_depth, struct ib_qp **created)
+{
+	return ib_create_qp_in(NULL, port, type, send_depth, receive_depth, created);
+}
+
 /*
  * -EINVAL for an illegal transition, or a mask with too few or too many attributes for it.
  * -ENETDOWN if the card has IB_NEEDS_ACTIVE_PORT and the port is not active.
@@ -517,6 +573,15 @@ int ib_post_receive(struct ib_qp *qp, uint64_t bus, uint32_t len);
 /* Rings the doorbell of each queue that has new requests. */
 void ib_ring(struct ib_qp *qp);
 unsigned int ib_poll(struct ib_qp *qp, struct ib_completion *into, unsigned int most);
+
+/* These come with the feature net/infiniband/rdma. Closing what is closed does nothing. */
+int ib_open_domain(struct ib_device *device, struct ib_domain *domain);
+void ib_close_domain(struct ib_domain *domain);
+/* Covers exactly these bytes, which are lent as dma_loan.h says, with one of the two rights. */
+int ib_open_region(struct ib_domain *domain, void *bytes, size_t len, enum ib_access access,
+		   struct ib_region *region);
+/* False if the card or the bus has failed, so that what the peer wrote cannot be trusted. */
+bool ib_close_region(struct ib_region *region);
 
 /* If a later join gives the group another MLID, detach and attach again. */
 int ib_attach_multicast(struct ib_qp *qp, const struct ib_gid *mgid, uint16_t mlid);

@@ -6,7 +6,8 @@
 int ib_channel_open(struct ib_channel *channel, struct ib_port *port, enum ib_qp_type type,
 		    const struct ib_channel_shape *shape)
 {
-	int rc = ib_create_qp(port, type, shape->send_depth, shape->receive_depth, &channel->qp);
+	int rc = ib_create_qp_in(channel->domain, port, type, shape->send_depth,
+				 shape->receive_depth, &channel->qp);
 	if (rc)
 		return rc;
 	channel->send_bytes = align_up(shape->send_bytes, CACHE_LINE_BYTES);

@@ -82,7 +82,7 @@ int ib_modify_qp(struct ib_qp *qp, const struct ib_qp_attr *attr, unsigned int m
 	struct ib_qp_attr next = qp->attr;
 
 	take_attributes(&next, attr, mask);
-	if (!transition_is_legal(qp, next.state, mask) || next.access ||
+	if (!transition_is_legal(qp, next.state, mask) || (next.access && !qp->domain) ||
 	    next.pkey_index >= MIN(device->limits.pkeys, IB_PKEYS_MAX) ||
 	    (mask & IB_QP_PATH_MTU && !ib_mtu_is_valid(next.path_mtu)))
 		return error_set(-EINVAL,
@@ -130,8 +130,8 @@ int ib_dma_alloc(struct ib_device *device, struct dma *dma, size_t size)
 	return dma_alloc(dma, device->parent, size, PAGE_BYTES);
 }
 
-int ib_create_qp(struct ib_port *port, enum ib_qp_type type, unsigned int send_depth,
-		 unsigned int receive_depth, struct ib_qp **created)
+int ib_create_qp_in(const struct ib_domain *domain, struct ib_port *port, enum ib_qp_type type,
+		    unsigned int send_depth, unsigned int receive_depth, struct ib_qp **created)
 {
 	struct ib_device *device = port->device;
 	unsigned int deepest =
@@ -150,6 +150,7 @@ int ib_create_qp(struct ib_port *port, enum ib_qp_type type, unsigned int send_d
 	struct ib_qp *qp = &both->qp;
 	qp->port = port;
 	qp->type = type;
+	qp->domain = domain;
 	qp->qpn = type == IB_QP_GSI || type == IB_QP_GSI_SENDER;
 	qp->send.depth = MIN(send_depth, deepest);
 	qp->receive.depth = MIN(receive_depth, deepest);

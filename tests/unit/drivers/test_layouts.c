@@ -96,18 +96,18 @@ static void arbel_init_hca(void **state)
 	assert_dwords(mailbox(pinned_card(LAB_HCA_ARBEL), OP_INIT_HCA),
 		      AT(0x14) = 0x39,	     /* port check and checksums */
 		      AT(0x34) = 0x0000000b, /* 2^11 QPs */
-		      AT(0x44) = 0x000d8002, /* EE contexts */
-		      AT(0x4c) = 0x000d4006, /* SRQs */
-		      AT(0x54) = 0x000d0008, /* CQs */
-		      AT(0x64) = 0x000a0000, /* extended QP contexts */
-		      AT(0x74) = 0x000d9000, /* extended EE contexts */
-		      AT(0x84) = 0x000d5005, /* EQs */
+		      AT(0x44) = 0x0013b002, /* EE contexts */
+		      AT(0x4c) = 0x00138006, /* SRQs */
+		      AT(0x54) = 0x00130008, /* CQs */
+		      AT(0x64) = 0x00100000, /* extended QP contexts */
+		      AT(0x74) = 0x0013c000, /* extended EE contexts */
+		      AT(0x84) = 0x00139005, /* EQs */
 		      AT(0x94) = 0x00080000, /* RDB */
-		      AT(0xc4) = 0x000c0000, AT(0xd0) = 8, AT(0xd4) = 128,
+		      AT(0xc4) = 0x00120000, AT(0xd0) = 8, AT(0xd4) = 128,
 		      AT(0xd8) = 8,			   /* multicast */
-		      AT(0xf4) = 0x000d6000, AT(0xf8) = 5, /* MPTs */
-		      AT(0x104) = 0x000d7000,		   /* MTTs */
-		      AT(0x128) = 0x200, AT(0x134) = 0x000da000, AT(0x13c) = 0x000dc000, /* UARs */
+		      AT(0xf4) = 0x0013a000, AT(0xf8) = 6, /* MPTs */
+		      AT(0x104) = 0x00134000,		   /* MTTs */
+		      AT(0x128) = 0x200, AT(0x134) = 0x0013d000, AT(0x13c) = 0x00140000, /* UARs */
 		      AT(0x1fc) = 0);
 }
 
@@ -118,16 +118,16 @@ static void hermon_init_hca(void **state)
 		      AT(0x00) = 0x02000000,			/* version */
 		      AT(0x14) = 0x09,				/* port check and checksums */
 		      AT(0x30) = 1, AT(0x34) = 0x00030007,	/* 2^7 QPs, above the cMPT */
-		      AT(0x48) = 1, AT(0x4c) = 0x00040006,	/* SRQs */
+		      AT(0x48) = 1, AT(0x4c) = 0x00048006,	/* SRQs */
 		      AT(0x50) = 1, AT(0x54) = 0x00038008,	/* CQs */
-		      AT(0x60) = 1, AT(0x64) = 0x00044000,	/* ALTC */
-		      AT(0x70) = 1, AT(0x74) = 0x00048000,	/* AUXC */
+		      AT(0x60) = 1, AT(0x64) = 0x0004a000,	/* ALTC */
+		      AT(0x70) = 1, AT(0x74) = 0x0004d000,	/* AUXC */
 		      AT(0x80) = 1, AT(0x84) = 0x00000005,	/* EQs */
-		      AT(0x90) = 1, AT(0x94) = 0x00047000,	/* RDMARC */
+		      AT(0x90) = 1, AT(0x94) = 0x00044002,	/* RDMARC, 2^2 for each QP */
 		      AT(0xc0) = 1, AT(0xc4) = 0x00020000,	/* multicast */
 		      AT(0xd0) = 8, AT(0xd4) = 7, AT(0xd8) = 8, /* its sizes */
-		      AT(0xf0) = 1, AT(0xf4) = 0x00046000, AT(0xf8) = 5, /* dMPTs */
-		      AT(0x100) = 1, AT(0x104) = 0x00042000,		 /* MTTs */
+		      AT(0xf0) = 1, AT(0xf4) = 0x0004c000, AT(0xf8) = 6, /* dMPTs */
+		      AT(0x100) = 1, AT(0x104) = 0x00040000,		 /* MTTs */
 		      AT(0x128) = 0x800,				 /* 2^8 UARs */
 		      AT(0x1fc) = 0);
 }
@@ -239,6 +239,7 @@ static void hermon_management_request(void **state)
 	struct ib_qp verbs = { .port = rig_port(card, 1), .type = IB_QP_SMI };
 	struct mlx_qp qp = { .verbs = &verbs,
 			     .hca = hca,
+			     .lkey = hca->lkey,
 			     .memory.cpu = ring,
 			     .send = { .log_entries = 5, .log_stride = 7 } };
 	struct ib_send send = { .bus = 0x1122334455667788,

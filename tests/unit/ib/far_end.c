@@ -205,8 +205,9 @@ int far_teardown(void **state)
 
 static int run_on_cards_before(enum lab_hca_kind end, const struct CMUnitTest *tests, size_t count)
 {
-	static const enum lab_hca_kind kinds[] = { LAB_HCA_HERMON, LAB_HCA_ARBEL, LAB_HCA_TAVOR,
-						   LAB_HCA_CONNECTIB, LAB_HCA_CONNECTX5 };
+	static const enum lab_hca_kind kinds[] = { LAB_HCA_HERMON,    LAB_HCA_ARBEL,
+						   LAB_HCA_TAVOR,     LAB_HCA_CONNECTIB,
+						   LAB_HCA_CONNECTX5, LAB_HCA_EHCA };
 	int failures = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(kinds) && kinds[i] < end; i++) {
@@ -218,6 +219,11 @@ static int run_on_cards_before(enum lab_hca_kind end, const struct CMUnitTest *t
 }
 
 int far_run_on_each_card(const struct CMUnitTest *tests, size_t count)
+{
+	return run_on_cards_before(LAB_HCA_EHCA, tests, count);
+}
+
+int far_run_on_each_card_and_ehca(const struct CMUnitTest *tests, size_t count)
 {
 	return run_on_cards_before(LAB_HCA_KIND_COUNT, tests, count);
 }

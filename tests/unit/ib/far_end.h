@@ -71,6 +71,7 @@ int far_teardown(void **state);
 #define FAR_TEST(name) cmocka_unit_test_setup_teardown(name, far_setup, far_teardown)
 /* Runs the tests on each kind of card, or only on those whose driver answers the manager. */
 int far_run_on_each_card(const struct CMUnitTest *tests, size_t count);
+int far_run_on_each_card_and_ehca(const struct CMUnitTest *tests, size_t count);
 int far_run_on_cards_before_mlx5(const struct CMUnitTest *tests, size_t count);
 
 void far_plug(bool plugged);

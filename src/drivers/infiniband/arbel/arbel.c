@@ -61,12 +61,13 @@ static int map_tables(struct mlx *hca)
 	int rc = mlx_set_icm_size(hca, contexts->base + (1UL << contexts->log_bytes));
 
 	if (!rc)
-		rc = mlx_map_icm(hca, 0, bytes, NULL);
+		rc = mlx_map_icm(hca, 0, bytes, &hca->mtts);
 	if (!rc)
 		rc = mlx_map_icm(hca, contexts->base + hca->uar_page * PAGE_BYTES, PAGE_BYTES,
 				 &hca->records);
 	if (rc)
 		return rc;
+	hca->mtts += hca->tables[MLX_TABLE_MTT].base;
 	arbel_claim_record(hca, MLX_RECORD_SEPARATOR, ARBEL_RECORD_SEPARATOR, 0);
 	return 0;
 }

@@ -137,7 +137,7 @@ void arbel_post_receive(struct ib_qp *verbs, uint64_t bus, uint32_t len)
 	const struct mlx_qp *qp = verbs->driver_data;
 	struct infinihost_receive_wqe *wqe = mlx_wqe(qp, &qp->receive, verbs->receive.posted);
 
-	mlx_write_data(&wqe->data[0], qp->hca, bus, len);
+	mlx_write_data(&wqe->data[0], qp, bus, len);
 }
 
 void arbel_ring_receive(struct ib_qp *verbs)

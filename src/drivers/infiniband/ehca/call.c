@@ -18,6 +18,7 @@ static const char *name_of(enum ehca_call call)
 		NAME(H_FREE_RESOURCE);
 		NAME(H_MODIFY_QP);
 		NAME(H_QUERY_QP);
+		NAME(H_REGISTER_SMR);
 		NAME(H_QUERY_HCA);
 		NAME(H_QUERY_PORT);
 		NAME(H_DEFINE_AQP1);

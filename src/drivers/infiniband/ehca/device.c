@@ -77,9 +77,11 @@ static int start(struct device *parent)
 	struct ehca *hca = adapter_of(parent);
 	int rc = 0;
 
-	hca->device = (struct ib_device){
-		.ops = &verbs, .parent = parent, .model = "eHCA", .driver_data = hca
-	};
+	hca->device = (struct ib_device){ .ops = &verbs,
+					  .region_ops = &ehca_region_ops,
+					  .parent = parent,
+					  .model = "eHCA",
+					  .driver_data = hca };
 	hca->is_overdue = false;
 	if (!hca->node.handle)
 		rc = error_set(-ENODEV, "its node in the device tree has no ibm,hca-handle.");

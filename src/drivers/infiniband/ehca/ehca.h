@@ -15,6 +15,7 @@ enum ehca_call {
 	H_FREE_RESOURCE = 0x164,
 	H_MODIFY_QP = 0x168,
 	H_QUERY_QP = 0x16c,
+	H_REGISTER_SMR = 0x174,
 	H_QUERY_HCA = 0x180,
 	H_QUERY_PORT = 0x184,
 	H_DEFINE_AQP1 = 0x18c,
@@ -48,14 +49,16 @@ enum ehca_status {
 	EHCA_INTERRUPTED = INT32_MIN, /* our own: Ctrl-C came while the hypervisor was busy */
 };
 
-/* Any number will do, and no call allocates one. */
+/* Any number will do, and no call allocates one. Those of connections follow it. */
 #define EHCA_PD 1
+#define EHCA_READ_DEPTH_MAX 2
 /* Beyond one for each request, for the completions that errors add. */
 #define EHCA_SPARE_CQES 20
 
 enum ehca_kind {
 	EHCA_EQ,
 	EHCA_REGION,
+	EHCA_SHARED_REGION, /* has the pages of another, and comes from H_REGISTER_SMR */
 	EHCA_CQ,
 	EHCA_QP,
 };
@@ -119,6 +122,8 @@ struct ehca {
 	struct dma block; /* the page that calls read and write */
 	struct ehca_adapter_block adapter;
 	struct ehca_queue events, notifications;
+	const struct ehca_resource *ram; /* the region that covers it */
+	uint64_t ram_start, ram_access;
 	uint32_t lkey;
 	struct ehca_port ports[IB_PORTS_MAX];
 };
@@ -210,6 +215,7 @@ static inline uint64_t ehca_page_bytes(unsigned int code)
 
 /* region.c. Sets hca->lkey. */
 int ehca_register_ram(struct ehca *hca);
+extern const struct ib_region_ops ehca_region_ops;
 
 /* events.c */
 int ehca_create_event_queues(struct ehca *hca);

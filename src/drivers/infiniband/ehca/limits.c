@@ -53,7 +53,7 @@ int ehca_read_limits(struct ehca *hca)
 	       be32_to_cpu(adapter->version));
 	device->node_guid = be64_to_cpu(adapter->node_guid);
 	device->limits = (struct ib_limits){
-		.flags = IB_CAN_RC | IB_CAN_REPORT_SETS | IB_NEEDS_ACTIVE_PORT,
+		.flags = IB_CAN_RC | IB_CAN_REPORT_SETS | IB_NEEDS_ACTIVE_PORT | IB_NEEDS_TWO_PAGES,
 		.ports = ports,
 		.qps = qps - ports,
 		.cqs = be32_to_cpu(adapter->cqs),
@@ -61,6 +61,7 @@ int ehca_read_limits(struct ehca *hca)
 		.cq_depth = cqes - EHCA_SPARE_CQES,
 		.multicast_groups = be32_to_cpu(adapter->groups),
 		.pkeys = EHCA_PKEYS,
+		.read_depth = EHCA_READ_DEPTH_MAX,
 		.ack_delay = MIN(be32_to_cpu(adapter->ack_delay), 31) ?: DEFAULT_ACK_DELAY,
 	};
 	return 0;

@@ -8,8 +8,7 @@
 #define SIGNAL_AS_ASKED 1
 #define WQE_HEADER_BYTES 64
 #define ADDRESS_SEGMENTS 2 /* the room of an address vector, which is asked for on both queues */
-#define READ_DEPTH_MAX 2
-#define RDMA_CONTROL 3 /* firmware insists on it; the region's rights are what protects RAM */
+#define RDMA_CONTROL 3	   /* firmware insists on it; the region's rights are what protects RAM */
 #define MASK_ENABLE IBM_BIT(48)
 
 struct ring_size {
@@ -50,7 +49,9 @@ static int allocate(struct ehca *hca, struct ib_qp *verbs, struct ehca_qp *qp)
 	int rc = ehca_allocate(hca, EHCA_QP,
 			       EHCA_ARGUMENTS(controls, cq->resource->handle, cq->resource->handle,
 					      hca->events.resource->handle,
-					      ibm_put(token, 0, 31) | EHCA_PD, sizes),
+					      ibm_put(token, 0, 31) |
+						      (verbs->domain ? verbs->domain->pd : EHCA_PD),
+					      sizes),
 			       &qp->resource);
 
 	if (rc)
@@ -150,14 +151,14 @@ static void set_attributes(struct change *change, const struct ib_qp *verbs,
 	SET_IF(IB_QP_REMOTE_QPN, dest_qp_nr, attr->remote_qpn);
 	SET_IF(IB_QP_RECEIVE_PSN, receive_psn, attr->receive_psn);
 	SET_IF(IB_QP_RESPONDER_DEPTH, rdma_nr_atomic_resp_res,
-	       MIN(attr->responder_depth, READ_DEPTH_MAX));
+	       MIN(attr->responder_depth, EHCA_READ_DEPTH_MAX));
 	SET_IF(IB_QP_MIN_RNR_TIMER, min_rnr_nak_timer_field, attr->min_rnr_timer);
 	SET_IF(IB_QP_SEND_PSN, send_psn, attr->send_psn);
 	SET_IF(IB_QP_ACK_TIMEOUT, timeout, attr->ack_timeout);
 	SET_IF(IB_QP_RETRIES, retry_count, attr->retries);
 	SET_IF(IB_QP_RNR_RETRIES, rnr_retry_count, attr->rnr_retries);
 	SET_IF(IB_QP_REQUESTER_DEPTH, rdma_atomic_outst_dest_qp,
-	       MIN(attr->requester_depth, READ_DEPTH_MAX));
+	       MIN(attr->requester_depth, EHCA_READ_DEPTH_MAX));
 #undef SET_IF
 	if (mask & IB_QP_ADDRESS)
 		set_path(change, verbs->port, &attr->address);

@@ -23,11 +23,13 @@ static struct ehca_wqe *next_request(struct ehca_ring *ring, uint32_t number)
 static void set_buffer(const struct ib_qp *verbs, struct ehca_wqe *wqe,
 		       struct ehca_segment *segment, uint64_t bus, uint32_t len)
 {
+	uint32_t lkey = verbs->domain ? verbs->domain->lkey : ehca_of(verbs->port->device)->lkey;
+
 	if (!len)
 		return;
 	wqe->segments = 1;
 	*segment = (struct ehca_segment){ .address = cpu_to_be64(bus),
-					  .lkey = cpu_to_be32(ehca_of(verbs->port->device)->lkey),
+					  .lkey = cpu_to_be32(lkey),
 					  .len = cpu_to_be32(len) };
 }
 

@@ -25,8 +25,8 @@ int ehca_allocate(struct ehca *hca, enum ehca_kind kind, const uint64_t *argumen
 	if (!made)
 		return -ENOMEM;
 
-	int rc =
-		ehca_check(H_ALLOC_RESOURCE, ehca_try(hca, H_ALLOC_RESOURCE, arguments), H_SUCCESS);
+	enum ehca_call call = kind == EHCA_SHARED_REGION ? H_REGISTER_SMR : H_ALLOC_RESOURCE;
+	int rc = ehca_check(call, ehca_try(hca, call, arguments), H_SUCCESS);
 
 	if (rc) {
 		mem_free(made);
@@ -147,7 +147,9 @@ void ehca_release(struct ehca *hca, struct ehca_resource *resource)
 	if (give_back(hca, resource))
 		ehca_drop(resource);
 	else
-		ib_device_failed(&hca->device, "would not let go of a queue");
+		ib_device_failed(&hca->device, resource->kind == EHCA_REGION
+						       ? "would not let go of memory"
+						       : "would not let go of a queue");
 }
 
 /* Each kind is in use until those after it are gone. */

@@ -18,6 +18,14 @@
 #define MLX_ENTRY_BYTES 32   /* of a CQ or an EQ */
 #define MLX_LOG_SQ_STRIDE 7  /* the largest send request fills it */
 #define MLX_OPCODE_SEND 0x0a
+#define MLX_MTT_PRESENT 1
+#define MLX_REGION_MTT_BYTES (IB_REGION_PAGES * sizeof(uint64_t))
+
+/* Our entries of the MPT, counted from the first that firmware does not keep. */
+#define MLX_MPT_COMMON 0
+#define MLX_MPT_DOMAIN(slot) (1 + (slot))
+#define MLX_MPT_REGION(slot) MLX_MPT_DOMAIN(IB_DOMAINS + (slot))
+#define MLX_MPTS MLX_MPT_REGION(IB_REGIONS)
 
 /* A CQ, or the EQ. */
 struct mlx_ring {
@@ -38,6 +46,7 @@ struct mlx_qp {
 	struct mlx *hca;
 	struct dma memory; /* aligned to its size: both queues, then an annex for each send */
 	uint32_t number;   /* as the card knows it, special ones too */
+	uint32_t pd, lkey;
 	uint8_t slot;
 	struct mlx_work_queue send, receive;
 	uint32_t annex_offset;
@@ -103,6 +112,8 @@ struct mlx_family {
 	bool has_one_special_base; /* for QP0 and QP1 together */
 	bool repeats_source_lid;   /* in the mailbox of MAD_IFC */
 	bool rotates_keys;
+	bool names_mtts_by_offset; /* within their table, and gives their page size in ENTITY_SIZE
+				    */
 };
 
 /* The operations that no family changes. */
@@ -150,7 +161,9 @@ struct mlx {
 	mmio_t uar, eq_doorbell;
 	uint8_t *records; /* Arbel keeps them in ICM instead, and Tavor has none */
 	uint64_t records_bus;
-	uint8_t *mtts; /* Hermon: the table, in ICM */
+	uint8_t *mtts;	      /* the table, if it is in ICM */
+	uint32_t region_mtts; /* the offset in it of those for regions */
+	uint64_t held_mpts;   /* a bit for each of ours that the card has */
 
 	uint8_t open_ports;		/* bit n is port n */
 	uint8_t dual_ports;		/* Hermon: those that could also be Ethernet */
@@ -190,6 +203,16 @@ int mlx_start(struct pci_device *pci, const struct mlx_family *family);
 void mlx_remove(struct pci_device *pci);
 void mlx_halt(struct pci_device *pci);
 int mlx_restart(struct ib_device *device);
+
+/* Domains and regions, if the image has them: at most one entry. */
+TABLE_DECLARE(mlx_region_ops, const struct ib_region_ops);
+
+/* keys.c. Completes the entry in the mailbox and gives it to the card. The key takes bits of `tag`.
+ */
+int mlx_open_mpt(struct mlx *hca, unsigned int which, uint32_t pd, uint32_t tag, uint32_t *key);
+/* One that covers all memory. It has no remote rights, so no peer can reach any of it. */
+int mlx_open_local_mpt(struct mlx *hca, unsigned int which, uint32_t pd, uint32_t *lkey);
+void mlx_close_mpt(struct mlx *hca, unsigned int which); /* if it is held */
 
 /* health.c. Stops the card's DMA. `what` is kept, and completes "the card ...". */
 void mlx_fail(struct mlx *hca, const char *what);

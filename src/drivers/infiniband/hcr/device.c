@@ -6,24 +6,15 @@
 #define BAR_REGISTERS 0
 #define BAR_UARS 2
 #define REGISTER_BYTES MIB
-#define MPT_SOFTWARE_OWNS 0xf
-#define KEY_TAG 0x01000000 /* keeps the L_Key from being 0x100, which ends a scatter list */
 
-/* One region covers all memory. It has no remote rights, so no peer can reach any of it. */
 static int register_memory(struct mlx *hca)
 {
-	struct mlxprm_mpt_st *mpt = mlx_mailbox(hca);
-	uint32_t index = hca->limits.mpt.reserved, key = KEY_TAG | index;
+	int rc = mlx_open_local_mpt(hca, MLX_MPT_COMMON, hca->pd, &hca->lkey);
 
-	hca->lkey = hca->family->rotates_keys ? key << 8 | key >> 24 : key;
-	prm_put(mpt, MLX_MPT_STATUS,
-		prm_bits(MLX_MPT_STATUS, MPT_SOFTWARE_OWNS) | prm_bits(MLX_MPT_M_IO, 1) |
-			prm_bits(MLX_MPT_LW, 1) | prm_bits(MLX_MPT_LR, 1) |
-			prm_bits(MLX_MPT_PA, 1) | prm_bits(MLX_MPT_R_W, 1));
-	prm_set(mpt, MLX_MPT_MEM_KEY, key);
-	prm_set(mpt, MLX_MPT_PD, hca->pd);
-	prm_set64(mpt, MLX_MPT_REG_WND_LEN, UINT64_MAX);
-	return mlx_command_undoable(hca, MLX_SW2HW_MPT, index, MLX_HW2SW_MPT);
+	/* The EQ uses it, so it goes after that. */
+	if (!rc)
+		mlx_undo_later(hca, MLX_HW2SW_MPT, hca->limits.mpt.reserved + MLX_MPT_COMMON, 0);
+	return rc;
 }
 
 static int run_card(struct mlx *hca)
@@ -66,6 +57,8 @@ static void stop_card(struct mlx *hca, bool may_yield)
 	for (unsigned int i = 0; i < MLX_QUEUES; i++)
 		if (hca->cqs[i].memory.cpu)
 			mlx_command_or_fail(hca, MLX_HW2SW_CQ, hca->cqs[i].number, 0);
+	for (unsigned int which = MLX_MPT_DOMAIN(0); which < MLX_MPTS; which++)
+		mlx_close_mpt(hca, which);
 	for (unsigned int number = 1; number <= IB_PORTS_MAX; number++)
 		if (hca->open_ports & 1 << number)
 			mlx_close_port(&hca->device.ports[number - 1]);
@@ -156,6 +149,8 @@ int mlx_start(struct pci_device *pci, const struct mlx_family *family)
 	hca->pci = pci;
 	hca->family = family;
 	hca->device.ops = &family->verbs;
+	table_for_each(mlx_region_ops, ops)
+		hca->device.region_ops = ops;
 	hca->device.parent = &pci->dev;
 	hca->device.model = pci->id->name;
 	hca->device.driver_data = hca;

@@ -134,13 +134,23 @@ PRM_FIELD64(struct mlxprm_tptparams_st, MLX_TPT_CMPT_BASE_ADR, 0x18); /* Hermon 
 PRM_LAYOUT(mlxprm_mpt_st, 0x40);
 PRM_FIELD(struct mlxprm_mpt_st, MLX_MPT_STATUS, 0x00, 31, 28);
 PRM_FIELD(struct mlxprm_mpt_st, MLX_MPT_M_IO, 0x00, 17, 17); /* host memory, not the card's */
+PRM_FIELD(struct mlxprm_mpt_st, MLX_MPT_RW, 0x00, 13, 13);
+PRM_FIELD(struct mlxprm_mpt_st, MLX_MPT_RR, 0x00, 12, 12);
 PRM_FIELD(struct mlxprm_mpt_st, MLX_MPT_LW, 0x00, 11, 11);
 PRM_FIELD(struct mlxprm_mpt_st, MLX_MPT_LR, 0x00, 10, 10);
 PRM_FIELD(struct mlxprm_mpt_st, MLX_MPT_PA, 0x00, 9, 9);
 PRM_FIELD(struct mlxprm_mpt_st, MLX_MPT_R_W, 0x00, 8, 8);
+PRM_FIELD(struct mlxprm_mpt_st, MLX_MPT_PAGE_SIZE, 0x04, 4, 0); /* before Hermon: 4 KiB << n */
 PRM_FIELD(struct mlxprm_mpt_st, MLX_MPT_MEM_KEY, 0x08, 31, 0);
 PRM_FIELD(struct mlxprm_mpt_st, MLX_MPT_PD, 0x0c, 23, 0);
+PRM_FIELD64(struct mlxprm_mpt_st, MLX_MPT_START_ADDRESS, 0x10);
 PRM_FIELD64(struct mlxprm_mpt_st, MLX_MPT_REG_WND_LEN, 0x18);
+PRM_FIELD64(struct mlxprm_mpt_st, MLX_MPT_MTT_ADR, 0x2c);
+PRM_FIELD(struct mlxprm_mpt_st, MLX_MPT_ENTITY_SIZE, 0x38, 20, 0); /* Hermon: a page is 1 << n */
+
+PRM_LAYOUT(mlxprm_write_mtt_st, 0x18);
+PRM_FIELD64(struct mlxprm_write_mtt_st, MLX_WRITE_MTT_BASE_ADDR, 0x00);
+PRM_PART(struct mlxprm_write_mtt_st, MLX_WRITE_MTT_ENTRIES, 0x10, 8); /* the first of them */
 
 PRM_LAYOUT(mlxprm_event_queue_entry_st, 0x20);
 PRM_FIELD(struct mlxprm_event_queue_entry_st, MLX_EQE_EVENT_TYPE, 0x00, 23, 16);
@@ -174,6 +184,9 @@ PRM_FIELD(struct mlxprm_queue_pair_ee_context_entry_st, MLX_QPC_ACK_REQ_FREQ, 0x
 PRM_FIELD(struct mlxprm_queue_pair_ee_context_entry_st, MLX_QPC_RETRY_COUNT, 0x70, 18, 16);
 PRM_FIELD(struct mlxprm_queue_pair_ee_context_entry_st, MLX_QPC_NEXT_SEND_PSN, 0x78, 23, 0);
 PRM_FIELD(struct mlxprm_queue_pair_ee_context_entry_st, MLX_QPC_CQN_SND, 0x7c, 23, 0);
+PRM_FIELD(struct mlxprm_queue_pair_ee_context_entry_st, MLX_QPC_RRA_MAX, 0x90, 23, 21);
+PRM_FIELD(struct mlxprm_queue_pair_ee_context_entry_st, MLX_QPC_RRE, 0x90, 15, 15);
+PRM_FIELD(struct mlxprm_queue_pair_ee_context_entry_st, MLX_QPC_RWE, 0x90, 14, 14);
 PRM_FIELD(struct mlxprm_queue_pair_ee_context_entry_st, MLX_QPC_MIN_RNR_NAK, 0x94, 28, 24);
 PRM_FIELD(struct mlxprm_queue_pair_ee_context_entry_st, MLX_QPC_NEXT_RCV_PSN, 0x94, 23, 0);
 PRM_FIELD(struct mlxprm_queue_pair_ee_context_entry_st, MLX_QPC_CQN_RCV, 0x9c, 23, 0);

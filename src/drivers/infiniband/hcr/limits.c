@@ -122,6 +122,7 @@ int mlx_apply_limits(struct mlx *hca, uint32_t uar_page)
 		.multicast_groups = MIN(multicast_entries / 2, MLX_GROUPS),
 		.pkeys = lim->max_pkeys,
 		.ack_delay = lim->local_ca_ack_delay,
+		.read_depth = MIN(lim->max_responder_per_qp, 1U << IB_LOG_READ_DEPTH),
 	};
 	mlx_size_table(hca, MLX_TABLE_QP, hca->first_qpn + hca->queue_slots,
 		       limits->qp.entry_bytes);

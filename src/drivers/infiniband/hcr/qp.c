@@ -77,6 +77,8 @@ int mlx_create_qp(struct ib_qp *verbs)
 
 	if (rc)
 		return rc;
+	qp->pd = verbs->domain ? verbs->domain->pd : hca->pd;
+	qp->lkey = verbs->domain ? verbs->domain->lkey : hca->lkey;
 	qp->number = hca->first_qpn + qp->slot;
 	if (!mlx_qp_is_special(qp)) {
 		/* The bits above the table's size are free, and count on the wire. */
@@ -135,7 +137,7 @@ static uint32_t optional_bits(unsigned int mask)
 	return bits;
 }
 
-/* The remote rights and the depths of RDMA reads stay zero: we neither make nor take any. */
+/* The depth of our own RDMA reads stays zero: we make none. */
 static void describe(const struct mlx_qp *qp, const struct ib_qp_attr *attr,
 		     struct mlxprm_queue_pair_ee_context_entry_st *context)
 {
@@ -165,6 +167,9 @@ static void describe(const struct mlx_qp *qp, const struct ib_qp_attr *attr,
 	prm_set(context, MLX_QPC_RETRY_COUNT, attr->retries);
 	prm_set(context, MLX_QPC_NEXT_SEND_PSN, attr->send_psn);
 	prm_set(context, MLX_QPC_CQN_SND, cq->number);
+	prm_set(context, MLX_QPC_RRA_MAX, log2_ceil(MAX(attr->responder_depth, 1)));
+	prm_set(context, MLX_QPC_RRE, attr->access & IB_REMOTE_READ && attr->responder_depth);
+	prm_set(context, MLX_QPC_RWE, !!(attr->access & IB_REMOTE_WRITE));
 	prm_set(context, MLX_QPC_MIN_RNR_NAK, attr->min_rnr_timer);
 	prm_set(context, MLX_QPC_NEXT_RCV_PSN, attr->receive_psn);
 	prm_set(context, MLX_QPC_CQN_RCV, cq->number);

@@ -101,11 +101,11 @@ void mlx_write_destination(struct mlxprm_wqe_segment_ud_st *segment, const struc
 void mlx_write_icrc(struct mlxprm_wqe_segment_data_ptr_st *segment);
 
 static inline void mlx_write_data(struct mlxprm_wqe_segment_data_ptr_st *segment,
-				  const struct mlx *hca, uint64_t bus, uint32_t len)
+				  const struct mlx_qp *qp, uint64_t bus, uint32_t len)
 {
 	/* A count of 0 would mean 2 GiB. No bytes are written as inline data. */
 	prm_put(segment, MLX_DATA_BYTE_COUNT, len ? len : prm_bits(MLX_DATA_INLINE, 1));
-	prm_put(segment, MLX_DATA_L_KEY, hca->lkey);
+	prm_put(segment, MLX_DATA_L_KEY, qp->lkey);
 	prm_set64(segment, MLX_DATA_LOCAL_ADDRESS, bus);
 }
 

@@ -21,11 +21,16 @@ uint64_t mlx_place_tables(struct mlx *hca, uint64_t start)
 	mlx_size_table(hca, MLX_TABLE_SRQ, limits->srq.reserved, limits->srq.entry_bytes);
 	mlx_size_table(hca, MLX_TABLE_CQ, limits->cq.reserved + hca->queue_slots,
 		       limits->cq.entry_bytes);
-	mlx_size_table(hca, MLX_TABLE_MPT, limits->mpt.reserved + 1, limits->mpt.entry_bytes);
-	/* Room for incoming reads, which we never allow. The card wants it all the same. */
+	mlx_size_table(hca, MLX_TABLE_MPT, MIN(limits->mpt.reserved + MLX_MPTS, limits->mpt.most),
+		       limits->mpt.entry_bytes);
+	/* Room for the incoming reads of each QP. */
 	mlx_size_table(hca, MLX_TABLE_RDB,
-		       limits->rdb.reserved + (1U << hca->tables[MLX_TABLE_QP].log_entries),
+		       limits->rdb.reserved + (hca->device.limits.read_depth
+					       << hca->tables[MLX_TABLE_QP].log_entries),
 		       limits->rdb.entry_bytes);
+	/* The pages of regions follow the MTTs that the family has asked for. */
+	hca->region_mtts = 1U << hca->tables[MLX_TABLE_MTT].log_bytes;
+	mlx_size_table(hca, MLX_TABLE_MTT, hca->region_mtts + IB_REGIONS * MLX_REGION_MTT_BYTES, 1);
 
 	/* Largest first, which leaves no gaps. */
 	for (unsigned int log = LOG_LARGEST_TABLE; log; log--) {

@@ -1,7 +1,6 @@
 /* Hermon's part of the EQ, CQ and QP contexts. */
 #include "hermon.h"
 
-#define MTT_PRESENT 1
 #define EQ_FIRED 0xa		/* it takes events but raises no interrupt */
 #define ACK_REQUEST_FREQUENCY 8 /* Linux's value: every 2^8 packets */
 #define LOG_DATAGRAM_BYTES 13	/* as in Linux: twice the MTU, which leaves room for the headers */
@@ -13,7 +12,7 @@ static uint64_t map_queue(struct mlx *hca, unsigned int which, const struct dma 
 {
 	uint64_t offset = (uint64_t)hermon_mtt_index(hca, which) * hca->limits.mtt.entry_bytes;
 
-	store_be64(hca->mtts + offset, memory->bus | MTT_PRESENT);
+	store_be64(hca->mtts + offset, memory->bus | MLX_MTT_PRESENT);
 	return offset;
 }
 
@@ -72,7 +71,7 @@ uint32_t hermon_describe_qp(struct mlx_qp *qp, const struct ib_qp_attr *attr, un
 	prm_set(common, MLX_QPC_ACK_REQ_FREQ, ACK_REQUEST_FREQUENCY);
 	if (qp->verbs->type == IB_QP_UD)
 		prm_set(common, MLX_QPC_MSG_MAX, LOG_DATAGRAM_BYTES);
-	prm_set(qpc, HERMON_QPC_PD, hca->pd);
+	prm_set(qpc, HERMON_QPC_PD, qp->pd);
 	prm_set(qpc, HERMON_QPC_RNR_RETRY, attr->rnr_retries);
 	describe_path(qp->verbs, attr, prm_part(qpc, HERMON_QPC_PRIMARY_ADDRESS_PATH));
 	if (qp->verbs->attr.state == IB_QP_RESET) {

@@ -115,6 +115,7 @@ static int init_hca(struct mlx *hca)
 	prm_set(multicast, MLX_MC_TABLE_HASH_SZ, log2_floor(mlx_multicast_buckets(hca)));
 	prm_set64(init, HERMON_INIT_ALTC_BASE_ADDR, hca->tables[MLX_TABLE_ALTC].base);
 	prm_set64(init, HERMON_INIT_AUXC_BASE_ADDR, hca->tables[MLX_TABLE_AUXC].base);
+	prm_set(init, HERMON_INIT_LOG_NUM_RD, log2_floor(hca->device.limits.read_depth));
 	prm_set(init, HERMON_INIT_LOG_MAX_UARS, log2_ceil(hca->uar_page + 1));
 	return mlx_command_undoable(hca, MLX_INIT_HCA, 0, MLX_CLOSE_HCA);
 }
@@ -162,6 +163,7 @@ static const struct mlx_family hermon = {
 	.counts_members = true,
 	.has_one_special_base = true,
 	.rotates_keys = true,
+	.names_mtts_by_offset = true,
 };
 
 int hermon_start(struct pci_device *pci)

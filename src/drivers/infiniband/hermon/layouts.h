@@ -29,6 +29,7 @@ PRM_FIELD(struct hermonprm_init_hca_st, HERMON_INIT_UDP, 0x14, 0, 0);
 PRM_PART(struct hermonprm_init_hca_st, HERMON_INIT_QPC_EEC_CQC_EQC_RDB_PARAMETERS, 0x20, 0x80);
 PRM_FIELD64(struct hermonprm_init_hca_st, HERMON_INIT_ALTC_BASE_ADDR, 0x60);
 PRM_FIELD64(struct hermonprm_init_hca_st, HERMON_INIT_AUXC_BASE_ADDR, 0x70);
+PRM_FIELD(struct hermonprm_init_hca_st, HERMON_INIT_LOG_NUM_RD, 0x94, 2, 0); /* for each QP */
 PRM_PART(struct hermonprm_init_hca_st, HERMON_INIT_MULTICAST_PARAMETERS, 0xc0, 0x20);
 PRM_PART(struct hermonprm_init_hca_st, HERMON_INIT_TPT_PARAMETERS, 0xf0, 0x20);
 PRM_FIELD(struct hermonprm_init_hca_st, HERMON_INIT_LOG_MAX_UARS, 0x128, 11, 8);

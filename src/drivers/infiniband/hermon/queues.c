@@ -167,7 +167,7 @@ void hermon_post_send(struct ib_qp *verbs, const struct ib_send *send)
 		mlx_qp_is_special(qp) ? write_management(verbs, &wqe, send)
 				      : write_ordinary(qp, &wqe, send);
 
-	mlx_write_data(segment++, qp->hca, send->bus, send->len);
+	mlx_write_data(segment++, qp, send->bus, send->len);
 	if (mlx_qp_is_special(qp))
 		mlx_write_icrc(segment++);
 
@@ -192,7 +192,7 @@ void hermon_post_receive(struct ib_qp *verbs, uint64_t bus, uint32_t len)
 {
 	const struct mlx_qp *qp = verbs->driver_data;
 
-	mlx_write_data(mlx_wqe(qp, &qp->receive, verbs->receive.posted), qp->hca, bus, len);
+	mlx_write_data(mlx_wqe(qp, &qp->receive, verbs->receive.posted), qp, bus, len);
 }
 
 void hermon_ring_receive(struct ib_qp *verbs)

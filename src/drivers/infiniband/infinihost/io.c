@@ -30,8 +30,8 @@ static void write_management(struct mlx_qp *qp, struct infinihost_send_wqe *wqe,
 			prm_bits(INFINIHOST_MLX_SL, address->sl) | prm_bits(INFINIHOST_MLX_C, 1));
 	prm_put(&wqe->mlx_control, INFINIHOST_MLX_RLID,
 		prm_bits(INFINIHOST_MLX_RLID, address->dlid));
-	mlx_write_data(&wqe->mlx_header, qp->hca, qp->memory.bus + annex, header_bytes);
-	mlx_write_data(&wqe->mlx_data, qp->hca, send->bus, send->len);
+	mlx_write_data(&wqe->mlx_header, qp, qp->memory.bus + annex, header_bytes);
+	mlx_write_data(&wqe->mlx_data, qp, send->bus, send->len);
 	mlx_write_icrc(&wqe->mlx_icrc);
 }
 
@@ -51,9 +51,9 @@ struct infinihost_send_wqe *infinihost_write_send(struct mlx_qp *qp, const struc
 			prm_bits(INFINIHOST_SEND_C, 1) | prm_bits(INFINIHOST_SEND_ALWAYS1, 1));
 	if (qp->verbs->type == IB_QP_UD) {
 		mlx_write_destination(&wqe->ud, send);
-		mlx_write_data(&wqe->ud_data, qp->hca, send->bus, send->len);
+		mlx_write_data(&wqe->ud_data, qp, send->bus, send->len);
 	} else {
-		mlx_write_data(&wqe->rc_data, qp->hca, send->bus, send->len);
+		mlx_write_data(&wqe->rc_data, qp, send->bus, send->len);
 	}
 	return wqe;
 }

@@ -73,7 +73,9 @@ uint32_t infinihost_describe_qp(struct mlx_qp *qp, const struct ib_qp_attr *attr
 		prm_part(context, INFINIHOST_QPC_PRIMARY_ADDRESS_PATH);
 	/* An address, of which the table's own low half is a part. */
 	uint32_t rdb = hca->tables[MLX_TABLE_RDB].base +
-		       (hca->limits.rdb.reserved + hca->first_qpn + qp->slot) * RDB_ENTRY_BYTES;
+		       (hca->limits.rdb.reserved +
+			(hca->first_qpn + qp->slot) * hca->device.limits.read_depth) *
+			       RDB_ENTRY_BYTES;
 
 	mlx_write_path(path, port, &attr->address);
 	prm_set(path, INFINIHOST_PATH_PORT_NUMBER, port->number);
@@ -84,9 +86,9 @@ uint32_t infinihost_describe_qp(struct mlx_qp *qp, const struct ib_qp_attr *attr
 	prm_set((struct mlxprm_queue_pair_ee_context_entry_st *)context, MLX_QPC_ACK_REQ_FREQ,
 		ACK_REQUEST_FREQUENCY);
 	prm_set(context, INFINIHOST_QPC_DE, 1);
-	prm_set(context, INFINIHOST_QPC_PD, hca->pd);
+	prm_set(context, INFINIHOST_QPC_PD, qp->pd);
 	prm_set(context, INFINIHOST_QPC_WQE_BASE_ADR_H, qp->memory.bus >> 32);
-	prm_set(context, INFINIHOST_QPC_WQE_LKEY, hca->lkey);
+	prm_set(context, INFINIHOST_QPC_WQE_LKEY, qp->lkey);
 	prm_set(context, INFINIHOST_QPC_FLIGHT_LIM, FLIGHT_LIMIT);
 	prm_set(context, INFINIHOST_QPC_SWE, 1);
 	prm_set(context, INFINIHOST_QPC_SSC, 1);

@@ -77,6 +77,7 @@ int mlx5_learn_limits(struct mlx5 *hca)
 		.multicast_groups = count_of(mlx5_cap(hca, LOG_MAX_MCG)),
 		.pkeys = FEWEST_PKEYS << MIN(mlx5_cap(hca, PKEY_TABLE_SIZE), 5),
 		.ack_delay = mlx5_cap(hca, LOCAL_CA_ACK_DELAY),
+		.read_depth = count_of(MIN(mlx5_cap(hca, LOG_MAX_RA_RES_QP), IB_LOG_READ_DEPTH)),
 	};
 	if (hca->device.limits.queue_depth < MLX5_FEWEST_ENTRIES ||
 	    hca->device.limits.cq_depth < 2 * MLX5_FEWEST_ENTRIES)

@@ -28,6 +28,12 @@ struct mlx5_membership {
 	struct ib_gid mgid;
 };
 
+/* A protection domain, and its key for all memory. */
+struct mlx5_domain {
+	struct mlx5_object pd, key;
+	uint32_t lkey;
+};
+
 /* A CQ, or the EQ. */
 struct mlx5_ring {
 	struct mlx5_object object;
@@ -74,9 +80,10 @@ struct mlx5 {
 	uint32_t pages_lent;
 
 	struct list objects; /* oldest first */
-	struct mlx5_object enabled, initialised, uar, pd, key;
+	struct mlx5_object enabled, initialised, uar;
+	struct mlx5_domain domain; /* of the queue pairs that have none of their own */
+	struct mlx5_object regions[IB_REGIONS];
 	struct mlx5_ring eq;
-	uint32_t lkey;
 
 	bool renamed;
 	char own_description[MLX5_NODE_DESCRIPTION_BYTES]; /* the firmware's, while ours stands */
@@ -146,6 +153,10 @@ int mlx5_create_queue(struct mlx5 *hca, size_t fixed_bytes, uint64_t bus, size_t
 		      struct mlx5_object *object, enum mlx5_opcode release);
 /* Fails the card if it will not let go. One that is not held is left alone. */
 void mlx5_release(struct mlx5 *hca, struct mlx5_object *object);
+
+/* keys.c. After a failure the domain may be half open. */
+int mlx5_open_domain(struct mlx5 *hca, struct mlx5_domain *domain);
+extern const struct ib_region_ops mlx5_region_ops;
 
 /* pages.c */
 enum mlx5_page_stage {

@@ -126,6 +126,7 @@ static int mlx5_start(struct pci_device *pci)
 	hca->pci = pci;
 	hca->bar = bar;
 	hca->device.ops = &verbs;
+	hca->device.region_ops = &mlx5_region_ops;
 	hca->device.parent = &pci->dev;
 	hca->device.model = pci->id->name;
 	hca->device.driver_data = hca;

@@ -7,8 +7,6 @@
 #define INTERFACE_STEP 1
 #define INIT_HCA_BYTES 0x20
 #define HOST_IS_BIG_ENDIAN 0x80
-#define KEY_FOR_ANY_QP 0xffffff
-#define KEY_VARIANT 0x1b /* not 0, or the L_Key might be 0x100, which ends a scatter list */
 
 static int explain_no_start(const struct mlx5 *hca)
 {
@@ -134,27 +132,9 @@ static int allocate_doorbells(struct mlx5 *hca)
 	return rc;
 }
 
-/* One key covers all memory, by physical address. It gives no rights to any peer. */
 static int register_memory(struct mlx5 *hca)
 {
-	mlx5_prepare(hca, MLX5_ALLOC_PD, 0);
-
-	int rc = mlx5_create(hca, MLX5_HEADER_BYTES, &hca->pd, MLX5_DEALLOC_PD);
-
-	if (rc)
-		return rc;
-
-	struct mlx5_create_mkey_in *input = mlx5_prepare(hca, MLX5_CREATE_MKEY, 0);
-
-	prm_set(input, MLX5_MKEY_LR, 1);
-	prm_set(input, MLX5_MKEY_LW, 1);
-	prm_set(input, MLX5_MKEY_QPN, KEY_FOR_ANY_QP);
-	prm_set(input, MLX5_MKEY_VARIANT, KEY_VARIANT);
-	prm_set(input, MLX5_MKEY_LENGTH64, 1);
-	prm_set(input, MLX5_MKEY_PD, hca->pd.number);
-	rc = mlx5_create(hca, sizeof(*input), &hca->key, MLX5_DESTROY_MKEY);
-	hca->lkey = hca->key.number << 8 | KEY_VARIANT;
-	return rc;
+	return mlx5_open_domain(hca, &hca->domain);
 }
 
 int mlx5_start_firmware(struct mlx5 *hca)

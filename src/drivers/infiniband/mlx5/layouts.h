@@ -131,12 +131,21 @@ PRM_FIELD(struct mlx5_paos_reg, MLX5_PAOS_ADMIN_STATUS, 0x00, 11, 8);
 PRM_FIELD(struct mlx5_paos_reg, MLX5_PAOS_ASE, 0x04, 31, 31);
 
 PRM_LAYOUT(mlx5_create_mkey_in, 0x110);
+PRM_FIELD(struct mlx5_create_mkey_in, MLX5_MKEY_RW, 0x10, 13, 13);
+PRM_FIELD(struct mlx5_create_mkey_in, MLX5_MKEY_RR, 0x10, 12, 12);
 PRM_FIELD(struct mlx5_create_mkey_in, MLX5_MKEY_LW, 0x10, 11, 11);
 PRM_FIELD(struct mlx5_create_mkey_in, MLX5_MKEY_LR, 0x10, 10, 10);
+PRM_FIELD(struct mlx5_create_mkey_in, MLX5_MKEY_ACCESS_MODE, 0x10, 9, 8);
 PRM_FIELD(struct mlx5_create_mkey_in, MLX5_MKEY_QPN, 0x14, 31, 8);
 PRM_FIELD(struct mlx5_create_mkey_in, MLX5_MKEY_VARIANT, 0x14, 7, 0);
 PRM_FIELD(struct mlx5_create_mkey_in, MLX5_MKEY_LENGTH64, 0x1c, 31, 31);
 PRM_FIELD(struct mlx5_create_mkey_in, MLX5_MKEY_PD, 0x1c, 23, 0);
+PRM_FIELD64(struct mlx5_create_mkey_in, MLX5_MKEY_START_ADDR, 0x20);
+PRM_FIELD64(struct mlx5_create_mkey_in, MLX5_MKEY_LEN, 0x28);
+PRM_FIELD(struct mlx5_create_mkey_in, MLX5_MKEY_OCTWORD_SIZE, 0x44, 31, 0);
+PRM_FIELD(struct mlx5_create_mkey_in, MLX5_MKEY_LOG_PAGE_SIZE, 0x48, 4, 0);
+/* Of the page addresses that follow this layout, two to an octword. */
+PRM_FIELD(struct mlx5_create_mkey_in, MLX5_MKEY_OCTWORD_ACTUAL_SIZE, 0x60, 31, 0);
 
 /* These three are followed by the addresses of the ring's pages. */
 PRM_LAYOUT(mlx5_create_eq_in, 0x110);
@@ -176,6 +185,9 @@ PRM_FIELD(struct mlx5_qpc, MLX5_QPC_RNR_RETRY, 0x70, 15, 13);
 PRM_FIELD(struct mlx5_qpc, MLX5_QPC_NEXT_SEND_PSN, 0x78, 23, 0);
 PRM_FIELD(struct mlx5_qpc, MLX5_QPC_CQN_SND, 0x7c, 23, 0);
 PRM_FIELD(struct mlx5_qpc, MLX5_QPC_DETH_SQPN, 0x80, 23, 0);
+PRM_FIELD(struct mlx5_qpc, MLX5_QPC_LOG_RRA_MAX, 0x90, 23, 21);
+PRM_FIELD(struct mlx5_qpc, MLX5_QPC_RRE, 0x90, 15, 15);
+PRM_FIELD(struct mlx5_qpc, MLX5_QPC_RWE, 0x90, 14, 14);
 PRM_FIELD(struct mlx5_qpc, MLX5_QPC_MIN_RNR_NAK, 0x94, 28, 24);
 PRM_FIELD(struct mlx5_qpc, MLX5_QPC_NEXT_RCV_PSN, 0x94, 23, 0);
 PRM_FIELD(struct mlx5_qpc, MLX5_QPC_CQN_RCV, 0x9c, 23, 0);

@@ -60,7 +60,7 @@ static struct mlx5_qp_in *prepare(const struct ib_qp *verbs, enum mlx5_opcode op
 
 	prm_set(context, MLX5_QPC_ST, service_types[verbs->type]);
 	prm_set(context, MLX5_QPC_PM_STATE, PATH_MIGRATED);
-	prm_set(context, MLX5_QPC_PD, qp->hca->pd.number);
+	prm_set(context, MLX5_QPC_PD, qp->domain->pd.number);
 	prm_set(context, MLX5_QPC_CQN_SND, cq->object.number);
 	prm_set(context, MLX5_QPC_CQN_RCV, cq->object.number);
 	prm_set(context, MLX5_QPC_DETH_SQPN, verbs->type == IB_QP_GSI_SENDER);
@@ -101,6 +101,7 @@ int mlx5_create_qp(struct ib_qp *verbs)
 		return -ENOMEM;
 	verbs->driver_data = qp;
 	qp->hca = mlx5_of(device);
+	qp->domain = verbs->domain ? verbs->domain->driver_data : &qp->hca->domain;
 	qp->has_offloads = verbs->type == IB_QP_UD && device->limits.flags & IB_CAN_CHECKSUM;
 	list_init(&qp->memberships);
 
@@ -169,7 +170,7 @@ static void describe_path(const struct ib_qp *verbs, const struct ib_qp_attr *at
 	memcpy(prm_part(path, MLX5_PATH_RGID), &address->dgid, sizeof(address->dgid));
 }
 
-/* The remote rights and the depths of RDMA reads stay zero: we neither make nor take any. */
+/* The depth of our own RDMA reads stays zero: we make none. */
 static void describe(const struct ib_qp *verbs, const struct ib_qp_attr *attr,
 		     struct mlx5_qpc *context)
 {
@@ -187,6 +188,9 @@ static void describe(const struct ib_qp *verbs, const struct ib_qp_attr *attr,
 	prm_set(context, MLX5_QPC_RETRY_COUNT, attr->retries);
 	prm_set(context, MLX5_QPC_RNR_RETRY, attr->rnr_retries);
 	prm_set(context, MLX5_QPC_NEXT_SEND_PSN, attr->send_psn);
+	prm_set(context, MLX5_QPC_LOG_RRA_MAX, log2_ceil(MAX(attr->responder_depth, 1)));
+	prm_set(context, MLX5_QPC_RRE, attr->access & IB_REMOTE_READ && attr->responder_depth);
+	prm_set(context, MLX5_QPC_RWE, !!(attr->access & IB_REMOTE_WRITE));
 	prm_set(context, MLX5_QPC_MIN_RNR_NAK, attr->min_rnr_timer);
 	prm_set(context, MLX5_QPC_NEXT_RCV_PSN, attr->receive_psn);
 	prm_set(context, MLX5_QPC_Q_KEY, attr->qkey);

@@ -15,6 +15,7 @@ struct mlx5_qp {
 	struct mlx5_object started; /* held while it is not in RESET */
 	struct list memberships;
 	struct mlx5 *hca;
+	const struct mlx5_domain *domain;
 	struct dma memory; /* the receive queue, the send queue, the doorbell record */
 	struct mlx5_wqe_data_seg *receives;
 	uint8_t *blocks;

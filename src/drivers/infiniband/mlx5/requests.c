@@ -72,7 +72,7 @@ void mlx5_post_send(struct ib_qp *verbs, const struct ib_send *send)
 
 	/* A count of 0 would mean 2 GiB, and a request without the segment might be a block short.
 	 */
-	write_data(data++, qp->hca->lkey, send->bus, send->len ?: prm_bits(MLX5_DATA_INLINE, 1));
+	write_data(data++, qp->domain->lkey, send->bus, send->len ?: prm_bits(MLX5_DATA_INLINE, 1));
 	prm_put(control, MLX5_CTRL_OPCODE,
 		prm_bits(MLX5_CTRL_INDEX, verbs->send.posted * qp->blocks_per_send) | OPCODE_SEND);
 	prm_put(control, MLX5_CTRL_DS,
@@ -100,7 +100,7 @@ void mlx5_post_receive(struct ib_qp *verbs, uint64_t bus, uint32_t len)
 	const struct mlx5_qp *qp = verbs->driver_data;
 
 	write_data(&qp->receives[verbs->receive.posted & ((1U << qp->log_receives) - 1)],
-		   len ? qp->hca->lkey : END_OF_SCATTER_LIST, bus, len);
+		   len ? qp->domain->lkey : END_OF_SCATTER_LIST, bus, len);
 }
 
 void mlx5_ring_receive(struct ib_qp *verbs)

@@ -132,7 +132,7 @@ void tavor_post_receive(struct ib_qp *verbs, uint64_t bus, uint32_t len)
 		mlx_wqe(qp, &qp->receive, verbs->receive.posted - 1);
 
 	prm_put(&wqe->next, INFINIHOST_NEXT_NDS, prm_bits(INFINIHOST_NEXT_DBD, 1));
-	mlx_write_data(&wqe->data[0], qp->hca, bus, len);
+	mlx_write_data(&wqe->data[0], qp, bus, len);
 	dma_write_barrier();
 	prm_put(&before->next, INFINIHOST_NEXT_NDS,
 		prm_bits(INFINIHOST_NEXT_DBD, 1) | RECEIVE_SIZE);

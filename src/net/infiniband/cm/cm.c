@@ -11,6 +11,7 @@
 
 enum cm_attribute {
 	CM_REQUEST = 0x10,
+	CM_RECEIPT = 0x11, /* MRA: the answer will take longer */
 	CM_REJECT = 0x12,
 	CM_REPLY = 0x13,
 	CM_READY = 0x14,
@@ -27,6 +28,7 @@ enum {
 	REQUEST_SERVICE = 8,
 	REQUEST_GUID = 16,
 	REQUEST_QPN = 32,
+	REQUEST_RESPONDER_RESOURCES = 35,
 	REQUEST_TIMEOUT_TRANSPORT_FLOW = 43,
 	REQUEST_PSN = 44,
 	REQUEST_TIMEOUT_RETRIES = 47,
@@ -51,17 +53,21 @@ enum {
 	REPLY_GUID = 28,
 	REPLY_PRIVATE = 36,
 
+	RECEIPT_TIMEOUT = 9,
 	REJECT_MESSAGE = 8,
 	REJECT_REASON = 10,
+	REJECT_PRIVATE = 84,
 	DISCONNECT_QPN = 8,
 };
 
 #define TRANSPORT_MASK 0x06 /* 0 is RC */
 #define SUBNET_LOCAL 0x08
 #define REJECTED_REPLY 0x40
+#define REJECT_PRIVATE_BYTES 148
 
 #define REQUEST_TRIES 5
-#define RESPONSE_TIMEOUT 20 /* 4.096 us << 20 is 4.3 s */
+#define RESPONSE_TIMEOUT 20	/* 4.096 us << 20 is 4.3 s */
+#define RECEIPT_TIMEOUT_MOST 24 /* 69 s, which Linux asks for */
 #define ACK_TIMEOUT_LEAST 16
 #define ACK_TIMEOUT_MOST 20
 #define RETRIES 7
@@ -91,7 +97,7 @@ bool ib_cm_parse_offer(struct span mad, struct ib_cm_offer *offer)
 			is_reply ? body[REPLY_RNR_RETRIES] >> 5 : body[REQUEST_MTU_RNR_RETRIES] & 7,
 	};
 	memcpy(offer->private_data, body + (is_reply ? REPLY_PRIVATE : REQUEST_PRIVATE),
-	       IB_CM_PRIVATE_BYTES);
+	       is_reply ? IB_CM_REPLY_BYTES : IB_CM_REQUEST_BYTES);
 	if (attribute != CM_REQUEST)
 		return is_reply;
 
@@ -155,11 +161,20 @@ static void enlist(struct ib_connection *connection, const struct mad_peer *peer
 	list_append(&connections, &connection->link);
 }
 
+static uint8_t read_depth(const struct ib_qp *qp)
+{
+	return qp->domain ? qp->port->device->limits.read_depth : 0;
+}
+
 /* Each side names the first sequence number that it will receive. */
 static int establish(struct ib_connection *connection)
 {
 	const struct ib_cm_offer *remote = &connection->remote;
 	struct ib_qp_attr attr = { .pkey_index = connection->pkey_index,
+				   .access = connection->qp->domain
+						     ? IB_REMOTE_WRITE | IB_REMOTE_READ
+						     : 0,
+				   .responder_depth = read_depth(connection->qp),
 				   .address = remote->path.address,
 				   .path_mtu = remote->path.mtu,
 				   .remote_qpn = remote->qpn,
@@ -201,6 +216,7 @@ void ib_cm_connect(struct ib_connection *connection, const struct ib_path *path,
 	store_be64(body + REQUEST_SERVICE, service);
 	store_be64(body + REQUEST_GUID, port->device->node_guid);
 	store_be32(body + REQUEST_QPN, connection->qp->qpn << 8);
+	body[REQUEST_RESPONDER_RESOURCES] = read_depth(connection->qp);
 	body[REQUEST_TIMEOUT_TRANSPORT_FLOW] = RESPONSE_TIMEOUT << 3;
 	store_be32(body + REQUEST_PSN, connection->psn << 8);
 	body[REQUEST_TIMEOUT_RETRIES] = RESPONSE_TIMEOUT << 3 | RETRIES;
@@ -216,7 +232,7 @@ void ib_cm_connect(struct ib_connection *connection, const struct ib_path *path,
 	body[REQUEST_HOP_LIMIT] = to->hop_limit;
 	body[REQUEST_SL_LOCAL] = to->sl << 4 | (to->hop_limit > 1 ? 0 : SUBNET_LOCAL);
 	body[REQUEST_ACK_TIMEOUT] = ack_timeout << 3;
-	memcpy(body + REQUEST_PRIVATE, connection->private_data, IB_CM_PRIVATE_BYTES);
+	memcpy(body + REQUEST_PRIVATE, connection->private_data, sizeof(connection->private_data));
 	connection->request.done = request_unanswered;
 	ib_request_start(&connection->request, port, REQUEST_TRIES);
 }
@@ -268,7 +284,7 @@ static void accept_request(struct ib_port *port, struct span request, const stru
 	body[REPLY_ACK_DELAY] = port->device->limits.ack_delay << 3;
 	body[REPLY_RNR_RETRIES] = RNR_RETRIES << 5;
 	store_be64(body + REPLY_GUID, port->device->node_guid);
-	memcpy(body + REPLY_PRIVATE, connection->private_data, IB_CM_PRIVATE_BYTES);
+	memcpy(body + REPLY_PRIVATE, connection->private_data, sizeof(connection->private_data));
 	mad_send(port, connection->request.mad, from);
 	return;
 
@@ -291,6 +307,19 @@ static bool take_reply(struct ib_connection *connection, struct span reply)
 	offer.retries = remote->retries;
 	*remote = offer;
 	return !establish(connection);
+}
+
+/* The peer has our request, so it is not sent again. Only the first receipt counts. */
+static void take_receipt(struct ib_connection *connection, const uint8_t *body)
+{
+	struct ib_request *request = &connection->request;
+	unsigned int timeout = MIN(body[RECEIPT_TIMEOUT] >> 3, RECEIPT_TIMEOUT_MOST);
+
+	if (!ib_request_is_pending(request) || connection->has_receipt)
+		return;
+	connection->has_receipt = true;
+	request->tries = request->tries_allowed;
+	timer_start_ms(&request->timer, (4096ULL << MAX(timeout, RESPONSE_TIMEOUT)) / 1000000);
 }
 
 static struct ib_connection *find(struct ib_port *port, const uint8_t *body, bool is_request,
@@ -318,8 +347,8 @@ static void receive(struct ib_port *port, struct span mad, const struct mad_peer
 	if (from->pkey_index >= port->pkey_count)
 		return;
 
-	struct ib_connection *connection =
-		find(port, mad.data + MAD_HEADER_BYTES, attribute == CM_REQUEST, from);
+	const uint8_t *body = mad.data + MAD_HEADER_BYTES;
+	struct ib_connection *connection = find(port, body, attribute == CM_REQUEST, from);
 
 	if (attribute == CM_REQUEST && connection) {
 		mad_send(port, connection->request.mad, from);
@@ -329,11 +358,18 @@ static void receive(struct ib_port *port, struct span mad, const struct mad_peer
 		bool ready = connection && connection->opened_by_us && take_reply(connection, mad);
 
 		answer(port, mad.data, from, ready ? CM_READY : CM_REJECT, IB_CM_UNKNOWN_ID);
+	} else if (attribute == CM_RECEIPT && connection) {
+		take_receipt(connection, body);
 	} else if (attribute == CM_DISCONNECT || attribute == CM_REJECT) {
 		if (attribute == CM_DISCONNECT)
 			answer(port, mad.data, from, CM_DISCONNECTED, IB_CM_UNKNOWN_ID);
 		if (!connection)
 			return;
+		if (attribute == CM_REJECT) {
+			connection->rejection = load_be16(body + REJECT_REASON);
+			memcpy(connection->remote.private_data, body + REJECT_PRIVATE,
+			       REJECT_PRIVATE_BYTES);
+		}
 		connection->established = false;
 		connection->changed(connection, IB_CM_CLOSED);
 	}

@@ -1,0 +1,14 @@
+/* The adapter takes real addresses, and we run without translation. */
+#include <ipxe/dma_loan.h>
+
+bool platform_dma_map(struct dma_loan *loan)
+{
+	loan->bus = (uintptr_t)loan->bytes;
+	return true;
+}
+
+bool platform_dma_unmap(struct dma_loan *loan)
+{
+	(void)loan;
+	return true;
+}
