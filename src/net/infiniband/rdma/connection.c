@@ -7,6 +7,7 @@
 static struct list connections = LIST_INIT(connections);
 
 static const char card_failed[] = "the card failed";
+static const char card_stopped[] = "the card was stopped";
 
 /* Notes the messages that have come. Gives the status of a request that failed, if one did. */
 static enum ib_status take_completions(struct rdma_connection *connection)
@@ -106,9 +107,11 @@ void rdma_close(struct rdma_connection *connection)
 
 int rdma_check(struct rdma_connection *connection)
 {
+	const struct ib_device *device = connection->port ? connection->port->device : NULL;
+
 	/* The clients hear of it at the next poll, and never of a halt. */
-	if (connection->port && connection->port->device->failure)
-		rdma_lose(connection, -ENETDOWN, card_failed);
+	if (device && device->failure)
+		rdma_lose(connection, -ENETDOWN, device->leaving ? card_stopped : card_failed);
 	if (!connection->loss)
 		return 0;
 	return error_set(connection->loss, "The RDMA connection to %s %s: %s.",
@@ -252,7 +255,7 @@ static void remove_port(struct ib_port *port)
 	list_for_each(struct rdma_connection, connection, &connections, link) {
 		if (connection->port != port)
 			continue;
-		rdma_lose(connection, -ENETDOWN, "the card was stopped");
+		rdma_lose(connection, -ENETDOWN, card_stopped);
 		ib_channel_close(&connection->channel);
 		connection->taken = connection->arrived;
 		connection->port = NULL;
