@@ -1,7 +1,8 @@
-/* Booting a local disk: by the firmware's boot entries, else by the removable-media path. */
+/* Booting a disk: by the firmware's boot entries, else by the removable-media path. */
 #include <ipxe/format.h>
 #include <ipxe/memory.h>
 #include <ipxe/platform.h>
+#include <ipxe/shutdown.h>
 #include <ipxe/string.h>
 
 #include "card.h"
@@ -16,9 +17,9 @@
 #define LOAD_OPTION_CATEGORY 0x1f00 /* 0 for something that boots */
 
 struct search {
+	const struct efi_loader_search *wanted;
 	struct efi_handles volumes;
-	const struct efi_path *disk; /* NULL: any */
-	struct error refusal;	     /* of a loader that is there but cannot be loaded */
+	struct error refusal; /* of a loader that is there but cannot be loaded */
 };
 
 /* Firmware that boots from the network need not have started its disk drivers. */
@@ -36,22 +37,27 @@ static const struct efi_path *find_disk(unsigned int index)
 
 	for (size_t i = 0; i < all.count && !path; i++) {
 		const struct efi_block_io *io = efi_protocol(all.at[i], &efi_block_io_guid);
+		const struct efi_path *each = efi_protocol(all.at[i], &efi_path_guid);
 
-		if (io->media->present && !io->media->is_partition && index-- == 0)
-			path = efi_protocol(all.at[i], &efi_path_guid);
+		if (io->media->present && !io->media->is_partition && !efi_is_on_own_device(each) &&
+		    index-- == 0)
+			path = each;
 	}
 	efi_handles_free(all);
 	return path;
 }
 
-/* NULL for one that is on no disk, or on another than the chosen one. */
+/* NULL for one that is on no disk, or is not what the search wants. */
 static const struct efi_path *volume_path(const struct search *search, size_t index)
 {
 	efi_handle_t volume = search->volumes.at[index];
 	const struct efi_path *path = efi_protocol(volume, &efi_path_guid);
+	const struct efi_loader_search *wanted = search->wanted;
 
 	if (!efi_protocol(volume, &efi_block_io_guid) ||
-	    (search->disk && !efi_path_starts_with(path, search->disk)))
+	    (wanted->disk ? !efi_path_starts_with(path, wanted->disk)
+			  : efi_is_on_own_device(path)) ||
+	    (wanted->suits && !wanted->suits(wanted, volume)))
 		return NULL;
 	return path;
 }
@@ -85,9 +91,12 @@ static int try_loader(struct search *search, size_t index, const char *name, str
 			error_save(&search->refusal, rc);
 		return -EAGAIN;
 	}
-	device_remove_all();
+	if (!shutdown_keeps_cards)
+		device_remove_all();
 	rc = efi_program_start(&program, options);
-	return rc ? rc : error_set(-ECONNRESET, "%s on the local disk booted nothing.", name);
+	return rc ? rc
+		  : error_set(-ECONNRESET, "%s on the %s disk booted nothing.", name,
+			      efi_is_on_own_device(volume) ? "remote" : "local");
 }
 
 static bool same_partition(const struct efi_path *volume, const struct efi_path *wanted)
@@ -145,22 +154,15 @@ static int try_boot_order(struct search *search)
 	return rc;
 }
 
-/* UEFI has no drive numbers. The first stands for whichever disk boots, as scripts mean it. */
-int platform_boot_disk(unsigned int bios_drive, const char *loader)
+int efi_boot_loader(const struct efi_loader_search *wanted)
 {
-	struct search search = { 0 };
+	struct search search = { .wanted = wanted,
+				 .volumes = efi_handles_with(&efi_file_system_guid) };
+	int rc = wanted->loader ? -EAGAIN : try_boot_order(&search);
 
-	connect_storage();
-	if (bios_drive > FIRST_DISK) {
-		search.disk = find_disk(bios_drive - FIRST_DISK);
-		if (!search.disk)
-			return error_set(-ENODEV, "There is no local disk 0x%x.", bios_drive);
-	}
-
-	search.volumes = efi_handles_with(&efi_file_system_guid);
-	int rc = loader ? -EAGAIN : try_boot_order(&search);
 	for (size_t i = 0; i < search.volumes.count && rc == -EAGAIN; i++)
-		rc = try_loader(&search, i, loader ?: EFI_REMOVABLE_LOADER, span_of(NULL, 0));
+		rc = try_loader(&search, i, wanted->loader ?: EFI_REMOVABLE_LOADER,
+				span_of(NULL, 0));
 	efi_handles_free(search.volumes);
 
 	if (rc != -EAGAIN) {
@@ -170,10 +172,30 @@ int platform_boot_disk(unsigned int bios_drive, const char *loader)
 		device_start_all();
 		return error_restore(&failure);
 	}
-	if (search.refusal.rc)
-		return error_restore(&search.refusal);
-	if (loader)
-		return error_set(-ENOENT, "No local disk has the file %.200s.", loader);
+	return search.refusal.rc ? error_restore(&search.refusal) : rc;
+}
+
+/* UEFI has no drive numbers. The first stands for whichever disk boots, as scripts mean it. */
+int efi_boot_local_disk(unsigned int bios_drive, struct efi_loader_search *search)
+{
+	connect_storage();
+	search->disk = bios_drive > FIRST_DISK ? find_disk(bios_drive - FIRST_DISK) : NULL;
+	if (bios_drive > FIRST_DISK && !search->disk)
+		return error_set(-ENODEV, "There is no local disk 0x%x.", bios_drive);
+
+	int rc = efi_boot_loader(search);
+
+	if (rc != -EAGAIN)
+		return rc;
+	if (search->suits)
+		return error_set(-ENOENT, "No local disk has a loader on such a file system.");
+	if (search->loader)
+		return error_set(-ENOENT, "No local disk has the file %.200s.", search->loader);
 	return error_set(-ENODEV, "No local disk has a UEFI boot loader: no boot entry names one, "
 				  "and there is no " EFI_REMOVABLE_LOADER ".");
+}
+
+int platform_boot_disk(unsigned int bios_drive, const char *loader)
+{
+	return efi_boot_local_disk(bios_drive, &(struct efi_loader_search){ .loader = loader });
 }

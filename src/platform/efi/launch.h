@@ -67,3 +67,15 @@ struct efi_own_device {
 };
 int efi_own_device_add(struct efi_own_device *device);
 void efi_own_device_remove(struct efi_own_device *device);
+bool efi_is_on_own_device(const struct efi_path *path);
+
+/* disk.c */
+struct efi_loader_search {
+	const struct efi_path *disk; /* NULL: any local one */
+	const char *loader;	     /* NULL: that of a boot entry, or the usual one */
+	bool (*suits)(const struct efi_loader_search *search, efi_handle_t volume); /* optional */
+};
+
+/* -EAGAIN if there is no such loader. Otherwise it was refused, or has given control back. */
+int efi_boot_loader(const struct efi_loader_search *search);
+int efi_boot_local_disk(unsigned int bios_drive, struct efi_loader_search *search); /* sets disk */

@@ -83,13 +83,25 @@ struct efi_pci_io {
 
 struct efi_block_media {
 	uint32_t id;
-	efi_bool_t removable, present, is_partition;
+	efi_bool_t removable, present, is_partition, read_only, caches_writes;
+	uint32_t block_bytes, alignment;
+	uint64_t last_block;
+	/* From revisions 2 and 3 on. */
+	uint64_t lowest_aligned_block;
+	uint32_t blocks_per_physical_block, best_transfer_blocks;
 };
 
 EFI_GUID(efi_block_io_guid, 0x964e5b21, 0x6459, 0x11d2, 0x8e39, 0x00a0c969723b);
+#define EFI_BLOCK_IO_REVISION 0x2001f
+struct efi_block_io;
+typedef EFIAPI efi_status_t efi_block_transfer_fn(struct efi_block_io *self, uint32_t media_id,
+						  uint64_t block, size_t len, void *buffer);
 struct efi_block_io {
 	uint64_t revision;
 	const struct efi_block_media *media;
+	efi_status_t(EFIAPI *reset)(struct efi_block_io *self, efi_bool_t thorough);
+	efi_block_transfer_fn *read, *write;
+	efi_status_t(EFIAPI *flush)(struct efi_block_io *self);
 };
 
 EFI_GUID(efi_rng_guid, 0x3152bca5, 0xeade, 0x433d, 0x862e, 0xc01cdc291f44);
