@@ -7,6 +7,8 @@ struct tcp;
 
 /* -ECONNREFUSED, -ETIMEDOUT, -EHOSTUNREACH (also for no ARP reply) or -ENETUNREACH. */
 int tcp_connect(struct tcp **connection, ipv4_t to, uint16_t port, deadline_t deadline);
+/* The same from a port below 1024, which some servers take as the sign of a privileged user. */
+int tcp_connect_reserved(struct tcp **connection, ipv4_t to, uint16_t port, deadline_t deadline);
 /* Returns once all the bytes are queued. */
 int tcp_send(struct tcp *tcp, struct span bytes, deadline_t deadline);
 /*

@@ -8,6 +8,7 @@
 #include "connection.h"
 
 #define MIN_RING_BYTES (128 * KIB) /* two of the largest segments */
+#define FIRST_RESERVED_PORT 665	   /* a BMC that shares the card may take 623 and 664 */
 #define FIRST_REMINDER_US 2000
 #define LAST_REMINDER_US 1000000
 
@@ -92,7 +93,7 @@ static bool port_is_taken(uint16_t port)
 	return false;
 }
 
-static struct tcp *create(const struct tcp_ends *ends)
+static struct tcp *create(const struct tcp_ends *ends, uint16_t (*pick_port)(void))
 {
 	struct tcp *tcp = mem_alloc(sizeof(*tcp));
 
@@ -109,7 +110,7 @@ static struct tcp *create(const struct tcp_ends *ends)
 	}
 	tcp->ends = *ends;
 	do
-		tcp->ends.port = ipv4_random_port();
+		tcp->ends.port = pick_port();
 	while (port_is_taken(tcp->ends.port));
 	tcp->unacked = tcp->sent_max = random_u32();
 	tcp->send_mss = tcp->segment_bytes = ipv4_send_mtu(ends->path.device) - TCP_HEADERS_BYTES;
@@ -120,7 +121,8 @@ static struct tcp *create(const struct tcp_ends *ends)
 	return tcp;
 }
 
-int tcp_connect(struct tcp **connection, ipv4_t to, uint16_t port, deadline_t deadline)
+static int connect_from(struct tcp **connection, uint16_t (*pick_port)(void), ipv4_t to,
+			uint16_t port, deadline_t deadline)
 {
 	struct tcp_ends ends = { .peer = to, .peer_port = port };
 	struct tcp *tcp;
@@ -130,7 +132,7 @@ int tcp_connect(struct tcp **connection, ipv4_t to, uint16_t port, deadline_t de
 		rc = ipv4_find_path(to, &ends.path);
 	if (rc)
 		return rc;
-	tcp = create(&ends);
+	tcp = create(&ends, pick_port);
 	if (!tcp)
 		return -ENOMEM;
 	tcp_output(tcp);
@@ -143,6 +145,21 @@ int tcp_connect(struct tcp **connection, ipv4_t to, uint16_t port, deadline_t de
 	}
 	*connection = tcp;
 	return 0;
+}
+
+int tcp_connect(struct tcp **connection, ipv4_t to, uint16_t port, deadline_t deadline)
+{
+	return connect_from(connection, ipv4_random_port, to, port, deadline);
+}
+
+static uint16_t random_reserved_port(void)
+{
+	return FIRST_RESERVED_PORT + random_below(1024 - FIRST_RESERVED_PORT);
+}
+
+int tcp_connect_reserved(struct tcp **connection, ipv4_t to, uint16_t port, deadline_t deadline)
+{
+	return connect_from(connection, random_reserved_port, to, port, deadline);
 }
 
 int tcp_send(struct tcp *tcp, struct span bytes, deadline_t deadline)
