@@ -207,6 +207,23 @@ static void assert_lost(int rc, const char *words, int withdrawal)
 	platform_pages_free(held.bytes, 2 * PAGE_BYTES);
 }
 
+/* A boot loader on top of us may keep the CPU for any time, and then call in. */
+static void it_outlasts_a_long_time_without_a_poll(void **state)
+{
+	struct span message;
+
+	(void)state;
+	hold();
+	host_clock_advance(3600 * 1000000ULL);
+	assert_int_equal(rdma_send(held.session.node, span_of_string("x"), deadline_in_ms(10)), 0);
+	assert_acknowledged(server_sends(&held.session, "y", 1));
+	assert_int_equal(rdma_receive(held.session.node, &message, deadline_in_ms(10)), 0);
+	assert_memory_equal(message.data, "y", 1);
+	server_tells(&held.session, CM_DREQ);
+	host_clock_advance(3600 * 1000000ULL);
+	assert_lost(-ECONNRESET, "closed", 0);
+}
+
 static void the_last_words_of_a_peer_that_leaves_arrive(void **state)
 {
 	struct span message;
@@ -398,6 +415,7 @@ int main(void)
 		SERVER_TEST(a_stale_connection_is_asked_for_again_a_few_times),
 		SERVER_TEST(a_receipt_buys_the_time_that_it_names),
 		SERVER_TEST(messages_keep_their_order_round_the_rings),
+		SERVER_TEST(it_outlasts_a_long_time_without_a_poll),
 		SERVER_TEST(the_last_words_of_a_peer_that_leaves_arrive),
 		SERVER_TEST(a_peer_that_is_dead_or_wordy_is_given_up),
 		SERVER_TEST(news_of_the_port_ends_it),
