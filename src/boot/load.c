@@ -6,9 +6,9 @@
 #include <ipxe/task.h>
 #include <ipxe/truncation.h>
 #include <ipxe/url.h>
+#include <ipxe/working_url.h>
 #include "meter.h"
 #include "storage.h"
-#include "working_url.h"
 
 #define EXTRACT_SLICE_BYTES (128 * KIB) /* between two chances for the pollers */
 
@@ -17,7 +17,6 @@ struct download {
 	struct image_writer writer;
 	struct sink *decompressor; /* NULL unless extracting */
 	struct meter meter;
-	const char *sha256;
 };
 
 static int absolute_url(const char *reference, char **absolute)
@@ -104,7 +103,7 @@ static int check_whole(struct fetch *fetch)
 
 	/* The right digest is proof enough. A wrong one is worth a retry only if the file was cut.
 	 */
-	if (download->sha256 && !check_digest(&download->meter.hash, download->sha256))
+	if (fetch->sha256 && !check_digest(&download->meter.hash, fetch->sha256))
 		return 0;
 	if (download->decompressor)
 		return decompressor_check_end(download->decompressor);
@@ -119,8 +118,9 @@ static int transfer(const struct image_request *request, const char *url, const 
 			   .sink = &download.meter.sink,
 			   .parameters = *parameters,
 			   .stall_ms = request->stall_ms,
-			   .check_whole = check_whole },
-		.sha256 = request->sha256,
+			   .check_whole = check_whole,
+			   .image_name = image->name,
+			   .sha256 = request->sha256 },
 		.writer = image_writer_for(image),
 	};
 	struct sink *target = &download.writer.sink;

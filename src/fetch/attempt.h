@@ -13,11 +13,14 @@ struct attempt {
 	struct sink sink; /* the protocol writes here; it counts, and passes on */
 	struct fetch *fetch;
 	uint32_t stall_ms;
+	/* HTTP: asks for only so many first bytes, and succeeds if those come. 0: for all. */
+	uint64_t until;
 
 	/* Kept from one try to the next, so that it can resume. */
 	uint64_t received;
 	uint64_t total;
 	char validator[VALIDATOR_BYTES]; /* empty: the file cannot be recognised again */
+	uint64_t modified_at;		 /* Last-Modified in Unix seconds, or 0 */
 	uint64_t most_received;		 /* rises only in steps that count as progress */
 	uint64_t progress_at;		 /* when most_received last rose */
 	bool server_answered;
@@ -42,6 +45,16 @@ struct url_scheme {
 };
 TABLE_DECLARE(url_schemes, const struct url_scheme);
 
+struct attempt attempt_for(struct fetch *fetch);
+int attempt_persist(struct attempt *attempt); /* tries, and tries again as the settings say */
+int fetch_once(struct fetch *fetch);	      /* one try, which leaves no final_url */
+
+/* Takes charge of the downloads of images, and may bring them by other ways. At most one entry. */
+struct image_courier {
+	int (*fetch)(struct attempt *attempt);
+};
+TABLE_DECLARE(image_couriers, const struct image_courier);
+
 /* On failure, the sentence says which image has the scheme, or which ones this image has. */
 int scheme_find(struct span name, const struct url_scheme **scheme);
 
@@ -55,5 +68,4 @@ int attempt_each_address(struct attempt *attempt, const char *host,
 /* The bytes to come are the file compressed. Holds until the sink is rewound. */
 int attempt_decompress(struct attempt *attempt);
 
-bool fetch_may_pass(int rc); /* the failure is of a kind that a later try may be spared */
-bool fetch_has_link(void);   /* on a port that has an address */
+bool fetch_has_link(void); /* on a port that has an address */

@@ -160,7 +160,7 @@ static uint64_t doubled(uint64_t first, uint64_t times, uint64_t most)
 	return MIN(first << MIN(times, 16), most);
 }
 
-static struct attempt attempt_for(struct fetch *fetch)
+struct attempt attempt_for(struct fetch *fetch)
 {
 	return (struct attempt){
 		.sink = { count_expect, count_reserve, count_commit, count_rewind },
@@ -220,24 +220,48 @@ static int pause_before_retry(struct attempt *attempt, int rc, uint64_t retry)
 	return task_sleep_ms(pause_ms);
 }
 
-int fetch_run(struct fetch *fetch)
+int attempt_persist(struct attempt *attempt)
 {
-	struct attempt attempt = attempt_for(fetch);
 	uint64_t retry = 0;
 	int rc;
 
 	do {
-		uint64_t most_before = attempt.most_received;
+		uint64_t most_before = attempt->most_received;
 
-		rc = try_once(&attempt);
-		if (!fetch_may_pass(rc) && !(rc == -ENETUNREACH && attempt.server_answered))
+		rc = try_once(attempt);
+		if (!fetch_may_pass(rc) && !(rc == -ENETUNREACH && attempt->server_answered))
 			break;
-		attempt.stuck = attempt.most_received == most_before;
+		attempt->stuck = attempt->most_received == most_before;
 		/* Only a download that can resume has gained from getting further than before. */
-		if (!attempt.stuck && attempt.validator[0])
+		if (!attempt->stuck && attempt->validator[0])
 			retry = 0;
-		rc = pause_before_retry(&attempt, rc, ++retry);
+		rc = pause_before_retry(attempt, rc, ++retry);
 	} while (!rc);
+	return rc;
+}
+
+int fetch_run(struct fetch *fetch)
+{
+	struct attempt attempt = attempt_for(fetch);
+	int (*run)(struct attempt * attempt) = attempt_persist;
+
+	table_for_each(image_couriers, courier)
+		if (fetch->image_name)
+			run = courier->fetch;
+
+	int rc = run(&attempt);
+
+	decompressor_destroy(attempt.decompressor);
+	return rc;
+}
+
+int fetch_once(struct fetch *fetch)
+{
+	struct attempt attempt = attempt_for(fetch);
+	int rc = try_once(&attempt);
+
+	mem_free(fetch->final_url);
+	fetch->final_url = NULL;
 	decompressor_destroy(attempt.decompressor);
 	return rc;
 }
@@ -263,10 +287,7 @@ int fetch_probe(const char *url, uint32_t timeout_ms)
 {
 	struct sink refusing = { probe_expect, probe_reserve, NULL, probe_rewind };
 	struct fetch fetch = { .url = url, .sink = &refusing, .stall_ms = timeout_ms };
-	struct attempt attempt = attempt_for(&fetch);
-	int rc = try_once(&attempt);
+	int rc = fetch_once(&fetch);
 
-	decompressor_destroy(attempt.decompressor);
-	mem_free(fetch.final_url);
 	return rc == -EEXIST ? 0 : rc;
 }

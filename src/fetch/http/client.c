@@ -141,13 +141,16 @@ bool http_needs_decoding(const struct exchange *exchange)
 	       !span_equals(name, "xz");
 }
 
-static int accept_whole(const struct exchange *exchange)
+/* The whole file, or the first bytes that were asked for. */
+static int accept_start(const struct exchange *exchange)
 {
 	const struct http_head *head = &exchange->response.head;
 	struct attempt *attempt = exchange->attempt;
+	bool is_part = head->status == 206;
 
 	attempt->sink.rewind(&attempt->sink);
-	if (head->has_range && (head->range_first || head->range_last + 1 < head->range_total))
+	if (!is_part && head->has_range &&
+	    (head->range_first || head->range_last + 1 < head->range_total))
 		return error_set(-EAGAIN, "The server sent a part of the file as if it were all.");
 	if (http_needs_decoding(exchange)) {
 		int rc =
@@ -163,6 +166,9 @@ static int accept_whole(const struct exchange *exchange)
 	/* The answer to a form is made anew each time. */
 	if (!http_method_sends(exchange->parameters))
 		format(attempt->validator, sizeof(attempt->validator), "%s", validator_of(head));
+	attempt->modified_at = head->modified_at;
+	if (is_part)
+		return attempt->sink.expect(&attempt->sink, head->range_total);
 	return head->has_length ? attempt->sink.expect(&attempt->sink, head->length) : 0;
 }
 
@@ -222,6 +228,14 @@ static bool is_resuming(const struct attempt *attempt)
 	return attempt->validator[0] && attempt->received;
 }
 
+static bool is_usable_start(const struct exchange *exchange)
+{
+	const struct http_head *head = &exchange->response.head;
+
+	return head->status == 206 && head->has_range && !head->range_first &&
+	       head->range_total != LENGTH_UNKNOWN && !http_needs_decoding(exchange);
+}
+
 static int take_file(struct exchange *exchange)
 {
 	const struct http_head *head = &exchange->response.head;
@@ -239,8 +253,10 @@ static int take_file(struct exchange *exchange)
 	}
 	if (is_resuming(attempt) && (head->status == 206 || head->status == 416))
 		rc = accept_rest(exchange);
-	else if (head->status == 200)
-		rc = accept_whole(exchange);
+	else if (head->status == 200 || (attempt->until && is_usable_start(exchange)))
+		rc = accept_start(exchange);
+	else if (attempt->until && (head->status == 206 || head->status == 416))
+		rc = -ERANGE;
 	else
 		rc = http_refusal(attempt, head);
 	if (rc)
@@ -253,7 +269,12 @@ static int take_file(struct exchange *exchange)
 	}
 	if (attempt->received > attempt->total)
 		return error_set(-EPROTO, "The server sent more than the length that it gave.");
-	if (rc == -EPIPE || (!rc && attempt->received < attempt->total))
+
+	uint64_t wanted = attempt->until && head->status == 206
+				  ? MIN(attempt->until, attempt->total)
+				  : attempt->total;
+
+	if (rc == -EPIPE || (!rc && attempt->received < wanted))
 		return error_set(-EPIPE, "The file ended short, after %lu of %lu bytes.",
 				 attempt->received, attempt->total);
 	return rc;
@@ -357,6 +378,22 @@ int http_download(struct attempt *attempt, const struct url *url)
 	char range[VALIDATOR_BYTES + 64] = "";
 
 	(void)url; /* each redirect brings another, so all are parsed alike */
+	if (attempt->until) {
+		attempt->sink.rewind(&attempt->sink);
+		format(range, sizeof(range), "Range: bytes=0-%lu\r\n", attempt->until - 1);
+
+		int rc = http_exchange(attempt, range, take_file);
+
+		/* An empty file has no first bytes, and those of a coded one are of no use. */
+		if (rc != -ERANGE)
+			return rc;
+		attempt->until = 0;
+		range[0] = '\0';
+		mem_free(attempt->fetch->final_url);
+		attempt->fetch->final_url = mem_strdup(attempt->fetch->url);
+		if (!attempt->fetch->final_url)
+			return -ENOMEM;
+	}
 	if (is_resuming(attempt))
 		format(range, sizeof(range), "Range: bytes=%lu-\r\nIf-Range: %s\r\n",
 		       attempt->received, attempt->validator);

@@ -3,6 +3,8 @@
 
 #include <ipxe/netdev.h>
 
+#define DHCP_CATALOGUE 224 /* the first of the options that are left to each site (RFC 3942) */
+
 /* The ways in which a port can name itself are its link type's, which numbers them. */
 enum dhcp_identity {
 	DHCP_IDENTITY_DEFAULT,

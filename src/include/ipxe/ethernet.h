@@ -50,7 +50,7 @@ struct ethernet_frame {
 	struct span bytes;
 	bool was_tagged;	/* the card took its 802.1Q tag out */
 	uint16_t tag;		/* that tag's priority and VLAN id */
-	bool checksum_verified; /* the card checked the TCP or UDP checksum */
+	bool checksum_verified; /* by the card: of IPv4, and of TCP or UDP */
 };
 
 int ethernet_register(struct ethernet_port *port);

@@ -25,11 +25,15 @@ struct fetch {
 	uint32_t stall_ms; /* give up after so long without progress; 0: the default policy */
 	/* Optional. Judges a body that only the closing of its connection ended; -EPIPE retries. */
 	int (*check_whole)(struct fetch *fetch);
+	/* Set for an image, which may then come by another way than its URL's. */
+	const char *image_name;
+	const char *sha256; /* that the caller will check, in hexadecimal; or NULL */
 
 	char *final_url; /* after redirects. Set on success, for the caller to free */
 };
 
 int fetch_run(struct fetch *fetch);
+bool fetch_may_pass(int rc); /* the failure is of a kind that a later try may be spared */
 /* Asks for the URL once, and hangs up at the first byte of content. */
 int fetch_probe(const char *url, uint32_t timeout_ms);
 /* Closes the connection that is kept for the next download, as any shutdown does. */

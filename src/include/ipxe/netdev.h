@@ -53,7 +53,7 @@ struct netdev_packet {
 	struct span frame_header;	 /* that header, if the device has `transmit_frame` */
 	const struct link_address *from; /* NULL if the link layer does not know */
 	bool multicast;			 /* it came through a group, broadcast included */
-	bool checksum_verified;		 /* the card checked the TCP or UDP checksum */
+	bool checksum_verified;		 /* by the card: of IPv4, and of TCP or UDP */
 	uint32_t ring_slots;		 /* how many packets the ring that it came from can hold */
 };
 

@@ -19,6 +19,10 @@ struct udp_socket {
 	bool unconfigured;  /* for DHCP: send from 0.0.0.0, and take any destination */
 	size_t queue_bytes; /* 0: it only sends, and takes no memory */
 	void (*arrived)(struct udp_socket *socket); /* runs in a poller; may be NULL */
+	ipv4_t group; /* also take what is sent to this group, which the owner joins (multicast.h)
+		       */
+	/* In place of a queue: is lent each datagram from the receive ring, in a poller. */
+	void (*deliver)(struct udp_socket *socket, const struct udp_datagram *datagram);
 
 	struct list link;
 	bool is_open;

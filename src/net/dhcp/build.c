@@ -1,5 +1,6 @@
 /* Writes DHCP requests, with the options by which servers recognise iPXE. */
 #include <ipxe/cpu.h>
+#include <ipxe/dhcp.h>
 #include <ipxe/pci.h>
 #include <ipxe/platform.h>
 #include <ipxe/string.h>
@@ -27,9 +28,10 @@ static const uint8_t bios_interface[3] = { 1, 2, 1 }, efi_interface[3] = { 1, 3,
 /* UEFI 2.10, section 24.7. Its servers know no such client under a BIOS. */
 SETTING(http_boot_setting, "http-boot", SETTING_BOOLEAN, "ask as a UEFI HTTP boot client");
 
-static const uint8_t wanted_options[] = { 1,   3,   6,	 7,   12,  15,	17,  26,  42,
-					  43,  60,  66,	 67,  119, 121, 128, 129, 130,
-					  131, 132, 133, 134, 135, 175, 203 };
+static const uint8_t wanted_options[] = {
+	1,   3,	  6,   7,   12,	 15,  17,  26,	42,  43,  60,  66,  67,
+	119, 121, 128, 129, 130, 131, 132, 133, 134, 135, 175, 203, DHCP_CATALOGUE
+};
 
 /* Each returns where the next option goes. Of a sub-option's code, the inner part is written. */
 static uint8_t *put(uint8_t *at, uint16_t code, const void *value, size_t len)

@@ -139,7 +139,7 @@ static enum netdev_drop take_packet(struct netdev *device, const struct netdev_p
 	    !span_take(&rest, header_len, &packet.header) ||
 	    !span_take(&rest, len - header_len, &packet.payload))
 		return DROP_MALFORMED;
-	if (checksum_finish(checksum_add(0, packet.header)))
+	if (!packet.checksum_verified && checksum_finish(checksum_add(0, packet.header)))
 		return DROP_CHECKSUM;
 
 	packet.from = be32_to_cpu(header.from);

@@ -135,7 +135,8 @@ static struct udp_socket *find_socket(const struct ipv4_packet *packet, uint16_t
 
 	list_for_each(struct udp_socket, socket, &sockets, link) {
 		if ((socket->device && socket->device != packet->device) ||
-		    (packet->audience == IPV4_TO_ANOTHER && !socket->unconfigured))
+		    (packet->audience == IPV4_TO_ANOTHER && !socket->unconfigured &&
+		     (!socket->group || packet->to != socket->group)))
 			continue;
 		if (socket->any_port)
 			fallback = socket;
@@ -153,8 +154,8 @@ static enum netdev_drop refuse(const struct ipv4_packet *packet)
 	return DROP_NO_LISTENER;
 }
 
-/* Returns why the datagram is of no use, or DROP_REASONS if it was queued. */
-static enum netdev_drop queue_datagram(const struct ipv4_packet *packet)
+/* Returns why the datagram is of no use, or DROP_REASONS if it was taken. */
+static enum netdev_drop take_datagram(const struct ipv4_packet *packet)
 {
 	struct span rest = packet->payload, body;
 	struct udp_datagram *record = NULL;
@@ -174,19 +175,31 @@ static enum netdev_drop queue_datagram(const struct ipv4_packet *packet)
 
 	sum = checksum_pseudo_header(packet->from, packet->to, IP_PROTOCOL_UDP, len);
 	sum = checksum_add(sum, span_of(&header, sizeof(header)));
-	sum = record ? checksum_copy(sum, (uint8_t *)(record + 1), body) : checksum_add(sum, body);
+	if (record)
+		sum = checksum_copy(sum, (uint8_t *)(record + 1), body);
+	else if (!packet->checksum_verified)
+		sum = checksum_add(sum, body);
 	if (header.checksum && !packet->checksum_verified && checksum_finish(sum))
 		return DROP_CHECKSUM;
-	if (!record)
-		return socket ? DROP_QUEUE_FULL : refuse(packet);
+	if (!socket)
+		return refuse(packet);
 
-	*record = (struct udp_datagram){
+	struct udp_datagram datagram = {
 		.from = packet->from,
 		.to = packet->to,
 		.from_port = be16_to_cpu(header.from_port),
 		.to_port = be16_to_cpu(header.to_port),
-		.bytes = span_of(record + 1, body.len),
+		.bytes = body,
 	};
+
+	if (socket->deliver) {
+		socket->deliver(socket, &datagram);
+		return DROP_REASONS;
+	}
+	if (!record)
+		return DROP_QUEUE_FULL;
+	*record = datagram;
+	record->bytes = span_of(record + 1, body.len);
 	socket->tail += record_size(body.len);
 	event_signal(&socket->event);
 	if (socket->arrived)
@@ -196,7 +209,7 @@ static enum netdev_drop queue_datagram(const struct ipv4_packet *packet)
 
 static void receive_udp(const struct ipv4_packet *packet)
 {
-	enum netdev_drop reason = queue_datagram(packet);
+	enum netdev_drop reason = take_datagram(packet);
 
 	if (reason != DROP_REASONS)
 		netdev_drop(packet->device, reason);

@@ -29,7 +29,7 @@ NET_TEST(the_default_discovery_looks_like_ipxe_and_like_flexboot)
 	assert_option(first, 57, "\x05\xc0");
 	assert_option(first, 55,
 		      "\x01\x03\x06\x07\x0c\x0f\x11\x1a\x2a\x2b\x3c\x42\x43\x77\x79"
-		      "\x80\x81\x82\x83\x84\x85\x86\x87\xaf\xcb");
+		      "\x80\x81\x82\x83\x84\x85\x86\x87\xaf\xcb\xe0");
 	ipxe = dhcp_heard_option(first, 175);
 	assert_memory_equal(ipxe.data, "\xb1\x05\x01\x15\xb3\x67\x3c\xeb\x03", 9);
 	assert_memory_equal(ipxe.data + 12, "\x13\1\1\x15\1\1\x17\1\1\x18\1\1", 12);

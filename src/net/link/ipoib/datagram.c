@@ -3,11 +3,6 @@
 
 #include "interface.h"
 
-/*
- * A card drops a datagram that finds no buffer, so the receive ring bounds the TCP window: 512
- * slots make about 1 MiB at the usual MTU.
- */
-#define RECEIVE_SLOTS 512
 #define SEND_SLOTS 128
 #define BATCH 32
 
@@ -15,16 +10,16 @@
 #define GRH_DGID 24
 #define MULTICAST_GID_FIRST_BYTE 0xff
 
-int datagrams_open(struct ipoib *ipoib)
+int datagrams_open(struct ipoib *ipoib, struct ib_channel *channel, unsigned int receive_slots)
 {
 	/* A longer packet would stop the QP, so buffers fit the port and not just the group. */
 	unsigned int bytes = ib_mtu_bytes(MIN(ipoib->port->attr.max_mtu, IB_MTU_4096));
 	struct ib_channel_shape shape = { .send_depth = SEND_SLOTS,
-					  .receive_depth = RECEIVE_SLOTS,
+					  .receive_depth = receive_slots,
 					  .send_bytes = bytes,
 					  .receive_bytes = IB_GRH_BYTES + bytes };
 
-	return ib_channel_open(&ipoib->datagrams, ipoib->port, IB_QP_UD, &shape);
+	return ib_channel_open(channel, ipoib->port, IB_QP_UD, &shape);
 }
 
 size_t ipoib_write_packet(uint8_t *buffer, const struct outgoing *packet)
@@ -128,9 +123,8 @@ static void ring_all(struct ipoib *ipoib)
 			ib_ring(ipoib->connections[i].channel.qp);
 }
 
-bool ipoib_drain(struct ipoib *ipoib, struct connection *connection)
+bool ipoib_drain(struct ipoib *ipoib, struct ib_channel *channel, struct connection *connection)
 {
-	struct ib_channel *channel = connection ? &connection->channel : &ipoib->datagrams;
 	struct ib_completion batch[BATCH];
 	size_t packet_bytes = connection ? channel->receive_bytes : ipoib->netdev.mtu;
 	unsigned int most = netdev_batch_size(ipoib->netdev.reader_room, packet_bytes, BATCH);
@@ -167,7 +161,7 @@ bool ipoib_drain(struct ipoib *ipoib, struct connection *connection)
 bool ipoib_poll(struct poller *poller)
 {
 	struct ipoib *ipoib = container_of(poller, struct ipoib, poller);
-	bool busy = ipoib_drain(ipoib, NULL);
+	bool busy = ipoib_drain(ipoib, &ipoib->datagrams, NULL);
 
 	/* Joining again replaces the QP. */
 	if (ipoib->attached && ipoib->datagrams.qp->attr.state == IB_QP_ERROR)

@@ -21,7 +21,9 @@ static int open_device(struct netdev *device)
 		return -ENOMEM;
 
 	/* A card that is being reset gets its queues when its link is back. */
-	int rc = ipoib->port->device->running ? datagrams_open(ipoib) : 0;
+	int rc = ipoib->port->device->running
+			 ? datagrams_open(ipoib, &ipoib->datagrams, IPOIB_RECEIVE_SLOTS)
+			 : 0;
 	if (rc) {
 		mem_free(ipoib->held);
 		return rc;

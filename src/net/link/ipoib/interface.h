@@ -12,6 +12,12 @@
 #define IPOIB_CONNECTED_MTU 65520
 #define IPOIB_ADDRESS_RC 0x80 /* in an address's flags: it accepts connections */
 
+/*
+ * A card drops a datagram that finds no buffer, so the receive ring bounds the TCP window: 512
+ * slots make about 1 MiB at the usual MTU.
+ */
+#define IPOIB_RECEIVE_SLOTS 512
+
 #define IPOIB_PEERS 16
 #define IPOIB_HELD_PACKETS 16
 #define IPOIB_CONNECTIONS 4
@@ -105,7 +111,7 @@ struct outgoing {
 bool ipoib_shares_partition(const struct ipoib *ipoib);
 
 /* datagram.c */
-int datagrams_open(struct ipoib *ipoib);
+int datagrams_open(struct ipoib *ipoib, struct ib_channel *channel, unsigned int receive_slots);
 int ipoib_transmit(struct netdev *device, const struct link_address *to, uint16_t ethertype,
 		   struct span head, struct span body);
 size_t ipoib_write_packet(uint8_t *buffer, const struct outgoing *packet);
@@ -114,7 +120,7 @@ int ipoib_send(struct ipoib *ipoib, struct ib_channel *channel, const struct ib_
 	       uint32_t qpn, const struct outgoing *packet);
 bool ipoib_parse(struct span bytes, struct netdev_packet *packet);
 /* Handles a batch of completions. `connection` is NULL for datagrams. False if there was none. */
-bool ipoib_drain(struct ipoib *ipoib, struct connection *connection);
+bool ipoib_drain(struct ipoib *ipoib, struct ib_channel *channel, struct connection *connection);
 bool ipoib_poll(struct poller *poller);
 
 /* link.c */
@@ -125,6 +131,12 @@ void link_stop(struct ipoib *ipoib);
 /* Sets our address, and has the stack tell the neighbours if that is needed. */
 void link_publish(struct ipoib *ipoib);
 uint16_t link_wanted_pkey(struct ipoib *ipoib); /* 0 if any partition will do */
+
+/* Is told each time that the broadcast group has been joined, and before the link's QP may go. */
+struct link_follower {
+	void (*changed)(struct ipoib *ipoib, bool up);
+};
+TABLE_DECLARE(link_followers, const struct link_follower);
 
 /* explain.c */
 enum link_stage link_stage(struct netdev *device);

@@ -79,6 +79,8 @@ static void go_down(struct ipoib *ipoib)
 	netdev_set_link(&ipoib->netdev, false);
 	table_for_each(connected_modes, mode)
 		mode->close_all(ipoib);
+	table_for_each(link_followers, follower)
+		follower->changed(ipoib, false);
 	peers_forget(ipoib);
 	detach(ipoib);
 }
@@ -130,7 +132,7 @@ static int enter_group(struct ipoib *ipoib, const struct ib_group *group)
 	if (group->address.dlid != ipoib->group.address.dlid)
 		detach(ipoib);
 	if (!channel->qp)
-		rc = datagrams_open(ipoib);
+		rc = datagrams_open(ipoib, channel, IPOIB_RECEIVE_SLOTS);
 	if (!rc)
 		rc = ib_start_datagram_qp(channel->qp, ipoib->pkey_index, group->qkey);
 	if (!rc && !ipoib->attached)
@@ -146,6 +148,8 @@ static int enter_group(struct ipoib *ipoib, const struct ib_group *group)
 	table_for_each(connected_modes, mode)
 		mode->configure(ipoib);
 	link_publish(ipoib);
+	table_for_each(link_followers, follower)
+		follower->changed(ipoib, true);
 	return 0;
 }
 

@@ -194,7 +194,7 @@ static bool poll_all(struct ipoib *ipoib)
 	bool busy = false;
 
 	for_each_connection(ipoib) {
-		if (!ipoib_drain(ipoib, connection))
+		if (!ipoib_drain(ipoib, &connection->channel, connection))
 			continue;
 		busy = true;
 		if (connection->channel.qp->attr.state == IB_QP_ERROR)
