@@ -167,14 +167,13 @@ static int write_piece(struct disk *disk, uint64_t offset, const void *from, siz
 	uint64_t first = offset / CACHE_LINE_BYTES,
 		 end = DIV_ROUND_UP(offset + len, CACHE_LINE_BYTES);
 	uint8_t *copy = memcpy(bytes_of(take_lines(len)), from, len);
-	unsigned int failures = disk->failures;
 	int rc = paths_transfer(disk, TRANSFER_WRITE, offset, copy, len);
 
 	for (struct line *line = cache.lines; line < cache.lines + LINES; line++)
 		if (line->number >= first && line->number < end)
 			line->disk = NULL;
-	if (disk->failures == failures)
-		return rc;
+	if (!rc)
+		return 0;
 	cache.doubtful_from = cache.doubtful_to ? MIN(cache.doubtful_from, first) : first;
 	cache.doubtful_to = MAX(cache.doubtful_to, end);
 	memset(cache.lines, 0, sizeof(cache.lines));

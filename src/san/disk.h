@@ -8,7 +8,6 @@ struct disk {
 	struct san_medium medium; /* as the first connection found it; no sectors before that */
 	bool is_connected;	  /* by san.path */
 	bool has_failed;	  /* the last transfer ran out of retries */
-	unsigned int failures;	  /* of single tries */
 };
 
 static inline struct disk *disk_of(struct san_disk *san)

@@ -9,8 +9,6 @@
 #include <ipxe/task.h>
 #include "disk.h"
 
-bool fetch_may_pass(int rc);
-
 #define COMMAND_MS 15000
 #define SLOWEST_BYTES_PER_MS 256
 #define RETRIES 10
@@ -164,7 +162,6 @@ static int try_each_path(struct disk *disk, enum transfer_kind kind, uint64_t of
 			return 0;
 		disconnect(disk, rc);
 		cache_forget(disk);
-		disk->failures++;
 		*is_hopeful |= may_pass(rc);
 		error_store_prefix(rc, "%s", san->path->name);
 		san->path = list_next(&san->paths, san->path, link)

@@ -8,7 +8,7 @@ FUZZ_SMOKE_RUNS ?= 10000
 FUZZ_SRCS := $(call sources,tests/fuzz,fuzz_*.c)
 FUZZ_SUPPORT_SRCS := $(filter-out $(FUZZ_SRCS),$(call sources,tests/fuzz,*.c)) \
 	tests/unit/net/fake_net.c tests/unit/net/fake_ethernet.c tests/unit/net/tcp_peer.c \
-	tests/unit/ib/fake_card.c
+	tests/unit/fetch/web_peer.c tests/unit/ib/fake_card.c
 FUZZ_NAMES := $(patsubst tests/fuzz/fuzz_%.c,%,$(FUZZ_SRCS))
 FUZZ_CHOSEN := $(foreach name,$(FUZZ_NAMES),$(if $(findstring $(or $(ONLY),$(name)),$(name)),$(name)))
 FUZZ_SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all

@@ -102,8 +102,8 @@ struct san_disk *san_find(unsigned int drive); /* or NULL */
  * a write covers whole sectors. -ERANGE beyond the end, and -EPERM for a disk that is read-only.
  * A write has been flushed at the target when it returns.
  */
-int san_read(struct san_disk *disk, uint64_t offset, void *buffer, size_t len);
-int san_write(struct san_disk *disk, uint64_t offset, const void *buffer, size_t len);
+int san_read(struct san_disk *san, uint64_t offset, void *buffer, size_t len);
+int san_write(struct san_disk *san, uint64_t offset, const void *buffer, size_t len);
 
 /* ACPI tables */
 
@@ -174,8 +174,8 @@ const struct san_platform *san_platform(void); /* NULL if the image has none */
 unsigned int san_default_drive(void);
 /* `uris` are alternative paths to one disk, and end with NULL. *drive may be changed. */
 int san_hook(unsigned int *drive, char *const *uris, bool describe);
-int san_unhook(struct san_disk *disk);
+int san_unhook(struct san_disk *san);
 /* Returns 0 only under skip-san-boot. */
-int san_boot(struct san_disk *disk, const struct san_boot_options *options);
+int san_boot(struct san_disk *san, const struct san_boot_options *options);
 /* After a boot that came back with `rc`, which it returns. Unhooks, unless keep-san is set. */
 int san_finish(unsigned int drive, int rc);

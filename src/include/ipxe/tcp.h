@@ -21,3 +21,4 @@ int tcp_receive(struct tcp *tcp, void *buffer, size_t size, size_t *len, deadlin
 bool tcp_is_idle(const struct tcp *tcp);
 /* Never waits. Says goodbye in the background, or resets if data is unread. NULL is fine. */
 void tcp_close(struct tcp *tcp);
+bool tcp_uses_port(uint16_t port); /* as a local one */

@@ -1,7 +1,10 @@
 /* Ethernet frames to and from the packets of another link, and the six-byte names of our peers. */
 #include <ipxe/endian.h>
+#include <ipxe/ipv4_transport.h>
 #include <ipxe/memory.h>
+#include <ipxe/shutdown.h>
 #include <ipxe/string.h>
+#include <ipxe/tcp.h>
 
 #include "face.h"
 
@@ -15,6 +18,8 @@ enum {
 	MAC_IS_GROUP = 0x01,
 	MAC_IS_LOCAL = 0x02,
 	IP_LENGTH = 2,
+	IP_FRAGMENT_OFFSET = 0x1fff,
+	DNS_PORT = 53,
 };
 
 enum {
@@ -160,11 +165,40 @@ static void enqueue_as_it_is(struct ethface *face, const struct netdev_packet *p
 	frame->len = header.len + packet->bytes.len;
 }
 
+enum reader {
+	READER_CLIENT,
+	READER_US,
+	READER_BOTH,
+};
+
+/* A hooked disk keeps its connections beside the client's, and needs names to open new ones. */
+static enum reader reader_of(const struct netdev_packet *packet)
+{
+	struct span rest = packet->bytes;
+	const uint8_t *header = rest.data;
+	uint16_t from, to;
+
+	if (packet->ethertype == ETHERTYPE_ARP)
+		return READER_BOTH;
+	if (!shutdown_keeps_cards || packet->ethertype != ETHERTYPE_IPV4 ||
+	    rest.len < IPV4_HEADER_BYTES || load_be16(header + IP_FRAGMENT) & IP_FRAGMENT_OFFSET ||
+	    !span_take(&rest, (header[0] & 0xf) * 4UL, NULL) || !span_take_be16(&rest, &from) ||
+	    !span_take_be16(&rest, &to))
+		return READER_CLIENT;
+	if (header[IP_PROTOCOL] == IP_PROTOCOL_TCP && tcp_uses_port(to))
+		return READER_US;
+	return header[IP_PROTOCOL] == IP_PROTOCOL_UDP && from == DNS_PORT ? READER_BOTH
+									  : READER_CLIENT;
+}
+
 static bool divert(struct netdev *device, const struct netdev_packet *packet)
 {
 	struct ethface *face = device->divert_data;
 	bool arp = packet->ethertype == ETHERTYPE_ARP, as_it_is = packet->frame_header.len;
+	enum reader reader = reader_of(packet);
 
+	if (reader == READER_US)
+		return false;
 	if (!as_it_is && (arp ? !is_arp(packet->bytes, device->type->address_len)
 			      : packet->ethertype != ETHERTYPE_IPV4))
 		return false;
@@ -176,7 +210,7 @@ static bool divert(struct netdev *device, const struct netdev_packet *packet)
 		enqueue_as_it_is(face, packet);
 	else
 		enqueue(face, packet);
-	return !arp;
+	return reader == READER_CLIENT;
 }
 
 int ethface_open(struct netdev *device, struct ethface **opened)

@@ -12,3 +12,9 @@ size_t face_translate_dhcp_request(uint8_t *packet, size_t len, size_t room,
 				   const struct dhcp_identity_bytes *identity);
 void face_translate_dhcp_reply(uint8_t *packet, size_t len,
 			       const struct dhcp_identity_bytes *identity, const uint8_t *mac);
+
+/* Offsets in an IPv4 header. */
+enum {
+	IP_FRAGMENT = 6,
+	IP_PROTOCOL = 9,
+};

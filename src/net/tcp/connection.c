@@ -84,7 +84,7 @@ static int await_change(struct tcp *tcp, deadline_t until, deadline_t deadline)
 	return rc == -ETIMEDOUT && until < deadline ? 0 : rc;
 }
 
-static bool port_is_taken(uint16_t port)
+bool tcp_uses_port(uint16_t port)
 {
 	list_for_each(struct tcp, tcp, &tcp_connections, link) {
 		if (tcp->ends.port == port)
@@ -111,7 +111,7 @@ static struct tcp *create(const struct tcp_ends *ends, uint16_t (*pick_port)(voi
 	tcp->ends = *ends;
 	do
 		tcp->ends.port = pick_port();
-	while (port_is_taken(tcp->ends.port));
+	while (tcp_uses_port(tcp->ends.port));
 	tcp->unacked = tcp->sent_max = random_u32();
 	tcp->send_mss = tcp->segment_bytes = ipv4_send_mtu(ends->path.device) - TCP_HEADERS_BYTES;
 	tcp->ring_slots = ends->path.device->rx_slots;

@@ -77,5 +77,5 @@ struct efi_loader_search {
 };
 
 /* -EAGAIN if there is no such loader. Otherwise it was refused, or has given control back. */
-int efi_boot_loader(const struct efi_loader_search *search);
+int efi_boot_loader(const struct efi_loader_search *wanted);
 int efi_boot_local_disk(unsigned int bios_drive, struct efi_loader_search *search); /* sets disk */

@@ -10,6 +10,7 @@
 struct range_attempt {
 	struct attempt attempt;
 	struct http_range *range;
+	uint8_t excess; /* room for a body that only the closing of the connection ends */
 };
 
 static struct http_range *range_of(struct sink *sink)
@@ -22,9 +23,11 @@ static int reserve(struct sink *sink, uint8_t **room, size_t *len)
 	struct http_range *range = range_of(sink);
 	uint64_t left = range->len - range->received;
 
-	if (!left)
-		return error_set(-EPROTO, "The server sent more than the range that it named.");
-	*len = left;
+	*len = left ?: 1;
+	if (!left) {
+		*room = &container_of(sink, struct range_attempt, attempt.sink)->excess;
+		return 0;
+	}
 	if (!range->sink) {
 		*room = (uint8_t *)range->buffer + range->received;
 		return 0;
@@ -40,6 +43,10 @@ static int commit(struct sink *sink, size_t len)
 {
 	struct attempt *attempt = container_of(sink, struct attempt, sink);
 	struct http_range *range = range_of(sink);
+
+	if (range->received == range->len)
+		return error_set(-EPROTO, "The server sent more than the range that it named.");
+
 	int rc = range->sink ? range->sink->commit(range->sink, len) : 0;
 
 	if (rc)

@@ -1,3 +1,0 @@
-#pragma once
-
-#include <ipxe/working_url.h>
