@@ -21,6 +21,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -46,6 +47,15 @@ WAIT_S = 300
 
 def sha256(content):
     return hashlib.sha256(content).hexdigest()
+
+
+def eventually(look):
+    """Polls until `look` gives something true, and returns that."""
+    deadline = time.monotonic() + WAIT_S
+    while not (found := look()):
+        assert time.monotonic() < deadline, "it never came true"
+        time.sleep(0.05)
+    return found
 
 
 def counters(text):
@@ -148,6 +158,7 @@ class Session:
         self._log = tempfile.TemporaryFile()
         self._raw = b""
         self._read_to = 0
+        self.output_times = []  # when each piece of the console came
         self._ended = self._waited = False
         self._changed = threading.Condition()
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
@@ -160,6 +171,7 @@ class Session:
             data = self.process.stdout.read(1 << 16)
             with self._changed:
                 self._raw += data
+                self.output_times += [time.monotonic()] if data else []
                 self._ended = not data
                 self._changed.notify_all()
 

@@ -15,19 +15,20 @@ RESERVED, POOL = "192.0.2.42", "192.0.2.77"
 PACKAGES = ("kea-dhcp4-server", "kea-common")
 
 
-def configuration(interfaces, subnet):
+def configuration(interfaces, subnet, **settings):
     return json.dumps({"Dhcp4": {
         "interfaces-config": interfaces,
         "lease-database": {"type": "memfile", "persist": False},
         "subnet4": [{"id": 1, "subnet": "192.0.2.0/24", "next-server": "192.0.2.1",
                      "boot-file-name": "boot.ipxe", **subnet}],
+        **settings,
     }})
 
 
-def kea(lab, subnet):
+def kea(lab, subnet, **settings):
     """The lab's arguments for running Kea on the embedded head, where it sees an Ethernet."""
     tree = debian.unpack(*PACKAGES)
-    config = lab.file("kea.json", configuration({"interfaces": ["lab0"]}, subnet))
+    config = lab.file("kea.json", configuration({"interfaces": ["lab0"]}, subnet, **settings))
     command = shlex.join(["env", f"LD_LIBRARY_PATH={debian.library_path(tree)}",
                           f"{tree}/usr/sbin/kea-dhcp4", "-c", str(config)])
     return ["--fault", "no-dhcp", "--wait-port", "udp:67", "--exec",

@@ -1,11 +1,14 @@
 """Many nodes power on together, and the subnet administrator sheds load."""
 
 import re
+import sys
 import time
 
 import pytest
 
-from harness import sha256
+import storms
+from harness import WAIT_S, eventually
+from head_programs import quoted
 
 KERNEL_BYTES = 256 << 10
 INITRD_BYTES = 4 << 20
@@ -15,22 +18,13 @@ BOUNDS = {"answers to the subnet manager": (4, 16), "requests to the administrat
           "requests that reached the DHCP server": (2, 5)}
 
 
-def shorten_kernel(root):
-    """The nodes never run it, and this many copies of a whole one would not fit in memory."""
-    kernel = bytearray((root.path / "vmlinuz").read_bytes()[:KERNEL_BYTES])
-    paragraphs = (KERNEL_BYTES - (kernel[0x1f1] + 1) * 512) // 16
-    kernel[0x1f4:0x1f8] = paragraphs.to_bytes(4, "little")
-    root.write("vmlinuz", kernel)
-    return sha256(kernel)
-
-
 @pytest.mark.parametrize("nodes, requests_per_second", [
     (12, 4),
     pytest.param(50, 100, marks=pytest.mark.slow),
     pytest.param(500, 100, marks=pytest.mark.slow),
 ])
 def test_every_node_boots_with_the_right_bytes(lab, nodes, requests_per_second):
-    digests = {"kernel": shorten_kernel(lab.root),
+    digests = {"kernel": storms.shorten_kernel(lab.root, KERNEL_BYTES),
                "initrd": lab.root.random_file("initrd.img", INITRD_BYTES)}
     with lab.start("--via", "host", "--nodes", nodes, "--memory", 64, "--fault",
                    f"sa-limit={requests_per_second}", until="host: booted") as storm:
@@ -38,10 +32,7 @@ def test_every_node_boots_with_the_right_bytes(lab, nodes, requests_per_second):
         start = time.monotonic()
         result = storm.wait()
     seconds = time.monotonic() - start
-    assert result.status == 0, result
-    for name, digest in digests.items():
-        right = re.findall(rf"^\[(\d+)\] host: {name} sha256 {digest}$", result.console, re.M)
-        assert len(set(right)) == nodes, result
+    storms.assert_all_booted(result, nodes, digests)
     stats = result.stats
     dhcp = len(re.findall("DHCP(DISCOVER|REQUEST)", (lab.logs / "dnsmasq.log").read_text()))
     each = dict(zip(BOUNDS, (count / nodes for count in (stats["node_smps_out"],
@@ -50,3 +41,14 @@ def test_every_node_boots_with_the_right_bytes(lab, nodes, requests_per_second):
           ", ".join(f"{count:.1f} {kind}" for kind, count in each.items()))
     for kind, (fewest, most) in BOUNDS.items():
         assert fewest <= each[kind] <= most, kind
+
+
+def test_a_slow_head_holds_its_servers_up_and_loses_nothing(lab):
+    """By UDP, where no retransmission could hide a loss."""
+    flood = ("import socket; s = socket.socket(type=socket.SOCK_DGRAM); s.bind(('192.0.2.1', 0));"
+             "[s.sendto(bytes(972), ('239.1.1.1', 9)) for _ in range(2000)]")
+    with lab.start("--via", "host", "--delay", WAIT_S, "--head-rate", 40) as run:
+        run.on_head(quoted(sys.executable, "-c", flood))
+        eventually(lambda: run.stats()["head_multicast_bytes_out"] == 2000 * 1000)
+        queue = run.on_head("PATH=$PATH:/usr/sbin tc -s qdisc show dev lab0")
+    assert "rate 40Mbit" in queue and "dropped 0," in queue

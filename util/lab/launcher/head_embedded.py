@@ -125,6 +125,7 @@ class EmbeddedHead(Head):
             self._processes.spawn(
                 [sys.executable, str(paths.tool("ibboot-serve")), "--interface", INTERFACE,
                  "--catalogue", str(catalogue), "--rate", f"{mbps:g}", "--settle", "0.2",
+                 "--user", "root",  # a user namespace has no other
                  *options.serve_args, str(self.site.root)],
                 ended, stdout=output, stderr=output, cwd=self.site.scratch,
                 env={"PATH": f"{SCRATCH}/uftp.tree/usr/bin:{os.environ.get('PATH', '')}",
