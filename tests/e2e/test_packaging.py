@@ -10,7 +10,7 @@ import tarfile
 import pytest
 from harness import AWKWARD_NAME, BUILD, CHECKOUT, TIMEOUT_S, debian, demo
 
-TOOLS = ("iblab", "ibboot-passthrough", "ibboot-stamp")
+TOOLS = ("iblab", "ibboot-passthrough", "ibboot-serve", "ibboot-stamp")
 IMAGES = ("15b3673c.rom", "15b3673c-bios.rom", "15b3673c-uefi.rom", "15b36282.rom", "ibboot.lkrn",
           "ibboot.pxe", "ibboot.efi", "ibboot.usb", "ibboot.iso")
 
@@ -49,7 +49,7 @@ def tree_of(top):
 
 
 def check_manuals(prefix):
-    for tool, option in zip(TOOLS, ("--lossless", "--bind-group", "--no-ca")):
+    for tool, option in zip(TOOLS, ("--lossless", "--bind-group", "--min-size", "--no-ca")):
         source = gzip.decompress((prefix / f"share/man/man1/{tool}.1.gz").read_bytes())
         page = subprocess.run(["groff", "-man", "-ww", "-Tascii", "-P-cbu"], input=source,
                               capture_output=True, timeout=60)
@@ -93,6 +93,7 @@ def test_a_clone_builds_the_same_packages_and_each_runs_the_demo(tmp_path, monke
     assert same and all(f"lib/ibboot/{name}" in installed for name in IMAGES)
     assert b"GNU GENERAL PUBLIC LICENSE" in installed["share/doc/ibboot/NOTICES.txt"][1]
 
+    assert "lib/systemd/system/ibboot-serve.service" in installed
     check_manuals(prefix)
     assert "version 1" in run(prefix / "bin/ibboot-stamp", prefix / "lib/ibboot/ibboot.efi")
     share_downloads(tmp_path / "cache/ibboot")

@@ -4,7 +4,7 @@ PREFIX ?= /usr/local
 # Quoted for the shell, whatever it holds.
 INSTALL_ROOT = '$(subst ','\'',$(DESTDIR)$(PREFIX))'
 PACKAGE_VERSION := $(VERSION)
-PACKAGE_TOOLS := iblab ibboot-passthrough ibboot-stamp
+PACKAGE_TOOLS := iblab ibboot-passthrough ibboot-serve ibboot-stamp
 PACKAGE_MANUALS := $(PACKAGE_TOOLS:%=$(BUILD)/man/%.1.gz)
 PACKAGE_IMAGES = $(ROMS) $(addprefix $(BUILD)/ibboot.,lkrn pxe efi usb iso)
 PACKAGE_LAB_FILES := $(shell cd util && find lab/__init__.py lab/launcher -type f ! -name '*.pyc')
@@ -31,8 +31,9 @@ $(Q)for file in $(PACKAGE_LAB_FILES); do \
 	install -D -m 644 util/$$file $(1)/lib/ibboot/$$file || exit; done
 $(Q)for tool in $(PACKAGE_TOOLS); do ln -sf ../lib/ibboot/$$tool $(1)/bin || exit; done
 $(Q)install -m 644 $(PACKAGE_MANUALS) $(1)/share/man/man1
+$(Q)install -D -m 644 util/package/ibboot-serve.service -t $(1)/lib/systemd/system
 $(Q)install -m 644 $(wildcard *.md) $(1)/share/doc/ibboot
-$(Q)install -m 644 docs/*.md $(1)/share/doc/ibboot/docs
+$(Q)install -m 644 $(wildcard docs/*.md docs/*.svg) $(1)/share/doc/ibboot/docs
 $(Q)install -m 644 LICENSE $(1)/share/doc/ibboot/copyright
 $(Q)$(PYTHON) util/pack/notices.py $(1)/share/doc/ibboot
 endef
@@ -43,6 +44,7 @@ install: package-contents ## Install the images, tools and manuals; takes PREFIX
 uninstall: ## Remove what make install installed
 	$(Q)for tool in $(PACKAGE_TOOLS); do rm -f $(INSTALL_ROOT)/bin/$$tool \
 		$(INSTALL_ROOT)/share/man/man1/$$tool.1.gz; done
+	$(Q)rm -f $(INSTALL_ROOT)/lib/systemd/system/ibboot-serve.service
 	$(Q)rm -rf $(INSTALL_ROOT)/lib/ibboot $(INSTALL_ROOT)/share/doc/ibboot
 
 DIST_NAME := ibboot-$(PACKAGE_VERSION)
@@ -62,7 +64,7 @@ DEB_RECOMMENDS = $(shell awk '$$1 == "lab" { print $$2 }' util/packages.txt | LC
 deb: package-contents ## Pack them as a Debian package, build/ibboot_VERSION_amd64.deb
 	$(Q)rm -rf $(DEB_ROOT)
 	$(call install_tree,$(DEB_ROOT)/usr)
-	$(Q)install -D -m 755 util/package/prerm $(DEB_ROOT)/DEBIAN/prerm
+	$(Q)install -D -m 755 $(addprefix util/package/,postinst prerm postrm) -t $(DEB_ROOT)/DEBIAN
 	$(Q)cd $(DEB_ROOT) && find usr -type f | LC_ALL=C sort | xargs md5sum > DEBIAN/md5sums
 	$(Q)kib=$$(find $(DEB_ROOT)/usr -type f -printf '%s\n' | awk '{ n += $$1 } END { print int(n / 1024) }'); \
 		sed "s/@VERSION@/$(PACKAGE_VERSION)/; s/@KIB@/$$kib/; s/@RECOMMENDS@/$(DEB_RECOMMENDS)/" \
