@@ -40,7 +40,7 @@ COMMIT ?= $(or $(shell git --git-dir=.git describe --always --dirty --abbrev=7 -
 
 # What each image holds. The goals that install Python must get by without it.
 CONFIG := $(BUILD)/config
-ifneq ($(filter-out demo demo-power test test-full bench help clean,$(or $(MAKECMDGOALS),all)),)
+ifneq ($(filter-out demo demo-power test test-full bench bench-cluster bench-programs help clean,$(or $(MAKECMDGOALS),all)),)
 $(shell $(PYTHON) util/pack/features.py src $(CONFIG) --commit '$(COMMIT)')
 $(if $(filter 0,$(.SHELLSTATUS)),,$(error The lists in src/config cannot be used))
 include $(CONFIG)/images.mk
