@@ -9,11 +9,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import measure
+import memory
 import workloads
 
 HTTP = "http://${next-server}/"
 HTTPS = "https://${next-server}/"
 TFTP = "tftp://${next-server}/"
+NFS = "nfs://${next-server}/srv/"
 WINDOW_PORT = 6969
 BOOT_MIB = 42
 NO_PROXY_WAIT = "dhcp-option-force=encap:175,176,1b\n"
@@ -43,6 +45,9 @@ def against_peer(run):
     return run, replace(run, peer=True)
 
 
+RDMA = Download(NFS, linux_mode="datagram")
+HTTP_FROM_LINUX = Download(linux_mode="datagram")
+
 # A title, what is measured, and what it is compared with.
 ROWS = {
     "http": ("HTTP, lossless", *against_peer(Download())),
@@ -61,6 +66,9 @@ ROWS = {
     "connected": ("From the Linux head, connected mode against datagrams",
                   Download(share=1 / 8, linux_mode="connected"),
                   Download(share=1 / 8, linux_mode="datagram")),
+    "rdma": ("From the Linux head, NFS by RDMA against our HTTP", RDMA, HTTP_FROM_LINUX),
+    "rdma-peer": ("From the Linux head, NFS by RDMA against the peer's HTTP",
+                  RDMA, replace(HTTP_FROM_LINUX, share=1 / 8, peer=True)),
     "huge": ("Ten times the size, against the first row", Download(share=10), Download()),
     "hash": ("Host build: SHA-256, against BearSSL's",
              Download(workload=workloads.hash_fast, host=True),
@@ -81,8 +89,8 @@ def parse_arguments():
     add = parser.add_argument
     add("--firmware", type=Path, default=measure.IPXE_LKRN, help="the peer, as a .lkrn file")
     add("--hca", nargs="+", default=["hermon", "arbel", "connectx5"])
-    add("--rows", nargs="+", choices=list(ROWS),
-        default=[name for name in ROWS if name not in BEYOND_DEBIANS_PEER])
+    add("--rows", nargs="+", choices=[*ROWS, "memory"],
+        default=[name for name in (*ROWS, "memory") if name not in BEYOND_DEBIANS_PEER])
     add("--ca", type=Path, nargs=2, metavar=("CERTIFICATE", "KEY"),
         help="for the row https: the CA that the peer was built to trust")
     add("--mib", type=int, default=512, help="the size of the HTTP download; others follow it")
@@ -117,6 +125,7 @@ class Bench:
                                 self.options.timeout)
         arguments += ["--lossless"] if run.lossless else []
         arguments += ["--head", "linux", "--ipoib-mode", run.linux_mode] if run.linux_mode else []
+        arguments += ["--nfs"] if run.prefix == NFS else []
         arguments += measure.atftpd(WINDOW_PORT) if f":{WINDOW_PORT}" in run.prefix else []
         if run.host:
             arguments += ["--via", "host", "--firmware", measure.BUILD / "plain/ibboot-host"]
@@ -159,9 +168,14 @@ class Bench:
                           "(MiB/s)", samples, self.net_rate)
             print_figures("The lab's ceiling: MiB for each CPU second of its models", samples,
                           lambda s: s.mib / s.fabric_seconds)
-            overhead = number(measure.overhead_mib(self.lab, self.common))
-            print(f"| RAM beyond the images, with the card's share (MiB) | {overhead} | | |")
         return all(samples)
+
+    def print_memory(self):
+        for route, prefix, head in ("HTTP", HTTP, []), ("RDMA", NFS, ["--head", "linux", "--nfs"]):
+            for mib in self.options.mib // 5, self.options.mib // 5 * 10:
+                overhead = memory.overhead_mib(self.lab, self.common + head, prefix, mib)
+                print(f"| RAM beyond an image of {mib} MiB by {route}, with the card's share (MiB) "
+                      f"| {overhead} | | |", flush=True)
 
 
 def number(value):
@@ -187,7 +201,9 @@ def main():
             print(f"\n| {hca}: median (range) of {options.runs} | ibboot | {options.firmware.name}"
                   ", or as named | Times better |\n|---|---|---|---|", flush=True)
             for name in options.rows:
-                if name != "ethernet" or hca.split(",")[0] in CARDS_WITH_ETHERNET:
+                if name == "memory":
+                    bench.print_memory()
+                elif name != "ethernet" or hca.split(",")[0] in CARDS_WITH_ETHERNET:
                     complete &= bench.print_row(name)
     return 0 if complete else 1
 

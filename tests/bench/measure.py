@@ -15,7 +15,6 @@ from workloads import MIB, served_file  # noqa: E402
 __all__ = ["BUILD", "IPXE_LKRN", "Lab", "atftpd"]
 
 SPARE_RAM_MIB = 512
-KERNEL_AREA_SHARE = 1 / 8  # docs/bios.md
 LOW_RAM_MIB = 2048  # of a large q35 machine
 FIRMWARE_ENTRY = "Booting from ROM"  # SeaBIOS, just before it starts a file given with -kernel
 KERNEL_ENTRY = re.compile("e+a+r+l+y+ +c+o+n")  # doubled, as it goes to the screen too
@@ -88,15 +87,6 @@ def boot(lab, arguments, mib, timeout):
         start = time.monotonic()
         node.expect(KERNEL_ENTRY, timeout)
         return Sample(time.monotonic() - start)
-
-
-def overhead_mib(lab, arguments):
-    """RAM that images cannot have during a download, from the refusal of one that is too large.
-    The area in which the kernel unpacks itself counts as an image."""
-    lab.root.script(f"imgfetch http://${{next-server}}/{served_file(lab, 2 * SPARE_RAM_MIB)}")
-    with lab.start("--memory", SPARE_RAM_MIB, *arguments) as node:
-        node.expect(re.compile(r"only ([\d.]+) MiB are free"))
-        return SPARE_RAM_MIB * (1 - KERNEL_AREA_SHARE) - float(node.match[1])
 
 
 def access_seconds(lab, arguments, rounds=50):
