@@ -20,5 +20,6 @@ $(BUILD)/tests/%.bin: $(BUILD)/x86/tests/firmware/%.o
 .PHONY: test-firmware
 # The ROM is for QEMU's edu device, which stands in for a card where no network is needed.
 test-firmware: $(addprefix $(BUILD)/tests/,probes.lkrn probes.efi pci3_bios.bin pxe_client.bin) \
-	$(BUILD)/tests/pxe_rom.bin $(BUILD)/tests/multiboot_kernel.bin $(BUILD)/123411e8.rom
+	$(BUILD)/tests/pxe_rom.bin $(BUILD)/tests/multiboot_kernel.bin $(BUILD)/123411e8.rom \
+	$(BUILD)/tests/disk_client.bin
 e2e: test-firmware

@@ -10,6 +10,9 @@
 #define E820_RAM 1
 #define E820_RESERVED 2
 
+#define BOOT_SECTOR_BYTES 512
+#define BOOT_SIGNATURE 0xaa55 /* its last two bytes */
+
 #define PIC_MASK_PORT 0x21
 #define PIC_MASK_ALL 0xff /* the second PIC too, which hangs on the first */
 
@@ -39,8 +42,8 @@ void memory_init(void);
 uint64_t memory_kernel_area_end(void);
 uint64_t memory_first_hole(void); /* where the RAM that runs unbroken from 1 MiB ends */
 bool memory_is_ram(uint64_t start, uint64_t size);
-/* Moves the bulk of the free memory to `lent`, for another program, and takes it back. */
-void memory_lend(struct ranges *lent);
+/* Moves the free memory but `spare_bytes` to `lent`, for another program, and takes it back. */
+void memory_lend(struct ranges *lent, uint64_t spare_bytes);
 void memory_take_back(const struct ranges *lent);
 
 /* paging.c. False if there is no memory for tables, or the CPU cannot reach the range. */
@@ -59,6 +62,9 @@ void screen_write(const char *text, size_t len);
 /* keyboard.c. Stores the bytes that a terminal would send for the next key; 0 if there is none. */
 #define MAX_KEY_BYTES 8
 size_t keyboard_read(char *bytes);
+
+/* power.c. Reads the disk that the BIOS knows as `drive`, and the user as `shown`. */
+int bios_read_boot_sector(unsigned int drive, unsigned int shown, uint8_t *sector);
 
 /* tables.c */
 uint8_t byte_sum(const void *bytes, size_t len);

@@ -2,19 +2,18 @@
 #include <ipxe/console.h>
 #include <ipxe/pci.h>
 #include <ipxe/platform.h>
+#include <ipxe/shutdown.h>
 #include <ipxe/string.h>
 
 #include "../../arch/x86/x86.h"
 #include "bios.h"
 #include "cmdline.h"
+#include "guest.h"
 
 #define SCRIPT_MAGIC "#!ipxe\n"
 /* Fast, so that waits come out too long rather than too short. */
 #define GUESSED_TSC_KHZ 4000000
 #define PAUSE_AFTER_FATAL_ERROR_US 10000000
-/* Clear of what the next boot device loads or takes, and of BIOSes' data just below 0x7c00. */
-#define PARTING_STACK_SEGMENT 0x7000
-#define PARTING_STACK_OFFSET 0xfff0
 
 extern uint8_t root_stack_guard[];
 
@@ -57,7 +56,7 @@ void bios_next_boot_device(void)
 	struct real_frame frame = { .flags = FLAG_INTERRUPTS,
 				    .next = resident_entry(resident_int18) };
 
-	real_mode_jump(&frame, (struct far_pointer){ PARTING_STACK_OFFSET, PARTING_STACK_SEGMENT });
+	real_mode_jump(&frame, PARTING_STACK);
 }
 
 void bios_main(const struct handover *from_loader)
@@ -82,6 +81,9 @@ void bios_main(const struct handover *from_loader)
 
 	ibboot_main();
 
+	table_for_each(guest_drives, drives)
+		if (shutdown_keeps_cards)
+			drives->serve_next_device();
 	bios_shut_down();
 	/* Only the BIOS itself, which called the ROM, expects us back. */
 	if (handover.origin != ORIGIN_ROM || caller_is_gone)
@@ -93,7 +95,8 @@ void platform_abort(void)
 	console_printf("The BIOS will try its next boot device in 10 seconds.\n");
 	bios_console_flush();
 	delay_us(PAUSE_AFTER_FATAL_ERROR_US);
-	resident_release();
+	if (guest_remove_hooks())
+		resident_release();
 	bios_next_boot_device();
 }
 

@@ -10,8 +10,6 @@
 #define MAX_E820_CALLS 1024
 /* A kernel unpacks itself from 16 MiB upwards, and old ones can run nowhere else. */
 #define MAX_KERNEL_AREA (128 * MIB)
-/* What we keep for ourselves while a PXE program has the rest. */
-#define SPARE_WHILE_LENT (16 * MIB)
 #define SMALLEST_LENT_RANGE (4 * MIB)
 
 struct memory_map bios_memory_map;
@@ -117,9 +115,9 @@ bool memory_is_ram(uint64_t start, uint64_t size)
 	return false;
 }
 
-void memory_lend(struct ranges *lent)
+void memory_lend(struct ranges *lent, uint64_t spare_bytes)
 {
-	uint64_t spare = ranges_take_top(&free_pages, SPARE_WHILE_LENT, PAGE_BYTES, 4 * GIB);
+	uint64_t spare = ranges_take_top(&free_pages, spare_bytes, PAGE_BYTES, 4 * GIB);
 
 	lent->count = 0;
 	for (size_t i = 0; i < free_pages.count; i++)
@@ -128,7 +126,7 @@ void memory_lend(struct ranges *lent)
 	for (size_t i = 0; i < lent->count; i++)
 		ranges_remove(&free_pages, lent->at[i].start, lent->at[i].end - lent->at[i].start);
 	if (spare)
-		ranges_add(&free_pages, spare, SPARE_WHILE_LENT);
+		ranges_add(&free_pages, spare, spare_bytes);
 }
 
 void memory_take_back(const struct ranges *lent)

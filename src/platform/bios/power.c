@@ -5,9 +5,10 @@
 #include <ipxe/error.h>
 #include <ipxe/pci.h>
 #include <ipxe/platform.h>
+#include <ipxe/shutdown.h>
 #include <ipxe/string.h>
 
-#include "bios.h"
+#include "guest.h"
 
 #define RESET_CONTROL_PORT 0xcf9
 #define RESET_SYSTEM 0x02
@@ -28,8 +29,6 @@ enum {
 #define AML_BYTE_PREFIX 0x0a
 #define AML_PACKAGE 0x12
 
-#define SECTOR_BYTES 512
-#define BOOT_SIGNATURE 0xaa55
 #define DISK_READ_ATTEMPTS 3
 
 int platform_reboot(void)
@@ -93,7 +92,7 @@ int platform_power_off(void)
 	return error_set(-EOPNOTSUPP, "This machine cannot be powered off through ACPI.");
 }
 
-static int read_boot_sector(unsigned int drive, uint8_t *sector)
+int bios_read_boot_sector(unsigned int drive, unsigned int shown, uint8_t *sector)
 {
 	struct far_pointer buffer = resident_pointer(resident->buffer);
 	struct real_frame call;
@@ -106,28 +105,31 @@ static int read_boot_sector(unsigned int drive, uint8_t *sector)
 					    .bx = buffer.offset,
 					    .flags = FLAG_CARRY };
 		if (bios_interrupt(0x13, &call)) {
-			memcpy(sector, resident->buffer, SECTOR_BYTES);
-			return 0;
+			memcpy(sector, resident->buffer, BOOT_SECTOR_BYTES);
+			if (load_le16(sector + BOOT_SECTOR_BYTES - 2) == BOOT_SIGNATURE)
+				return 0;
+			return error_set(-ENOEXEC, "Local disk %#x has no boot sector.", shown);
 		}
 		bios_interrupt(0x13, &(struct real_frame){ .dx = drive }); /* reset */
 	}
 	return error_set(-ENODEV, "There is no local disk %#x that the BIOS can read (status %#x).",
-			 drive, call.ah);
+			 shown, call.ah);
 }
 
 int platform_boot_disk(unsigned int bios_drive, const char *loader __attribute__((unused)))
 {
-	uint8_t sector[SECTOR_BYTES];
+	uint8_t sector[BOOT_SECTOR_BYTES];
 
 	if (bios_drive > UINT8_MAX)
 		return error_set(-EINVAL, "%#x is not a BIOS drive number.", bios_drive);
+	table_for_each(guest_drives, drives)
+		if (shutdown_keeps_cards)
+			return drives->boot_local_disk(bios_drive);
 
-	int rc = read_boot_sector(bios_drive, sector);
+	int rc = bios_read_boot_sector(bios_drive, bios_drive, sector);
 
 	if (rc)
 		return rc;
-	if (load_le16(sector + SECTOR_BYTES - 2) != BOOT_SIGNATURE)
-		return error_set(-ENOEXEC, "Local disk %#x has no boot sector.", bios_drive);
 	console_printf("Booting local disk %#x.\n", bios_drive);
 	bios_shut_down();
 	memcpy(physical(BOOT_PROGRAM_ADDRESS), sector, sizeof(sector));

@@ -43,6 +43,7 @@ void resident_install(void)
 	resident = physical(align_down(base_memory_before - sizeof(*resident), PAGE_BYTES));
 	set_base_memory_end((uintptr_t)resident);
 
+	ASSERT(resident_code_end - resident_code <= RESIDENT_DRIVE_CODE);
 	memset(resident, 0, sizeof(*resident));
 	memcpy(resident->code, resident_code, resident_code_end - resident_code);
 	resident->long_gdt = descriptors_set_code16((uintptr_t)resident);
@@ -57,7 +58,10 @@ void resident_install(void)
 
 uint32_t base_memory_end_without_us(void)
 {
-	return base_memory_end() == (uintptr_t)resident ? base_memory_before : base_memory_end();
+	if (base_memory_end() != (uintptr_t)resident)
+		return base_memory_end();
+	return resident->boot_table_bytes ? align_down((uintptr_t)resident->boot_tables, KIB)
+					  : base_memory_before;
 }
 
 void resident_release(void)
@@ -92,7 +96,7 @@ void real_mode_run(struct real_frame *frame, struct far_pointer stack, const uin
 	}
 }
 
-/* An interrupt handler called the PXE API while we were inside the BIOS. */
+/* An interrupt handler called us while we were inside the BIOS. */
 static void refuse(struct real_frame *caller)
 {
 	caller->ax = 1;

@@ -13,6 +13,8 @@
 #define BDA_BASE_MEMORY_KIB 0x413
 
 #define BOOT_PROGRAM_ADDRESS 0x7c00
+/* Clear of what the next boot device loads or takes, and of BIOSes' data just below 0x7c00. */
+#define PARTING_STACK ((struct far_pointer){ .segment = 0x7000, .offset = 0xfff0 })
 
 #define GENERAL_REGISTER(letter)                      \
 	union {                                       \
@@ -38,7 +40,10 @@ struct real_frame {
 
 /* Takes memory from the top of base memory, and fills it. */
 void resident_install(void);
-/* Gives it back, unless someone else has taken more since. Calls work until it is overwritten. */
+/*
+ * Gives back all but the boot tables, unless someone else has taken more since. Calls work until it
+ * is overwritten.
+ */
 void resident_release(void);
 struct far_pointer resident_entry(const uint8_t *label);
 struct far_pointer resident_pointer(const void *member); /* into *resident */

@@ -44,7 +44,7 @@ long_idt:
 	.code16
 	.globl	resident_code, resident_code_end, resident_from_long, resident_real
 	.globl	resident_returned, resident_pxenv_call, resident_pxe_call
-	.globl	resident_int15, resident_int1a, resident_int18
+	.globl	resident_int15, resident_int1a, resident_int18, resident_to_long_mode
 resident_code:
 resident_from_long:
 	stop_paging
@@ -75,17 +75,17 @@ resident_returned:
 	pushfl
 	sti
 	pushw	$REASON_RETURNED
-	jmp	to_long_mode
+	jmp	resident_to_long_mode
 
 resident_pxenv_call:
 	pushfl
 	pushw	$REASON_PXENV_CALL
-	jmp	to_long_mode
+	jmp	resident_to_long_mode
 
 resident_pxe_call:
 	pushfl
 	pushw	$REASON_PXE_CALL
-to_long_mode:
+resident_to_long_mode:
 	pushal
 	.irp	segment, ds, es, fs, gs
 	push	%\segment

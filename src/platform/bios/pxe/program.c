@@ -1,14 +1,21 @@
 /* Runs a network boot program, such as PXELINUX, on top of the PXE API. */
 #include <ipxe/console.h>
 #include <ipxe/image.h>
+#include <ipxe/shutdown.h>
 #include <ipxe/string.h>
 
+#include "../guest.h"
 #include "pxe.h"
 
 #define EXIT_SUCCESS 0
 #define EXIT_FAILURE 1
+#define SPARE_BYTES (16 * MIB) /* for the files that the program opens */
 
-static struct ranges lent;
+static void install_hooks(void)
+{
+	guest_install_hooks();
+	guest_hook(0x1a, resident_entry(resident_int1a), &resident->next_int1a);
+}
 
 static void publish_structures(void)
 {
@@ -48,7 +55,7 @@ static enum pxe_status dispatch(uint16_t opcode, void *parameters)
 	return PXE_UNSUPPORTED;
 }
 
-static void serve(struct real_frame *caller)
+static void serve_api(struct real_frame *caller)
 {
 	const uint16_t *pushed = (const uint16_t *)((uint8_t *)caller + sizeof(*caller));
 	bool on_stack = caller->reason == REASON_PXE_CALL;
@@ -59,6 +66,18 @@ static void serve(struct real_frame *caller)
 	store_le16(block, status);
 	caller->ax = status == PXE_SUCCESS ? EXIT_SUCCESS : EXIT_FAILURE;
 	caller->flags = (caller->flags & ~FLAG_CARRY) | (status == PXE_SUCCESS ? 0 : FLAG_CARRY);
+}
+
+static void serve(struct real_frame *caller)
+{
+	if (caller->reason == REASON_PXE_CALL || caller->reason == REASON_PXENV_CALL) {
+		serve_api(caller);
+		return;
+	}
+	if (caller->reason == REASON_DISK_CALL && !pxe_port.device)
+		pxe_use_own_stack();
+	table_for_each(guest_drives, drives)
+		drives->serve(caller);
 }
 
 /* Section 4.4.5. It is done with when this returns, so its stack can start afresh. */
@@ -83,7 +102,7 @@ static _Noreturn void leave_for_bios(void)
 {
 	pxe_port_stop();
 	bios_console_flush();
-	if (pxe_hooks_remove())
+	if (guest_remove_hooks())
 		resident_release();
 	bios_next_boot_device();
 }
@@ -119,7 +138,7 @@ PXE_CALL(PXE_STOP_BASE, serve_unload_base_code);
 
 static enum pxe_status serve_start_undi(void *parameters __attribute__((unused)))
 {
-	pxe_hooks_install();
+	install_hooks();
 	return PXE_SUCCESS;
 }
 PXE_CALL(PXE_START_UNDI, serve_start_undi);
@@ -127,7 +146,8 @@ PXE_CALL(PXE_START_UNDI, serve_start_undi);
 static enum pxe_status serve_stop_undi(void *parameters __attribute__((unused)))
 {
 	pxe_port_stop();
-	return pxe_hooks_remove() ? PXE_SUCCESS : PXE_KEEP_UNDI;
+	/* The next call for a remote drive starts the card again. */
+	return !shutdown_keeps_cards && guest_remove_hooks() ? PXE_SUCCESS : PXE_KEEP_UNDI;
 }
 PXE_CALL(PXE_STOP_UNDI, serve_stop_undi);
 
@@ -144,25 +164,21 @@ static int run_program(struct image *image)
 	if (rc)
 		return rc;
 	console_printf("Starting %s.\n", image->name);
-	bios_console_flush();
-	console_own_keyboard(false);
-	bios_forget_caller();
 	pxe_cache_packets(pxe_port.device);
 	publish_structures();
-	memory_lend(&lent);
-	pxe_hooks_prepare(&lent);
-	pxe_hooks_install();
+	guest_begin(SPARE_BYTES);
+	install_hooks();
 	memcpy(physical(BOOT_PROGRAM_ADDRESS), image->data, image->len);
 
 	call_program();
 
 	pxe_port_close();
-	if (pxe_port.was_stopped || !pxe_hooks_remove())
+	if ((pxe_port.was_stopped && !shutdown_keeps_cards) || !guest_remove_hooks())
 		leave_for_bios();
 	memset(resident->pxenv, 0, sizeof(resident->pxenv));
 	memset(resident->pxe, 0, sizeof(resident->pxe));
-	memory_take_back(&lent);
-	console_own_keyboard(true);
+	guest_end();
+	pxe_use_own_stack(); /* for the remote drives, if the program stopped the card */
 	return 0;
 }
 

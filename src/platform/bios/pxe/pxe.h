@@ -48,11 +48,6 @@ void pxe_close_services(void);
 void pxe_port_close(void); /* the face, and the services */
 void pxe_port_stop(void);  /* every card */
 
-/* hooks.c: INT 15h hides all RAM but `lent` and the kernel's area, and INT 1Ah finds the API. */
-void pxe_hooks_prepare(const struct ranges *lent);
-void pxe_hooks_install(void);
-bool pxe_hooks_remove(void); /* false if a later hook still leads to ours */
-
 /* packets.c */
 void pxe_cache_packets(struct netdev *device);
 
