@@ -13,6 +13,7 @@ LINK_TYPES = [
      r"|\b(ib|IB)_\w+|\b[LG]ID\b|\"pkey\"|\"ib\"",
      r"(drivers|net|shell)/infiniband/|net/link/ipoib/"
      r"|net/link/ethernet/verbs/"  # drives the Ethernet ports of an InfiniBand card
+     r"|san/srp/"  # the SCSI protocol of InfiniBand
      r"|include/ipxe/(ipoib|infiniband|verbs|rdma|ib_\w+)\.h"),
 ]
 FIXED_NAMES = [
