@@ -242,9 +242,12 @@ int settings_describe(const char *reference, char **text)
 static void visit_value(const char *name, const struct setting_value *value,
 			void (*visit)(const char *line))
 {
+	const struct setting *setting = setting_find(name);
+	const struct setting_value hidden = { .bytes = span_of_string("(hidden)"),
+					      .origin = value->origin };
 	char *line;
 
-	if (describe(name, value, &line))
+	if (describe(name, setting && setting->secret ? &hidden : value, &line))
 		return;
 	visit(line);
 	mem_free(line);

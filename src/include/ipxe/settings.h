@@ -45,7 +45,7 @@ struct setting {
 	bool (*compute)(struct setting_value *value);
 	uint16_t option; /* the DHCP option that carries it, or 0 */
 	uint8_t type;	 /* enum setting_type */
-	bool secret;	 /* `report` leaves its value out */
+	bool secret;	 /* lists of all settings leave its value out */
 };
 TABLE_DECLARE(settings, const struct setting);
 

@@ -1,12 +1,6 @@
 /* Forms. They are asked a line at a time, which works on any serial line and in its log. */
 #include "form.h"
 
-/* iPXE's own DHCP options. */
-SETTING(username_setting, "username", SETTING_STRING, "user name, from login",
-	.option = SETTING_SUBOPTION(175, 190), .secret = true);
-SETTING(password_setting, "password", SETTING_STRING, "password, from login",
-	.option = SETTING_SUBOPTION(175, 191), .secret = true);
-
 struct answer {
 	char *reference;
 	char text[EDITOR_MAX_BYTES];
