@@ -45,9 +45,10 @@ class Extra:
 
 
 NFS_SERVER = Extra("nfs", ("nfsd", "rpcrdma"),
-                   ("nfs-kernel-server", "nfs-common", "netbase", "libtirpc-common"),
+                   ("nfs-kernel-server", "nfs-common", "rpcbind", "netbase", "libtirpc-common"),
                    ("usr/sbin/exportfs", "usr/sbin/rpc.mountd", "usr/sbin/rpc.nfsd",
-                    "usr/sbin/nfsstat"), ("etc/netconfig", "etc/protocols", "etc/services"))
+                    "usr/sbin/nfsstat", "sbin/rpcbind", "sbin/showmount"),
+                   ("etc/netconfig", "etc/protocols", "etc/services"))
 NFS_CLIENT = Extra("nfs-client", ("nfsv4",))
 SRP_TARGET = Extra("srpt", ("virtio_pci", "virtio_blk", "target_core_iblock", "ib_srpt"))
 SRP_INITIATOR = Extra("srp", ("ib_srp", "sd_mod"))

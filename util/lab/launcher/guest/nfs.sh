@@ -14,6 +14,9 @@ prepare() {
 	mkdir -p /var/lib/nfs/v4recovery
 	touch /var/lib/nfs/etab /var/lib/nfs/rmtab
 	ln -s /proc/mounts /etc/mtab
+	ln -s /run /var/run
+	echo _rpc:x:100:65534::/run/rpcbind:/ >>/etc/passwd
+	/lab/service.sh rpcbind start
 	# A tmpfs has no device number to be known by.
 	echo "/srv $NETWORK(ro,fsid=1,no_subtree_check)" >/etc/exports
 	exportfs -a
@@ -35,7 +38,7 @@ start() {
 	# Linux chooses this by itself only with 4 GiB of memory.
 	echo 1048576 >/proc/fs/nfsd/max_block_size
 	/lab/service.sh mountd start
-	rpc.nfsd --no-nfs-version 3 "$@" $THREADS
+	rpc.nfsd "$@" $THREADS
 }
 
 stop() {

@@ -51,7 +51,14 @@ start() {
 		launch nginx -e stderr -p /run -c /lab/nginx.conf "$@"
 		listening tcp 80
 		;;
-	mountd) launch rpc.mountd --foreground --no-nfs-version 3 --log-auth ;;
+	rpcbind)
+		launch rpcbind -f "$@"
+		listening tcp 111
+		;;
+	mountd)
+		launch rpc.mountd --foreground --log-auth --port 20048 "$@"
+		listening tcp 20048
+		;;
 	nfs | srp) "/lab/$name.sh" start "$@" ;;
 	esac
 }
