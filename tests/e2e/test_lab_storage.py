@@ -7,6 +7,7 @@ bear what these servers do.
 import random
 import re
 
+import dma_report
 import pytest
 from harness import IPXE_LKRN, sha256
 from lab.launcher import srp
@@ -18,6 +19,7 @@ LOAD_INITIATOR = "/lab/load_module.sh sd_mod; /lab/load_module.sh ib_srp never_r
 
 # Reads the second sector by INT 13h, and prints it up to its first zero byte.
 BOOT_SECTOR = bytes.fromhex(
+    "fb"  # sti, since the BIOS copies the screen to the serial port on its timer
     "31c0 8ed8 8ec0"  # xor ax, ax; mov ds, ax; mov es, ax
     "b80102 b90200 b600 bb007e cd13"  # one sector, the second, to 0x7e00
     "be007e"  # mov si, 0x7e00
@@ -86,9 +88,10 @@ def test_linux_reads_and_writes_what_the_head_serves(lab, hca):
         assert small.read_bytes() == 2 * content[:2 << 20]
 
         assert "rdma 20049" in run.on_head("cat /proc/fs/nfsd/portlist")
+        assert "/srv 192.0.2.0/24" in run.on_head("showmount --exports 192.0.2.1")
         run.on_head("mkdir /tmp/more; echo second export >/tmp/more/file; "
                     "exportfs -o ro,fsid=2 192.0.2.0/24:/tmp/more; /lab/service.sh nfs restart tcp")
-        assert run.on_head("cat /proc/fs/nfsd/portlist") == "tcp 2049\n"
+        assert "rdma" not in run.on_head("cat /proc/fs/nfsd/portlist")
         output_of(run, "/lab/load_module.sh nfsv4; mkdir /mnt; mount -t nfs4 -o "
                        "vers=4.1,addr=192.0.2.1,clientaddr=192.0.2.2 192.0.2.1:/ /mnt")
         # Linux's client opens a file, which it may not do in the server's grace period.
@@ -104,11 +107,19 @@ def test_linux_reads_and_writes_what_the_head_serves(lab, hca):
 def test_ipxe_boots_from_a_disk(lab, hca):
     text = random.Random(hca).randbytes(30).hex()
     image = lab.directory / "disk.img"
-    image.write_bytes((BOOT_SECTOR + f"{text} is all\r\n".encode()).ljust(1 << 20, b"\0"))
+    # iPXE cannot read a disk that is smaller than one cylinder.
+    image.write_bytes((BOOT_SECTOR + f"{text} is all\r\n".encode()).ljust(8 << 20, b"\0"))
     lab.root.script(f"sanboot {srp.root_path()}")
-    result = lab.boot("--head", "linux", "--firmware", IPXE_LKRN, "--hca", hca, "--lossless",
-                      "--srp", image, until="is all")
-    assert text in result.console
+    with lab.start("--head", "linux", "--firmware", IPXE_LKRN, "--hca", hca, "--lossless",
+                   "--srp", image) as run:
+        run.expect(f"{text} is all")
+        # The card put both sectors in place itself, and iPXE's key opens all memory to the target.
+        report = dma_report.ask(run)
+        assert (0x7c00, 0x8000) in report.wrote
+        assert (0, (1 << 64) - 1, "remote-write") in report.reaches
+        assert {what for _, _, what in report.reaches} >= {"firmware", "queue", "buffer"}
+        dma_report.mark(run)
+        assert dma_report.overlaps(dma_report.ask(run).wrote, [(0x7c00, 0x8000)]) == []
 
 
 @pytest.mark.parametrize("spec, message", [

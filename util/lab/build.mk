@@ -26,3 +26,7 @@ demo-run:
 .PHONY: test-mlx5-model
 test-mlx5-model: lab ## Run Linux and iPXE on each model of Connect-IB and ConnectX-4 to -8
 	$(Q)$(PYTEST) -m slow tests/e2e/test_mlx5_model.py
+
+.PHONY: test-lab-storage
+test-lab-storage: lab ## Run Linux and iPXE against the Linux head's NFS and SRP, on more cards
+	$(Q)$(PYTEST) -m slow tests/e2e/test_lab_storage.py

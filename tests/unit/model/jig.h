@@ -28,6 +28,7 @@ enum jig_opcode {
 	CLOSE_PORT = 0x00a,
 	SET_PORT = 0x00c,
 	SW2HW_MPT = 0x00d,
+	HW2SW_MPT = 0x00f,
 	WRITE_MTT = 0x011,
 	MAP_EQ = 0x012,
 	SW2HW_EQ = 0x013,

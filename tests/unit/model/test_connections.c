@@ -189,9 +189,9 @@ static void remote_access_needs_the_right_in_both_qp_and_key(void **state)
 							.data = pair.data,
 							.len = MESSAGE,
 							.remote = pair.blank });
-		assert_completes(&pair.ours, 0x13);
+		assert_completes(&pair.ours, wrong_key ? 0x13 : 0x12);
 		assert_memory_equal(pair.blank, zeros, MESSAGE);
-		assert_int_equal(jig_event(pair.far)[1], 0x11);
+		assert_int_equal(jig_event(pair.far)[1], wrong_key ? 0x11 : 0x10);
 		assert_no_rule_broken(pair.far);
 	}
 }

@@ -432,6 +432,30 @@ static void leave_a_block_unstamped(struct jig *jig)
 	jig_send(&qp, to_self(&qp));
 }
 
+static void break_the_key_pattern(struct jig *jig)
+{
+	jig->patch = (struct jig_patch){ INIT_HCA, 0x0c, 0, 0, 1 };
+	open_hca(jig);
+	lab_put32(jig->box, 0xf00);
+	lab_put32(jig->box + 0x08, 8);
+	jig_mail(jig, SW2HW_MPT, 0, 8);
+}
+
+static void start_a_page_list_in_mid_segment(struct jig *jig)
+{
+	open_hca(jig);
+	lab_put32(jig->box, 0xd00);
+	lab_put32(jig->box + 0x08, 8);
+	lab_put64(jig->box + 0x2c, jig->tables + UINT64_C(5) * JIG_TABLE_BYTES + 0x1010);
+	jig_mail(jig, SW2HW_MPT, 0, 8);
+}
+
+static void misalign_a_large_page(struct jig *jig)
+{
+	jig->patch = (struct jig_patch){ SW2HW_CQ, 0x18, 29, 24, 9 }; /* 2 MiB */
+	start(jig, JIG_UD);
+}
+
 static void forget_the_grh(struct jig *jig)
 {
 	struct jig_qp qp = start(jig, JIG_UD);
@@ -633,7 +657,13 @@ static const struct misdeed misdeeds[] = {
 	{ "wqe-format", "always1", ARBEL, BY(drop_always1) },
 	{ "wqe-format", "mtu", HERMON, BY(exceed_the_mtu) },
 	{ "memory-key", "no region", HERMON, BY(use_a_stale_key) },
-	{ "memory-key", "does not allow", ARBEL, WITH(SW2HW_MPT, 0x00, 11, 11, 0) },
+	{ "memory-key", "does not allow", ARBEL, WITH(SW2HW_MPT, 0x00, 14, 11, 0) },
+	{ "command-parameter", "without local write", ARBEL, WITH(SW2HW_MPT, 0x00, 11, 11, 0) },
+	{ "command-parameter", "past the last", TAVOR, WITH(SW2HW_MPT, 0x14, 31, 0, 2) },
+	{ "command-parameter", "does not offer", HERMON, WITH(SW2HW_MPT, 0x0c, 27, 27, 1) },
+	{ "command-parameter", "bits 3 and 23", ON(SINAI, ""), BY(break_the_key_pattern) },
+	{ "command-parameter", "segment of 64", TAVOR, BY(start_a_page_list_in_mid_segment) },
+	{ "memory-key", "not aligned to its size", HERMON, BY(misalign_a_large_page) },
 	{ "memory-key", "protection domain", ARBEL, WITH(SW2HW_CQ, 0x18, 23, 0, 9) },
 	{ "memory-key", "outside", ARBEL, WITH(SW2HW_MPT, 0x18, 31, 0, 0) },
 	{ "memory-key", "not marked present", HERMON, BY(lose_a_page) },

@@ -79,6 +79,8 @@ static void *map(void *context, uint64_t address, size_t len, bool write)
 	struct lab_card *card = context;
 
 	card->proxy.memory_written |= write;
+	if (write && card->machine != LAB_HEAD_MACHINE)
+		lab_ranges_add(&card->written, address, len);
 	return lab_proxy_map(&card->proxy, address, len);
 }
 

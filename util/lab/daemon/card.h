@@ -21,6 +21,7 @@ struct lab_card {
 	struct lab_pseries pseries;
 	uint64_t due_ns;
 	unsigned int handover_checks;
+	struct lab_ranges written; /* by a node's card, since the last mark */
 };
 
 /*

@@ -27,11 +27,15 @@ static void report_card(int fd, const struct lab_card *card)
 	REPORT(tx_bytes);
 	REPORT(rx_packets);
 	REPORT(rx_bytes);
+	REPORT(remote_write_bytes);
+	REPORT(remote_read_bytes);
+	REPORT(remote_refusals);
 	REPORT(rules_waived);
 #undef REPORT
 	for (int reason = 0; reason < LAB_DROP_COUNT; reason++)
 		dprintf(fd, "%s.drops.%s %" PRIu64 "\n", card->name, lab_drop_name(reason),
 			stats->drops[reason]);
+	dprintf(fd, "%s.remote_regions %u\n", card->name, lab_hca_remote_regions(card->proxy.hca));
 	dprintf(fd, "%s.handover_checks %u\n", card->name, card->handover_checks);
 }
 
@@ -46,6 +50,27 @@ static void report(const struct lab_daemon *daemon)
 	dprintf(fd, "fabric_cpu_us %" PRIu64 "\n", lab_clock_ns(CLOCK_PROCESS_CPUTIME_ID) / 1000);
 	for (unsigned int i = 0; i < daemon->card_count; i++)
 		report_card(fd, &daemon->cards[i]);
+}
+
+static void report_ranges(int fd, const struct lab_card *card, const struct lab_ranges *set,
+			  const char *reach)
+{
+	for (size_t i = 0; i < set->count; i++)
+		dprintf(fd, "%s %s 0x%" PRIx64 " 0x%" PRIx64 "%s%s\n", card->name,
+			*reach ? "reaches" : "wrote", set->ranges[i].start, set->ranges[i].end,
+			*reach ? " " : "", reach);
+}
+
+static void report_dma(int fd, const struct lab_card *card)
+{
+	struct lab_ranges reach[LAB_REACH_COUNT] = { 0 };
+
+	report_ranges(fd, card, &card->written, "");
+	lab_hca_survey(card->proxy.hca, reach);
+	for (enum lab_reach kind = 0; kind < LAB_REACH_COUNT; kind++) {
+		report_ranges(fd, card, &reach[kind], lab_reach_name(kind));
+		lab_ranges_clear(&reach[kind]);
+	}
 }
 
 /* A card that fails the check has broken a rule, which ends the program. */
@@ -95,6 +120,13 @@ static bool serve(struct lab_daemon *daemon, char *request, char *error)
 		check_handover(daemon, strtol(argument, NULL, 10));
 	} else if (strcmp(name, "stats") == 0) {
 		report(daemon);
+	} else if (strcmp(name, "dma") == 0) {
+		for (unsigned int i = 0; i < daemon->card_count; i++)
+			if (daemon->cards[i].machine != LAB_HEAD_MACHINE)
+				report_dma(daemon->control.fd, &daemon->cards[i]);
+	} else if (strcmp(name, "dma-mark") == 0) {
+		for (unsigned int i = 0; i < daemon->card_count; i++)
+			lab_ranges_clear(&daemon->cards[i].written);
 	} else if (strcmp(name, "end-capture") == 0) {
 		end_capture(daemon);
 	} else if (strcmp(name, "ping") != 0) {

@@ -75,6 +75,19 @@ static bool firmware_running(const struct lab_hca *hca)
 	return card_of(hca)->resources;
 }
 
+static void survey(struct lab_hca *hca)
+{
+	for (const struct resource *held = card_of(hca)->resources; held; held = held->next) {
+		if (held->kind == KIND_QP || !lab_ehca_is_complete(held))
+			continue;
+		if (held->kind == KIND_REGION)
+			lab_ehca_survey_region(hca, (const struct region *)held);
+		else
+			lab_survey_pages(hca, LAB_REACH_QUEUE, held->pages->addresses, LAB_LOG_PAGE,
+					 0, held->pages->count * LAB_PAGE);
+	}
+}
+
 static bool check_handover(struct lab_hca *hca)
 {
 	struct lab_ehca *card = card_of(hca);
@@ -99,6 +112,8 @@ static const struct lab_engine_ops engine_ops = {
 	.send_datagram = lab_ehca_send_datagram,
 	.complete = lab_ehca_complete,
 	.list_group = lab_ehca_list_group,
+	.survey_buffer = lab_ehca_survey_buffer,
+	.survey_receives = lab_ehca_survey_receives,
 	.qp_event = lab_ehca_qp_event,
 	.port_event = lab_ehca_port_event,
 };
@@ -130,6 +145,8 @@ const struct lab_front_end lab_ehca_front_end = {
 	.fatal_error = fatal_error,
 	.mapped_pages = mapped_pages,
 	.firmware_running = firmware_running,
+	.remote_regions = lab_ehca_count_remote,
+	.survey = survey,
 	.check_handover = check_handover,
 	.bar_read = lab_ehca_register_read,
 	.bar_write = lab_ehca_register_write,

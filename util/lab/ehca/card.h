@@ -227,6 +227,9 @@ bool lab_ehca_allows(struct lab_hca *hca, const struct lab_segment *segment, uin
 		     enum lab_access access);
 bool lab_ehca_copy(struct lab_hca *hca, const struct lab_segment *segment, uint32_t pd,
 		   enum lab_access access, void *bytes);
+void lab_ehca_survey_buffer(struct lab_hca *hca, const struct lab_segment *segment, uint32_t pd);
+void lab_ehca_survey_region(struct lab_hca *hca, const struct region *region);
+unsigned int lab_ehca_count_remote(const struct lab_hca *hca);
 
 /* qp.c, qp_states.c */
 void lab_ehca_release_qp(struct lab_ehca *card, struct qp *qp);
@@ -238,6 +241,7 @@ uint64_t lab_ehca_oldest(const struct qp *qp, const struct work_queue *queue);
 void lab_ehca_add_sends(struct lab_ehca *card, struct qp *qp, uint32_t count);
 void lab_ehca_add_receives(struct lab_ehca *card, struct qp *qp, uint32_t count);
 bool lab_ehca_take_receive(struct lab_hca *hca, struct lab_qp *engine, struct lab_receive *receive);
+void lab_ehca_survey_receives(struct lab_hca *hca, struct lab_qp *engine);
 enum lab_syndrome lab_ehca_send_datagram(struct lab_hca *hca, struct lab_qp *engine,
 					 const struct lab_send *send);
 

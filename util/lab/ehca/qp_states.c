@@ -183,6 +183,7 @@ static void tell_engine(const struct lab_ehca *card, struct qp *qp)
 	engine->rnr_retry = words[RNR_RETRIES];
 	engine->rnr_timer = words[RNR_TIMER];
 	engine->log_reads_out = words[READS_OUT] / MOST_READS;
+	engine->log_reads_in = words[READS_IN] / MOST_READS;
 	qp->may_read = words[READS_OUT];
 	engine->grants = LAB_REMOTE_WRITE | (words[READS_IN] ? LAB_REMOTE_READ : 0);
 	engine->path = (struct lab_path){ .dlid = words[DLID],

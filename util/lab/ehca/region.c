@@ -229,3 +229,38 @@ bool lab_ehca_copy(struct lab_hca *hca, const struct lab_segment *segment, uint3
 	}
 	return true;
 }
+
+static void survey_part(struct lab_hca *hca, enum lab_reach reach, const struct region *region,
+			uint64_t offset, uint64_t len)
+{
+	lab_survey_pages(hca, reach, (region->shares ?: region)->resource.pages->addresses,
+			 region->log_page, page_offset(region, region->start) + offset, len);
+}
+
+void lab_ehca_survey_buffer(struct lab_hca *hca, const struct lab_segment *segment, uint32_t pd)
+{
+	const struct region *region = region_for(hca, segment, pd, LAB_LOCAL_WRITE);
+
+	if (region)
+		survey_part(hca, LAB_REACH_BUFFER, region, segment->address - region->start,
+			    segment->len);
+}
+
+void lab_ehca_survey_region(struct lab_hca *hca, const struct region *region)
+{
+	if (region->access & (ACCESS_REMOTE_WRITE | ACCESS_ATOMIC))
+		survey_part(hca, LAB_REACH_REMOTE_WRITE, region, 0, region->len);
+	if (region->access & ACCESS_REMOTE_READ)
+		survey_part(hca, LAB_REACH_REMOTE_READ, region, 0, region->len);
+}
+
+unsigned int lab_ehca_count_remote(const struct lab_hca *hca)
+{
+	const uint32_t remote = ACCESS_REMOTE_WRITE | ACCESS_REMOTE_READ | ACCESS_ATOMIC;
+	unsigned int count = 0;
+
+	for (const struct resource *held = card_of(hca)->resources; held; held = held->next)
+		count += held->kind == KIND_REGION &&
+			 (((const struct region *)held)->access & remote);
+	return count;
+}

@@ -114,6 +114,17 @@ bool lab_ehca_take_receive(struct lab_hca *hca, struct lab_qp *engine, struct la
 	return true;
 }
 
+void lab_ehca_survey_receives(struct lab_hca *hca, struct lab_qp *engine)
+{
+	const struct qp *qp = qp_of(engine);
+	struct lab_receive receive;
+
+	for (uint64_t position = qp->receive.fetched; position < qp->receive.posted; position++) {
+		read_receive(card_of(hca), qp, position, &receive);
+		lab_survey_receive(hca, &receive);
+	}
+}
+
 static enum lab_syndrome read_operation(struct lab_ehca *card, const struct qp *qp,
 					struct lab_send *send)
 {

@@ -48,6 +48,10 @@ struct lab_engine_ops {
 	size_t (*list_group)(struct lab_hca *hca, const uint8_t *gid,
 			     struct lab_group_member *members);
 
+	/* During a survey: notes the memory behind a key, and each posted receive of a QP. */
+	void (*survey_buffer)(struct lab_hca *hca, const struct lab_segment *segment, uint32_t pd);
+	void (*survey_receives)(struct lab_hca *hca, struct lab_qp *qp);
+
 	/* The engine reports everything. The front end passes on what its cards would. */
 	void (*qp_event)(struct lab_hca *hca, struct lab_qp *qp, enum lab_qp_event event);
 	void (*port_event)(struct lab_hca_port *port, enum lab_port_event event, uint32_t detail);
@@ -66,6 +70,7 @@ struct lab_hca {
 	struct lab_journal *journal;
 	struct lab_pci *pci; /* NULL for a card that is not on PCI */
 	uint64_t rubbish, waivers_used;
+	struct lab_ranges *survey; /* by enum lab_reach, during one. Then no rule is broken */
 
 	uint64_t now, next_run;
 	bool in_run, more_work;
@@ -91,6 +96,13 @@ void lab_engine_run(struct lab_hca *hca);
 void *lab_dma_map(struct lab_hca *hca, uint64_t address, size_t len, enum lab_direction direction);
 bool lab_dma_copy(struct lab_hca *hca, uint64_t address, void *bytes, size_t len,
 		  enum lab_direction direction);
+
+/* survey.c */
+void lab_survey_note(struct lab_hca *hca, enum lab_reach reach, uint64_t address, uint64_t len);
+void lab_survey_pages(struct lab_hca *hca, enum lab_reach reach, const uint64_t *pages,
+		      unsigned int log_page, uint64_t offset, uint64_t len);
+void lab_survey_receive(struct lab_hca *hca, const struct lab_receive *receive);
+void lab_engine_survey(struct lab_hca *hca);
 
 #define LAB_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 

@@ -22,6 +22,9 @@ enum lab_access {
 	LAB_REMOTE_ATOMIC = 1 << 14,
 };
 
+#define LAB_REMOTE_CHANGE (LAB_REMOTE_WRITE | LAB_REMOTE_ATOMIC)
+#define LAB_REMOTE_ANY (LAB_REMOTE_READ | LAB_REMOTE_CHANGE)
+
 enum lab_syndrome {
 	LAB_SYNDROME_NONE = 0x00,
 	LAB_SYNDROME_LENGTH = 0x01,
@@ -159,6 +162,7 @@ struct lab_responder {
 	uint32_t received;
 	struct lab_segment target; /* what is left of an RDMA write */
 	struct lab_response *first, *last;
+	unsigned int unanswered; /* reads and atomic operations, but for repeated ones */
 	struct {
 		bool valid;
 		uint32_t psn;
@@ -183,7 +187,7 @@ struct lab_qp {
 	enum lab_transport transport;
 	uint32_t pd, qkey, remote_qpn;
 	uint8_t port, pkey_index, mtu, log_max_message;
-	uint8_t ack_timeout, retry_count, rnr_retry, rnr_timer, log_reads_out;
+	uint8_t ack_timeout, retry_count, rnr_retry, rnr_timer, log_reads_out, log_reads_in;
 	unsigned int grants; /* LAB_REMOTE_*, to the peer */
 	struct lab_path path;
 };
@@ -278,6 +282,17 @@ void lab_requester_receive(struct lab_hca *hca, struct lab_qp *qp, const struct 
 void lab_responder_run(struct lab_hca *hca, struct lab_qp *qp);
 void lab_responder_receive(struct lab_hca *hca, struct lab_qp *qp, const struct lab_packet *packet);
 void lab_responder_free(struct lab_responder *responder);
+
+static inline bool lab_send_awaits_data(const struct lab_send *send)
+{
+	return send->opcode >= LAB_WQE_READ;
+}
+
+/* The verbs allow a peer to change a region only if the card itself may. */
+static inline bool lab_rights_agree(uint32_t rights)
+{
+	return (rights & LAB_LOCAL_WRITE) || !(rights & LAB_REMOTE_CHANGE);
+}
 
 /* How many packets carry a message. */
 static inline uint64_t lab_qp_packets(const struct lab_qp *qp, uint64_t len)

@@ -13,6 +13,8 @@ __attribute__((format(printf, 3, 0))) static void report(struct lab_hca *hca, un
 {
 	char sentence[SENTENCE_MAX];
 
+	if (hca->survey)
+		return;
 	if (lab_hca_waives(hca, rule)) {
 		if (!(hca->waivers_used >> rule & 1))
 			lab_hca_trace(hca, "the waived rule %s was broken",

@@ -8,11 +8,6 @@ enum {
 	ATOMIC_BYTES = 8,
 };
 
-static bool awaits_data(const struct lab_send *send)
-{
-	return send->opcode >= LAB_WQE_READ;
-}
-
 void lab_requester_start(struct lab_qp *qp, uint32_t psn)
 {
 	qp->requester = (struct lab_requester){
@@ -67,7 +62,7 @@ static void send_packet(struct lab_hca *hca, struct lab_qp *qp, struct lab_send 
 	packet.dma_len = (uint32_t)(send->len - offset);
 	if (send->opcode == LAB_WQE_READ) {
 		packet.opcode = LAB_OP_READ_REQUEST;
-	} else if (awaits_data(send)) {
+	} else if (lab_send_awaits_data(send)) {
 		packet.opcode =
 			send->opcode == LAB_WQE_FETCH_ADD ? LAB_OP_FETCH_ADD : LAB_OP_COMPARE_SWAP;
 		packet.swap_add = send->swap_add;
@@ -86,7 +81,7 @@ static void send_packet(struct lab_hca *hca, struct lab_qp *qp, struct lab_send 
 			return;
 		}
 	}
-	requester->send_psn = awaits_data(send) ? send->end_psn : requester->send_psn + 1;
+	requester->send_psn = lab_send_awaits_data(send) ? send->end_psn : requester->send_psn + 1;
 	requester->sent_psn = lab_most(requester->sent_psn, requester->send_psn);
 	if (!reliable)
 		requester->unacked_psn = requester->send_psn;
@@ -103,7 +98,8 @@ static void transmit(struct lab_hca *hca, struct lab_qp *qp)
 		if (qp->state == LAB_QP_SQD && send->first_psn >= requester->sent_psn)
 			return;
 		if (requester->send_psn < send->end_psn &&
-		    ((send->fence && reads) || (awaits_data(send) && reads >> qp->log_reads_out)))
+		    ((send->fence && reads) ||
+		     (lab_send_awaits_data(send) && reads >> qp->log_reads_out)))
 			return;
 		while (requester->send_psn < send->end_psn) {
 			if (requester->send_psn - requester->unacked_psn >= WINDOW_PACKETS)
@@ -112,7 +108,7 @@ static void transmit(struct lab_hca *hca, struct lab_qp *qp)
 			if (send->syndrome)
 				return;
 		}
-		reads += awaits_data(send);
+		reads += lab_send_awaits_data(send);
 	}
 }
 
@@ -204,7 +200,7 @@ static bool acknowledge(struct lab_hca *hca, struct lab_qp *qp, uint64_t psn)
 {
 	const struct lab_send *read = qp->first_send;
 
-	while (read && !awaits_data(read))
+	while (read && !lab_send_awaits_data(read))
 		read = read->next;
 	advance(hca, qp, read ? lab_least(psn, read->first_psn) : psn);
 	if (!lab_qp_is_sending(qp))
@@ -254,7 +250,7 @@ static void take_data(struct lab_hca *hca, struct lab_qp *qp, const struct lab_p
 	bool atomic = packet->opcode == LAB_OP_ATOMIC_ACKNOWLEDGE;
 	size_t len = atomic ? sizeof(original) : packet->payload_len;
 
-	if (!awaits_data(send) || atomic != (send->opcode != LAB_WQE_READ) ||
+	if (!lab_send_awaits_data(send) || atomic != (send->opcode != LAB_WQE_READ) ||
 	    len != lab_least(lab_mtu_bytes(qp->mtu), send->len - offset))
 		lab_sq_complete(hca, qp, LAB_SYNDROME_BAD_RESPONSE);
 	else if (!lab_send_copy(hca, qp, send, offset, atomic ? &original : (void *)packet->payload,

@@ -73,6 +73,7 @@ static void send_response(struct lab_hca *hca, struct lab_qp *qp,
 		part.len = (uint32_t)lab_least(mtu, part.len - i * mtu);
 		if (!hca->ops.copy(hca, &part, qp->pd, LAB_REMOTE_READ, payload))
 			return; /* the region has gone since; the retry will be refused */
+		hca->stats.remote_read_bytes += part.len;
 		packet.psn = (response->psn + i) & LAB_MASK24;
 		packet.payload = payload;
 		packet.payload_len = part.len;
@@ -98,6 +99,7 @@ void lab_responder_free(struct lab_responder *responder)
 		free(response);
 	}
 	responder->last = NULL;
+	responder->unanswered = 0;
 }
 
 /* A request that cannot be carried out ends a reliable connection, and is merely lost on UC. */
@@ -159,10 +161,15 @@ static bool place_send(struct lab_hca *hca, struct lab_qp *qp, const struct lab_
 	return false;
 }
 
-static bool grants(struct lab_hca *hca, const struct lab_qp *qp, const struct lab_segment *segment,
-		   enum lab_access access)
+/* The key is not looked at if the QP does not take such requests at all. */
+static bool admit(struct lab_hca *hca, struct lab_qp *qp, const struct lab_packet *packet,
+		  const struct lab_segment *segment, enum lab_access access)
 {
-	return (qp->grants & access) && hca->ops.allows(hca, segment, qp->pd, access);
+	if ((qp->grants & access) && hca->ops.allows(hca, segment, qp->pd, access))
+		return true;
+	hca->stats.remote_refusals++;
+	return refuse(hca, qp, packet,
+		      qp->grants & access ? LAB_AETH_NAK_ACCESS : LAB_AETH_NAK_INVALID);
 }
 
 static bool place_write(struct lab_hca *hca, struct lab_qp *qp, const struct lab_packet *packet,
@@ -173,8 +180,8 @@ static bool place_write(struct lab_hca *hca, struct lab_qp *qp, const struct lab
 	if (first) {
 		*target = (struct lab_segment){ packet->address, packet->rkey, packet->dma_len,
 						NULL };
-		if (!grants(hca, qp, target, LAB_REMOTE_WRITE))
-			return refuse(hca, qp, packet, LAB_AETH_NAK_ACCESS);
+		if (!admit(hca, qp, packet, target, LAB_REMOTE_WRITE))
+			return false;
 	}
 	if (last ? packet->payload_len != target->len : packet->payload_len >= target->len)
 		return refuse(hca, qp, packet, LAB_AETH_NAK_INVALID);
@@ -182,8 +189,12 @@ static bool place_write(struct lab_hca *hca, struct lab_qp *qp, const struct lab
 		return false;
 	part = *target;
 	part.len = (uint32_t)packet->payload_len;
-	if (!hca->ops.copy(hca, &part, qp->pd, LAB_REMOTE_WRITE, (void *)packet->payload))
+	/* The region may have been withdrawn since the first packet. */
+	if (!hca->ops.copy(hca, &part, qp->pd, LAB_REMOTE_WRITE, (void *)packet->payload)) {
+		hca->stats.remote_refusals++;
 		return refuse(hca, qp, packet, LAB_AETH_NAK_ACCESS);
+	}
+	hca->stats.remote_write_bytes += part.len;
 	target->address += part.len;
 	target->len -= part.len;
 	return true;
@@ -222,8 +233,8 @@ static bool take_read(struct lab_hca *hca, struct lab_qp *qp, const struct lab_p
 {
 	struct lab_segment source = { packet->address, packet->rkey, packet->dma_len, NULL };
 
-	if (!grants(hca, qp, &source, LAB_REMOTE_READ))
-		return refuse(hca, qp, packet, LAB_AETH_NAK_ACCESS);
+	if (!admit(hca, qp, packet, &source, LAB_REMOTE_READ))
+		return false;
 	respond(hca, qp, LAB_OP_READ_RESPONSE_ONLY, ACK, packet->psn)->source = source;
 	return true;
 }
@@ -248,8 +259,9 @@ static bool take_atomic(struct lab_hca *hca, struct lab_qp *qp, const struct lab
 
 	if (packet->address % ATOMIC_BYTES)
 		return refuse(hca, qp, packet, LAB_AETH_NAK_INVALID);
-	if (!grants(hca, qp, &target, LAB_REMOTE_ATOMIC) ||
-	    !hca->ops.copy(hca, &target, qp->pd, LAB_LOCAL_READ, &value))
+	if (!admit(hca, qp, packet, &target, LAB_REMOTE_ATOMIC))
+		return false;
+	if (!hca->ops.copy(hca, &target, qp->pd, LAB_LOCAL_READ, &value))
 		return refuse(hca, qp, packet, LAB_AETH_NAK_ACCESS);
 	responder->atomics[slot].valid = true;
 	responder->atomics[slot].psn = packet->psn;
@@ -300,10 +312,12 @@ void lab_responder_receive(struct lab_hca *hca, struct lab_qp *qp, const struct 
 	responder->nak_sent = false;
 	if ((packet->opcode & LAB_OP_OPERATION_MASK) < LAB_OP_READ_REQUEST) {
 		taken = take_data(hca, qp, packet);
-	} else if (responder->place != LAB_BETWEEN_MESSAGES) {
+	} else if (responder->place != LAB_BETWEEN_MESSAGES ||
+		   responder->unanswered >> qp->log_reads_in) {
 		taken = refuse(hca, qp, packet, LAB_AETH_NAK_INVALID);
 	} else {
 		responder->msn++;
+		responder->unanswered++;
 		taken = read ? take_read(hca, qp, packet) : take_atomic(hca, qp, packet);
 	}
 	if (taken)

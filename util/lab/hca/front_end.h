@@ -52,6 +52,8 @@ struct lab_front_end {
 	void (*fatal_error)(struct lab_hca *hca);
 	size_t (*mapped_pages)(const struct lab_hca *hca);
 	bool (*firmware_running)(const struct lab_hca *hca);
+	unsigned int (*remote_regions)(const struct lab_hca *hca);
+	void (*survey)(struct lab_hca *hca); /* all but LAB_REACH_BUFFER */
 	bool (*check_handover)(struct lab_hca *hca);
 	void (*write_barrier)(struct lab_hca *hca); /* may be NULL */
 	/* NULL for a card that has no registers. */

@@ -98,9 +98,30 @@ bool lab_hca_firmware_running(const struct lab_hca *hca)
 	return front_end(hca)->firmware_running(hca);
 }
 
+unsigned int lab_hca_remote_regions(const struct lab_hca *hca)
+{
+	return front_end(hca)->remote_regions(hca);
+}
+
+void lab_hca_survey(struct lab_hca *hca, struct lab_ranges reach[LAB_REACH_COUNT])
+{
+	if (hca->fenced)
+		return;
+	hca->survey = reach;
+	front_end(hca)->survey(hca);
+	lab_engine_survey(hca);
+	hca->survey = NULL;
+}
+
 bool lab_hca_check_handover(struct lab_hca *hca)
 {
-	return front_end(hca)->check_handover(hca);
+	unsigned int open = lab_hca_remote_regions(hca);
+
+	if (open)
+		lab_hca_break(hca, LAB_RULE_HANDOVER,
+			      "The card still has regions with remote rights at hand-over: %u.",
+			      open);
+	return front_end(hca)->check_handover(hca) && !open;
 }
 
 void lab_hca_write_barrier(struct lab_hca *hca)

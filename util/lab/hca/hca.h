@@ -127,6 +127,8 @@ struct lab_hca_stats {
 	uint64_t resets; /* through the reset register */
 	uint64_t interrupts;
 	uint64_t tx_packets, tx_bytes, rx_packets, rx_bytes;
+	uint64_t remote_write_bytes, remote_read_bytes; /* by a peer's RDMA, in this card's host */
+	uint64_t remote_refusals;			/* for want of a right, or of a valid key */
 	uint64_t rules_broken, rules_waived;
 	uint64_t drops[LAB_DROP_COUNT];
 };
@@ -162,10 +164,40 @@ struct lab_hca_port_status lab_hca_port_status(const struct lab_hca *hca, unsign
 size_t lab_hca_mapped_pages(const struct lab_hca *hca);
 /* Whether a driver has started the card, and not stopped it. */
 bool lab_hca_firmware_running(const struct lab_hca *hca);
+/* How many regions give a peer any right. */
+unsigned int lab_hca_remote_regions(const struct lab_hca *hca);
+
+/* A set of addresses, as sorted ranges that do not touch. It starts zeroed. */
+struct lab_ranges {
+	struct lab_range {
+		uint64_t start, end; /* the end is not in it */
+	} * ranges;
+	size_t count, room;
+};
+
+void lab_ranges_add(struct lab_ranges *set, uint64_t start, uint64_t len);
+void lab_ranges_clear(struct lab_ranges *set);
+
+enum lab_reach {
+	LAB_REACH_FIRMWARE, /* lent pages */
+	LAB_REACH_QUEUE,    /* CQs and EQs */
+	LAB_REACH_BUFFER,   /* of posted receives, and of RDMA reads that are under way */
+	LAB_REACH_REMOTE_WRITE,
+	LAB_REACH_REMOTE_READ,
+	LAB_REACH_COUNT
+};
+
+const char *lab_reach_name(enum lab_reach reach);
+/*
+ * Adds the host memory that the card can write, or show to a peer, with no further act of its
+ * driver. The answer to a command that is under way is left out. It changes nothing in the card.
+ */
+void lab_hca_survey(struct lab_hca *hca, struct lab_ranges reach[LAB_REACH_COUNT]);
 
 /*
- * For the moment when an operating system takes over: firmware stopped, nothing mapped and
- * ownership released. Reports each fault as a broken rule, and returns true if there was none.
+ * For the moment when an operating system takes over: no region open to a peer, firmware stopped,
+ * nothing mapped and ownership released. Reports each fault as a broken rule, and returns true if
+ * there was none.
  */
 bool lab_hca_check_handover(struct lab_hca *hca);
 

@@ -97,6 +97,10 @@ static inline struct lab_hcr_port *port_of(const struct lab_hca_port *port)
 void lab_hca_begin_reset(struct lab_hca *hca);
 void lab_hca_end_session(struct lab_hca *hca);
 
+/* survey.c */
+void lab_hcr_survey(struct lab_hca *hca);
+void lab_hcr_survey_receives(struct lab_hca *hca, struct lab_qp *core);
+
 /* registers.c */
 uint64_t lab_hcr_bar_read(struct lab_hca *hca, uint64_t address, unsigned int len);
 void lab_hcr_bar_write(struct lab_hca *hca, uint64_t address, unsigned int len, uint64_t value);

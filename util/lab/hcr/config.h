@@ -22,6 +22,7 @@ struct __attribute__((may_alias)) lab_hcr_config {
 	bool counts_reserved_eqs;  /* it always reports their number, beside the logarithm */
 	uint8_t ethernet_speed;	   /* as QUERY_PORT codes it */
 	bool one_protocol;	   /* an Ethernet-only card, which cannot sense */
+	bool has_key_pattern;	   /* it is faster if the driver promises a pattern in its keys */
 
 	/* Objects that firmware keeps, at the bottom of each table. */
 	uint32_t log_reserved_qps, log_reserved_srqs, log_reserved_cqs;

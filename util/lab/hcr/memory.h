@@ -121,6 +121,9 @@ bool lab_region_allows(struct lab_hca *hca, const struct lab_segment *segment, u
 		       enum lab_access access);
 bool lab_region_copy(struct lab_hca *hca, const struct lab_segment *segment, uint32_t pd,
 		     enum lab_access access, void *bytes);
+unsigned int lab_regions_count_remote(const struct lab_hca *hca);
+void lab_regions_survey(struct lab_hca *hca);
+void lab_region_survey_buffer(struct lab_hca *hca, const struct lab_segment *segment, uint32_t pd);
 
 /* The memory of a queue. */
 struct lab_buffer {
@@ -140,5 +143,7 @@ bool lab_buffer_check(struct lab_hca *hca, const struct lab_buffer *buffer, uint
 		      enum lab_direction direction);
 bool lab_buffer_copy(struct lab_hca *hca, const struct lab_buffer *buffer, uint64_t offset,
 		     void *bytes, size_t len, enum lab_direction direction);
+void lab_buffer_survey(struct lab_hca *hca, enum lab_reach reach, const struct lab_buffer *buffer,
+		       uint64_t len);
 
 #endif

@@ -130,7 +130,7 @@ static void read_responder_fields(const struct lab_hca *hca, const uint8_t *cont
 		qp->core.path.sl = (uint8_t)lab_field_get(context, formats_of(hca)->qp_sl);
 	}
 	if (fields & LAB_FIELD_READS_IN)
-		qp->log_reads_in = (uint8_t)lab_bits(context, RESPONDER, 23, 21);
+		qp->core.log_reads_in = (uint8_t)lab_bits(context, RESPONDER, 23, 21);
 	if (fields & LAB_FIELD_RNR_TIMER)
 		qp->core.rnr_timer = (uint8_t)lab_bits(context, RECEIVE_PSN, 28, 24);
 }
@@ -189,7 +189,7 @@ void lab_qp_write_context(const struct lab_hca *hca, const struct lab_hcr_qp *qp
 		  (uint32_t)qp->core.log_reads_out << 21 | qp->core.retry_count << 16);
 	lab_put32(context + SEND_PSN, qp->core.requester.posted_psn & LAB_MASK24);
 	lab_put32(context + SEND_CQ, qp->send_cq->object.number);
-	lab_put32(context + RESPONDER, (uint32_t)qp->log_reads_in << 21);
+	lab_put32(context + RESPONDER, (uint32_t)qp->core.log_reads_in << 21);
 	for (size_t i = 0; i < LAB_COUNT(rights); i++)
 		lab_set_bit(context, RESPONDER, rights[i].bit, qp->core.grants & rights[i].access);
 	lab_put32(context + RECEIVE_PSN,

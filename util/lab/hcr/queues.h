@@ -119,7 +119,6 @@ struct lab_hcr_qp {
 	bool ethernet; /* it has the transport MLX too, and carries frames */
 	uint32_t rss_default; /* if not 0, it has no queues, and passes frames on to this QP */
 	uint32_t uar, rdb;
-	uint8_t log_reads_in;
 	unsigned int may_ask; /* LAB_REMOTE_*, of the peer */
 	struct lab_cq *send_cq, *receive_cq;
 	struct lab_srq *srq;

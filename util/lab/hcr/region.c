@@ -5,6 +5,8 @@ enum {
 	MTT_BYTES = 8,
 	MTT_PRESENT = 1,
 	CACHE_LINE = 64,
+	MTT_SEGMENT_BYTES = 64, /* Tavor's smallest */
+	LOG_LARGEST_PAGE = 31,
 };
 
 struct region {
@@ -108,20 +110,52 @@ static void read_region(const struct lab_hca *hca, const uint8_t *mpt, struct re
 	region->pages.start &= (UINT64_C(1) << region->pages.log_page) - 1;
 }
 
+/* With this flag of INIT_HCA, Linux copies bit 3 of every key of a Sinai to bit 23. */
+static bool breaks_key_pattern(const struct lab_hca *hca, uint32_t key)
+{
+	return config_of(hca)->has_key_pattern &&
+	       lab_bit(card_of(hca)->session.init_hca, 0x0c, 0) && ((key >> 3 ^ key >> 23) & 1);
+}
+
+static const char *fault_in_region(const struct lab_hca *hca, const struct lab_command *command,
+				   const struct region *region)
+{
+	const uint8_t *mpt = command->in;
+	uint64_t entries = card_of(hca)->session.layout.table[LAB_TABLE_MPT].entries;
+
+	if (!lab_bit(mpt, 0x00, 8))
+		return "a memory window, which is not modelled";
+	if (lab_bit(mpt, 0x04, 7) || lab_bits(mpt, 0x0c, 27, 26) ||
+	    (formats_of(hca)->has_len64 && (lab_bit(mpt, 0x28, 21) || lab_bit(mpt, 0x28, 23))))
+		return "a bound, fast, zero-based or block region, which the card does not offer";
+	if ((region->key & (entries - 1)) != command->modifier)
+		return "a mem_key that selects another entry";
+	if (breaks_key_pattern(hca, region->key))
+		return "a mem_key whose bits 3 and 23 differ, though INIT_HCA promised otherwise";
+	if (!lab_rights_agree(region->rights))
+		return "remote write or atomic rights without local write";
+	if (!region->empty && region->last > UINT64_MAX - region->start)
+		return "a region that runs past the last address";
+	if (region->pages.kind == LAB_BUFFER_PHYSICAL)
+		return NULL;
+	if (region->pages.log_page < LAB_LOG_PAGE || region->pages.log_page > LOG_LARGEST_PAGE)
+		return "pages smaller than 4 KiB, or larger than 2 GiB";
+	if (chip_of(hca)->runs_in_card_memory && region->pages.mtt % MTT_SEGMENT_BYTES)
+		return "a page list that does not start a segment of 64 bytes";
+	return NULL;
+}
+
 uint8_t lab_do_sw2hw_mpt(struct lab_hca *hca, struct lab_command *command)
 {
-	uint64_t entries = card_of(hca)->session.layout.table[LAB_TABLE_MPT].entries;
 	struct region region = { 0 };
+	const char *fault;
 	bool paged;
 
 	read_region(hca, command->in, &region);
 	paged = region.pages.kind == LAB_BUFFER_PAGED;
-	if (!lab_bit(command->in, 0x00, 8))
-		return lab_command_invalid(hca, command, "a memory window, which is not modelled");
-	if ((region.key & (entries - 1)) != command->modifier)
-		return lab_command_invalid(hca, command, "a mem_key that selects another entry");
-	if (paged && region.pages.log_page < LAB_LOG_PAGE)
-		return lab_command_invalid(hca, command, "pages smaller than 4 KiB");
+	fault = fault_in_region(hca, command, &region);
+	if (fault)
+		return lab_command_invalid(hca, command, fault);
 	if (!lab_object_check_pd(hca, region.pd) ||
 	    (paged && !region.empty && !check_pages(hca, &region.pages, region.last + 1)))
 		return LAB_STATUS_BAD_PARAMETER;
@@ -167,7 +201,13 @@ static bool translate(struct lab_hca *hca, const struct lab_buffer *pages, uint6
 		return true;
 	if (!lab_icm_copy(hca, mtt, entry, sizeof(entry), LAB_READ))
 		return false;
-	*bus = (lab_get64(entry) & ~(uint64_t)(LAB_PAGE - 1)) + (place & page_mask);
+	*bus = lab_get64(entry) & ~(uint64_t)(LAB_PAGE - 1);
+	if (*bus & page_mask)
+		return lab_hca_break(hca, LAB_RULE_MEMORY_KEY,
+				     "The MTT at %#" PRIx64
+				     " names a page that is not aligned to its size.",
+				     mtt);
+	*bus += place & page_mask;
 	return (entry[MTT_BYTES - 1] & MTT_PRESENT) ||
 	       lab_hca_break(hca, LAB_RULE_MEMORY_KEY,
 			     "The MTT at %#" PRIx64 " is in use, but not marked present.", mtt);
@@ -271,4 +311,71 @@ bool lab_buffer_copy(struct lab_hca *hca, const struct lab_buffer *buffer, uint6
 	if (buffer->kind == LAB_BUFFER_KEYED)
 		return lab_region_copy(hca, &part, buffer->pd, local_access(direction), bytes);
 	return copy_pages(hca, buffer, offset, bytes, len, direction);
+}
+
+static void survey_pages(struct lab_hca *hca, enum lab_reach reach, const struct lab_buffer *pages,
+			 uint64_t offset, uint64_t len)
+{
+	uint64_t page_bytes = UINT64_C(1) << pages->log_page, bus;
+
+	for (uint64_t piece; len; offset += piece, len -= piece) {
+		piece = pages->kind == LAB_BUFFER_PHYSICAL
+				? len
+				: lab_least(len, page_bytes - (pages->start + offset) % page_bytes);
+		if (translate(hca, pages, offset, &bus))
+			lab_survey_note(hca, reach, bus, piece);
+	}
+}
+
+static void survey_keyed(struct lab_hca *hca, enum lab_reach reach,
+			 const struct lab_segment *segment, uint32_t pd)
+{
+	const struct region *region = open_region(hca, segment, pd, LAB_LOCAL_WRITE);
+
+	if (region)
+		survey_pages(hca, reach, &region->pages, segment->address - region->start,
+			     segment->len);
+}
+
+void lab_region_survey_buffer(struct lab_hca *hca, const struct lab_segment *segment, uint32_t pd)
+{
+	survey_keyed(hca, LAB_REACH_BUFFER, segment, pd);
+}
+
+void lab_buffer_survey(struct lab_hca *hca, enum lab_reach reach, const struct lab_buffer *buffer,
+		       uint64_t len)
+{
+	struct lab_segment whole = { buffer->start, buffer->key, (uint32_t)len, NULL };
+
+	if (buffer->kind == LAB_BUFFER_KEYED)
+		survey_keyed(hca, reach, &whole, buffer->pd);
+	else
+		survey_pages(hca, reach, buffer, 0, len);
+}
+
+static const struct region *next_region(const struct lab_hca *hca, const struct region *region)
+{
+	return (const struct region *)(region ? region->object.next
+					      : card_of(hca)->session.objects[LAB_TABLE_MPT]);
+}
+
+void lab_regions_survey(struct lab_hca *hca)
+{
+	for (const struct region *region = NULL; (region = next_region(hca, region));) {
+		uint64_t len = region->empty ? 0 : lab_most(region->last, region->last + 1);
+
+		if (region->rights & LAB_REMOTE_CHANGE)
+			survey_pages(hca, LAB_REACH_REMOTE_WRITE, &region->pages, 0, len);
+		if (region->rights & LAB_REMOTE_READ)
+			survey_pages(hca, LAB_REACH_REMOTE_READ, &region->pages, 0, len);
+	}
+}
+
+unsigned int lab_regions_count_remote(const struct lab_hca *hca)
+{
+	unsigned int count = 0;
+
+	for (const struct region *region = NULL; (region = next_region(hca, region));)
+		count += !!(region->rights & LAB_REMOTE_ANY);
+	return count;
 }

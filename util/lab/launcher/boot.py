@@ -134,6 +134,11 @@ class Run:
         async def stats(_: str) -> tuple[int, str]:
             return 0, self.fabric.ask("stats")
 
+        async def dma(argument: str) -> tuple[int, str]:
+            if argument not in ("", "mark"):
+                raise LabError("dma takes nothing, or the word mark")
+            return 0, self.fabric.ask("dma-mark" if argument else "dma")
+
         async def on_machine(name: str, argument: str) -> tuple[int, str]:
             machine = self.nodes[0].machine
             if not machine:
@@ -145,6 +150,7 @@ class Run:
         return {
             "fault": fault,
             "stats": stats,
+            "dma": dma,
             "head": self.head.run,
             "screen": functools.partial(on_machine, "screen"),
             "monitor": functools.partial(on_machine, "monitor"),

@@ -130,7 +130,8 @@ def _parser() -> argparse.ArgumentParser:
     steering = commands.add_parser("control", help="steer a run that was given --control")
     steering.add_argument("socket", type=Path)
     steering.add_argument("request", nargs=argparse.REMAINDER,
-                          help="fault SPEC | stats | head COMMAND | screen FILE | monitor COMMAND")
+                          help="fault SPEC | stats | dma [mark] | head COMMAND | screen FILE | "
+                          "monitor COMMAND")
     commands.add_parser("faults", help="list the faults")
     commands.add_parser("demo-root", help="build the demo's files and print their directory")
     return parser

@@ -144,6 +144,27 @@ static bool firmware_running(const struct lab_hca *hca)
 	       card_of(hca)->firmware.interface == INTERFACE_NODNIC;
 }
 
+static void survey_rings(struct lab_hca *hca, enum lab_mlx5_kind kind)
+{
+	for (const struct lab_mlx5_ring *ring = NULL; (ring = lab_mlx5_next(hca, kind, ring));) {
+		const struct lab_mlx5_buffer *buffer = &ring->object.buffer;
+
+		lab_survey_pages(hca, LAB_REACH_QUEUE, buffer->pages, buffer->log_page,
+				 buffer->offset, (uint64_t)ring->size * ring->stride);
+	}
+}
+
+static void survey(struct lab_hca *hca)
+{
+	const struct lab_mlx5_pages *pages = &card_of(hca)->function.pages;
+
+	lab_survey_pages(hca, LAB_REACH_FIRMWARE, pages->lent, LAB_LOG_PAGE, 0,
+			 pages->count * LAB_PAGE);
+	survey_rings(hca, KIND_EQ);
+	survey_rings(hca, KIND_CQ);
+	lab_mlx5_keys_survey(hca);
+}
+
 static bool owns_a_slot(const struct lab_hca *hca)
 {
 	for (unsigned int i = 0; i < COMMAND_SLOTS; i++)
@@ -177,6 +198,8 @@ static const struct lab_engine_ops engine_ops = {
 	.send_datagram = lab_mlx5_send_datagram,
 	.complete = lab_mlx5_complete,
 	.list_group = lab_mlx5_list_group,
+	.survey_buffer = lab_mlx5_key_survey_buffer,
+	.survey_receives = lab_mlx5_survey_receives,
 	.qp_event = lab_mlx5_qp_event,
 	.port_event = lab_mlx5_port_event,
 };
@@ -195,6 +218,8 @@ const struct lab_front_end lab_mlx5_front_end = {
 	.fatal_error = fatal_error,
 	.mapped_pages = mapped_pages,
 	.firmware_running = firmware_running,
+	.remote_regions = lab_mlx5_keys_count_remote,
+	.survey = survey,
 	.check_handover = check_handover,
 	.write_barrier = lab_mlx5_write_barrier,
 	.bar_read = lab_mlx5_bar_read,

@@ -2,6 +2,7 @@
 #include "mlx5/card.h"
 
 enum {
+	RIGHTS_IN_PAGES = FIELD(0x0c, 31, 31),
 	FLAGS = 0x10, /* the rights are those of enum lab_access */
 	IS_FREE = FIELD(0x10, 30, 30),
 	MODE_HIGH = FIELD(0x10, 28, 26),
@@ -12,6 +13,7 @@ enum {
 	PD = FIELD(0x1c, 23, 0),
 	START = 0x20,
 	LENGTH = 0x28,
+	ROOM_FOR_PAIRS = 0x44,
 	LOG_PAGE_SIZE = FIELD(0x48, 4, 0),
 	PAGE_PAIRS = 0x60,
 
@@ -41,6 +43,8 @@ static bool read_pages(struct lab_hca *hca, const struct lab_mlx5_command *comma
 	if (key->length > ((uint64_t)lab_get32(command->in + PAGE_PAIRS) * 2 << buffer->log_page) -
 				  buffer->offset)
 		return !lab_mlx5_invalid(hca, command, "too few pairs of pages for its length");
+	if (lab_get32(command->in + PAGE_PAIRS) > lab_get32(command->in + ROOM_FOR_PAIRS))
+		return !lab_mlx5_invalid(hca, command, "more pages than translations_octword_size");
 	return lab_mlx5_buffer_read(hca, command, COMMAND_PAGE_LIST, key->length, buffer);
 }
 
@@ -59,6 +63,13 @@ uint8_t lab_mlx5_create_mkey(struct lab_hca *hca, struct lab_mlx5_command *comma
 		return lab_mlx5_invalid(hca, command, "a qpn other than 0xffffff");
 	if (!key.free && (get(in, MODE_HIGH) || get(in, MODE) > MODE_PAGES))
 		return lab_mlx5_invalid(hca, command, "an access mode that is not modelled");
+	if (get(in, RIGHTS_IN_PAGES))
+		return lab_mlx5_invalid(hca, command, "pg_access, which the card does not offer");
+	if (!lab_rights_agree(key.rights))
+		return lab_mlx5_invalid(hca, command,
+					"remote write or atomic rights without local write");
+	if (!key.whole_space && key.length && key.length - 1 > UINT64_MAX - key.start)
+		return lab_mlx5_invalid(hca, command, "a region that runs past the last address");
 	if (!lab_mlx5_named(hca, command, KIND_PD, key.pd, &key.object))
 		return STATUS_BAD_RESOURCE;
 	if (!key.free && get(in, MODE) != MODE_PHYSICAL && !read_pages(hca, command, &key))
@@ -128,4 +139,46 @@ bool lab_mlx5_key_copy(struct lab_hca *hca, const struct lab_segment *segment, u
 		return lab_dma_copy(hca, segment->address, bytes, segment->len, direction);
 	return lab_mlx5_buffer_copy(hca, &key->object.buffer, segment->address - key->start, bytes,
 				    segment->len, direction);
+}
+
+static void survey_key(struct lab_hca *hca, enum lab_reach reach, const struct key *key,
+		       uint64_t address, uint64_t len)
+{
+	const struct lab_mlx5_buffer *buffer = &key->object.buffer;
+
+	if (buffer->pages)
+		lab_survey_pages(hca, reach, buffer->pages, buffer->log_page,
+				 buffer->offset + (address - key->start), len);
+	else
+		lab_survey_note(hca, reach, address, len);
+}
+
+void lab_mlx5_key_survey_buffer(struct lab_hca *hca, const struct lab_segment *segment, uint32_t pd)
+{
+	const struct key *key = admit(hca, segment, pd, LAB_LOCAL_WRITE);
+
+	if (key)
+		survey_key(hca, LAB_REACH_BUFFER, key, segment->address, segment->len);
+}
+
+void lab_mlx5_keys_survey(struct lab_hca *hca)
+{
+	for (const struct key *key = NULL; (key = lab_mlx5_next(hca, KIND_KEY, key));) {
+		uint64_t start = key->whole_space ? 0 : key->start;
+		uint64_t len = key->whole_space ? UINT64_MAX : key->length;
+
+		if (!key->free && (key->rights & LAB_REMOTE_CHANGE))
+			survey_key(hca, LAB_REACH_REMOTE_WRITE, key, start, len);
+		if (!key->free && (key->rights & LAB_REMOTE_READ))
+			survey_key(hca, LAB_REACH_REMOTE_READ, key, start, len);
+	}
+}
+
+unsigned int lab_mlx5_keys_count_remote(const struct lab_hca *hca)
+{
+	unsigned int count = 0;
+
+	for (const struct key *key = NULL; (key = lab_mlx5_next(hca, KIND_KEY, key));)
+		count += !key->free && (key->rights & LAB_REMOTE_ANY);
+	return count;
 }

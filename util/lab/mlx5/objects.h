@@ -227,6 +227,10 @@ bool lab_mlx5_key_allows(struct lab_hca *hca, const struct lab_segment *segment,
 			 enum lab_access access);
 bool lab_mlx5_key_copy(struct lab_hca *hca, const struct lab_segment *segment, uint32_t pd,
 		       enum lab_access access, void *bytes);
+void lab_mlx5_key_survey_buffer(struct lab_hca *hca, const struct lab_segment *segment,
+				uint32_t pd);
+void lab_mlx5_keys_survey(struct lab_hca *hca);
+unsigned int lab_mlx5_keys_count_remote(const struct lab_hca *hca);
 
 /* queue.c */
 /* How many WQEs, or blocks of them, the record shows beyond those taken. */
@@ -249,6 +253,7 @@ enum lab_syndrome lab_mlx5_send_datagram(struct lab_hca *hca, struct lab_qp *qp,
 
 /* receive.c */
 bool lab_mlx5_take_receive(struct lab_hca *hca, struct lab_qp *qp, struct lab_receive *receive);
+void lab_mlx5_survey_receives(struct lab_hca *hca, struct lab_qp *qp);
 
 /* multicast.c */
 struct lab_mlx5_attachment;

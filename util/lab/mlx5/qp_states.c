@@ -167,6 +167,7 @@ static void start_receiving(const struct lab_hca *hca, struct lab_mlx5_qp *qp)
 		return;
 	}
 	core->log_max_message = (uint8_t)get(context, QP_LOG_MAX_MESSAGE);
+	core->log_reads_in = (uint8_t)get(context, QP_LOG_READS_IN);
 	core->remote_qpn = get(context, QP_REMOTE_QP);
 	core->responder.expected_psn = get(context, QP_RECEIVE_PSN);
 	read_path(context, &core->path);

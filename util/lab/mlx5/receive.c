@@ -99,10 +99,9 @@ static void read_segments(struct lab_hca *hca, const struct lab_mlx5_queue *queu
 	}
 }
 
-bool lab_mlx5_take_receive(struct lab_hca *hca, struct lab_qp *core, struct lab_receive *receive)
+static bool take_from(struct lab_hca *hca, struct lab_mlx5_queue *queue,
+		      struct lab_receive *receive)
 {
-	struct lab_mlx5_qp *qp = qp_of(core);
-	struct lab_mlx5_queue *queue = qp->srq ? &qp->srq->queue : &qp->rq;
 	uint16_t index = queue->linked ? queue->head : queue->taken;
 	uint8_t wqe[MAX_WQE_BYTES];
 
@@ -115,4 +114,23 @@ bool lab_mlx5_take_receive(struct lab_hca *hca, struct lab_qp *core, struct lab_
 	receive->pd = queue->pd;
 	read_segments(hca, queue, wqe, receive);
 	return true;
+}
+
+static struct lab_mlx5_queue *queue_of(struct lab_mlx5_qp *qp)
+{
+	return qp->srq ? &qp->srq->queue : &qp->rq;
+}
+
+bool lab_mlx5_take_receive(struct lab_hca *hca, struct lab_qp *qp, struct lab_receive *receive)
+{
+	return take_from(hca, queue_of(qp_of(qp)), receive);
+}
+
+void lab_mlx5_survey_receives(struct lab_hca *hca, struct lab_qp *qp)
+{
+	struct lab_mlx5_queue copy = *queue_of(qp_of(qp));
+	struct lab_receive receive;
+
+	while (take_from(hca, &copy, &receive))
+		lab_survey_receive(hca, &receive);
 }

@@ -137,7 +137,7 @@ static bool read_resources(const struct lab_hca *hca, const struct lab_hcr_qp *q
 			   struct lab_extent *room)
 {
 	room->address = (card_of(hca)->session.layout.rdb_base & ~(uint64_t)UINT32_MAX) | qp->rdb;
-	room->len = (uint64_t)RDB_BYTES << qp->log_reads_in;
+	room->len = (uint64_t)RDB_BYTES << qp->core.log_reads_in;
 	return true;
 }
 

@@ -22,6 +22,7 @@ static void configure_sinai(struct lab_hca_config *config)
 	own->rate_mask = 0;
 	config->checksum_offload = false;
 	own->unreported_rates = 0xf;
+	own->has_key_pattern = true;
 }
 
 /* MT25208 in Tavor mode: an MT23108 (0x5a44) would also need the bridge that is part of it. */
