@@ -120,6 +120,7 @@ static int transfer(const struct image_request *request, const char *url, const 
 			   .stall_ms = request->stall_ms,
 			   .check_whole = check_whole,
 			   .image_name = image->name,
+			   .quiet = request->quiet,
 			   .sha256 = request->sha256 },
 		.writer = image_writer_for(image),
 	};

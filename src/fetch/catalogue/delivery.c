@@ -74,7 +74,7 @@ static int by_nfs(void *argument)
 	int rc = url ? fetch_once(&fetch) ?: check_digest(delivery) : -ENOMEM;
 
 	mem_free(url);
-	if (!rc)
+	if (!rc && !delivery->attempt->fetch->quiet)
 		console_printf("%s: %s by NFS.\n", delivery->attempt->fetch->image_name,
 			       size_text(delivery->entry.key.size).text);
 	return rc;
@@ -97,7 +97,7 @@ static int by_stream(struct delivery *delivery)
 	if (rc == -ETIMEDOUT)
 		rc = report(delivery, rc, "HTTP for the rest");
 	rc = rc ?: holes_fill(stream, key, range, &fetched) ?: check_digest(delivery);
-	if (!rc)
+	if (!rc && !fetch->quiet)
 		console_printf("%s: %s by multicast, %s by HTTP.\n", fetch->image_name,
 			       size_text(key->size - fetched).text, size_text(fetched).text);
 	return rc;

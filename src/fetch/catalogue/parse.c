@@ -125,9 +125,12 @@ static const char *parse_image(struct span line, struct catalogue_entry *entry)
 
 	unsigned int missing =
 		~seen & (FIELDS_OF_ALL | (seen & FIELDS_OF_STREAM ? FIELDS_OF_STREAM : 0));
+	struct span scheme = entry->nfs;
 
 	if (missing)
 		return fields[__builtin_ctz(missing)].name;
+	if (scheme.len && !span_take_prefix(&scheme, "nfs://"))
+		return "nfs";
 	return entry->group ? out_of_range(entry) : NULL;
 }
 

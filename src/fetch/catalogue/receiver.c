@@ -3,8 +3,8 @@
 #include "receiver.h"
 
 #define JOIN_WAIT_MS 100
-#define LISTEN_MS 2	/* a running stream brings a packet sooner, down to 8 Mb/s */
-#define ANNOUNCE_MS 600 /* before each pass */
+#define MOST_LISTEN_MS 100 /* even an idle sender is heard by then */
+#define ANNOUNCE_MS 600	   /* before each pass */
 #define SILENCE_MS 3000
 #define NO_DATA_MS 12000 /* each of the four phases between two passes can take 3 s */
 #define MOST_PASSES 8
@@ -87,8 +87,13 @@ static int join(struct receiver *stream)
 		return error_set(member->status,
 				 "The group %s could not be joined. Check that its sender runs.",
 				 ipv4_text(member->group).text);
-	if (!rc && !stream->others)
-		rc = task_wait(&stream->heard, deadline_in_ms(LISTEN_MS));
+
+	/* This spares a crowded server a burst of unicast, and must cost a lone node next to
+	 * nothing. */
+	uint64_t listen_ms = MIN(stream->pass_ms / 256, MOST_LISTEN_MS);
+
+	if (!rc && !stream->packets)
+		rc = task_wait(&stream->heard, deadline_in_ms(listen_ms));
 	return rc == -ETIMEDOUT ? 0 : rc;
 }
 

@@ -40,8 +40,8 @@ enum {
 /* The protocol's document leaves this out. The sender divides the blocks as evenly as it can. */
 struct uftp_file uftp_file_of(uint32_t sender, uint64_t size, uint32_t block_bytes)
 {
-	uint64_t blocks = DIV_ROUND_UP(size, block_bytes);
-	uint64_t sections = DIV_ROUND_UP(blocks, MIN(8UL * block_bytes, MOST_SECTION_BLOCKS));
+	uint64_t blocks = (size - 1) / block_bytes + 1;
+	uint64_t sections = (blocks - 1) / MIN(8UL * block_bytes, MOST_SECTION_BLOCKS) + 1;
 
 	return (struct uftp_file){ .sender = sender,
 				   .block_bytes = block_bytes,

@@ -36,7 +36,7 @@ struct uftp_message {
 	struct span body; /* data, or a list of ids */
 };
 
-struct uftp_file uftp_file_of(uint32_t sender, uint64_t size, uint32_t block_bytes);
+struct uftp_file uftp_file_of(uint32_t sender, uint64_t size, uint32_t block_bytes); /* not empty */
 /* False if it is damaged, or is about another file. */
 bool uftp_parse(struct span bytes, const struct uftp_file *file, struct uftp_message *message);
 bool uftp_lists(const struct uftp_message *message, uint32_t id);

@@ -27,6 +27,7 @@ struct fetch {
 	int (*check_whole)(struct fetch *fetch);
 	/* Set for an image, which may then come by another way than its URL's. */
 	const char *image_name;
+	bool quiet;	    /* about that way, unless something goes wrong */
 	const char *sha256; /* that the caller will check, in hexadecimal; or NULL */
 
 	char *final_url; /* after redirects. Set on success, for the caller to free */
