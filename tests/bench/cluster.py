@@ -23,9 +23,10 @@ from harness import CHECKOUT  # noqa: E402
 MIB = 1 << 20
 PAGE = CHECKOUT / "docs/large-cluster.md"
 FIGURES = re.compile(r"(?<=<!-- make bench-cluster -->\n).*(?=<!-- end -->)", re.DOTALL)
+CARD = "arbel,fw_pages=16"  # a node with it needs 4 MiB besides the images; with a hermon, 20
 KERNEL_MIB = 1
 SPARE_RAM_MIB = 64
-ANNOUNCE_S = 0.6  # uftp's wait before each pass
+ANNOUNCE_S = 0.15  # uftp's shortest wait before each pass
 PLOTTED_NODES = 1000
 
 
@@ -66,7 +67,7 @@ class Bench:
                    "initrd": root.random_file("initrd.img", (storm.mib - KERNEL_MIB) * MIB)}
         arguments = ["--via", "host", "--firmware", measure.BUILD / "plain/ibboot-host",
                      "--nodes", storm.nodes, "--memory", 2 * storm.mib + SPARE_RAM_MIB,
-                     "--spread", storm.spread_s]
+                     "--spread", storm.spread_s, "--hca", CARD]
         arguments += ["--head-rate", storm.mbps] if storm.mbps else []
         arguments += ["--multicast"] if storm.multicast else []
         before = sum(os.times()[2:4])
@@ -154,13 +155,13 @@ def parse_arguments():
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--parts", nargs="+", choices=PARTS, default=PARTS)
-    add("--nodes", type=int, nargs="+", default=[3, 10, 30, 100], help="the points of the curve")
+    add("--nodes", type=int, nargs="+", default=[3, 10, 100], help="the points of the curve")
     add("--mib", type=int, default=8)
-    add("--mbps", type=int, default=32)
+    add("--mbps", type=int, default=24)
     add("--alone-mib", type=int, default=512, help="for one node on a link with no limit")
     add("--ramp-nodes", type=int, default=500)
     add("--ramp-seconds", type=float, default=10)
-    add("--ramp-mib", type=int, default=12)
+    add("--ramp-mib", type=int, default=16)
     add("--ramp-mbps", type=int, default=10)
     add("--runs", type=int, default=5, help="of each boot of one node")
     add("--timeout", type=int, default=900, help="seconds for one storm")

@@ -50,5 +50,5 @@ def test_a_slow_head_holds_its_servers_up_and_loses_nothing(lab):
     with lab.start("--via", "host", "--delay", WAIT_S, "--head-rate", 40) as run:
         run.on_head(quoted(sys.executable, "-c", flood))
         eventually(lambda: run.stats()["head_multicast_bytes_out"] == 2000 * 1000)
-        queue = run.on_head("PATH=$PATH:/usr/sbin tc -s qdisc show dev lab0")
-    assert "rate 40Mbit" in queue and "dropped 0," in queue
+        queue = run.on_head("PATH=$PATH:/usr/sbin tc -s class show dev lab0 classid 1:3")
+    assert "ceil 40Mbit" in queue and " 2000 pkt (dropped 0," in queue

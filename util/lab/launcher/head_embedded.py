@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import debian, namespace, paths, servers
+from . import debian, namespace, paths, servers, slow_link
 from .errors import LabError, say
 from .head import CommandResult, Head, Site
 from .options import HEAD_ADDRESS, Options
@@ -22,9 +22,6 @@ PORT_POLL_S = 0.005
 TCP_LISTENING = "0A"
 STREAM_MBPS = 200  # without --head-rate: what a few modelled nodes keep up with
 STREAM_SHARE = 0.9  # of --head-rate
-BURST_S = 0.005
-SMALLEST_BURST_BYTES = 16384
-QUEUE_BYTES = 1 << 30
 # The servers run in the scratch directory and reach everything by links in it. No path of the
 # user's then meets dnsmasq's commas, nginx's variables or the loader's semicolons.
 SCRATCH = "/proc/self/cwd"
@@ -62,15 +59,7 @@ class EmbeddedHead(Head):
             f"link set {INTERFACE} mtu {mtu} txqueuelen 10000 up",
         ])
         if self.options.head_rate:
-            self._limit_rate(self.options.head_rate)
-
-    @staticmethod
-    def _limit_rate(mbps: int) -> None:
-        """The queue never fills. Linux stops a socket that has its share of packets in it, just
-        as when an InfiniBand link has no credits."""
-        burst = max(round(mbps * 1e6 / 8 * BURST_S), SMALLEST_BURST_BYTES)
-        namespace.configure_network([f"qdisc add dev {INTERFACE} root tbf rate {mbps}mbit "
-                                     f"burst {burst} limit {QUEUE_BYTES}"], "tc")
+            slow_link.limit(INTERFACE, self.options.head_rate, mtu)
 
     def _start_server(self, name: str, config: str,
                       arguments: list[str]) -> subprocess.Popen[bytes]:
