@@ -84,8 +84,8 @@ def test_a_stale_catalogue_yields_the_file_of_today(site):
         node.expect("ibboot>")
         for content, mtime in (IMAGE + b"more", MTIME), (IMAGE, MTIME + 1), (changed, MTIME):
             site.publish("image", content, mtime)
-            assert "got: The catalogue does not list this version of the file. Using HTTP." in fetch(
-                node, f"{HEAD}/image", content)
+            text = fetch(node, f"{HEAD}/image", content)
+            assert "The catalogue does not list this version of the file. Using HTTP." in text
         assert node.stats()["sa_joins"] == 1
     assert [path for path, *_ in site.requests()].count("/catalogue") == 1
 
