@@ -43,10 +43,20 @@ static int boot_file_then_disk(unsigned int drive, const char *url, const char *
 
 	if (!disk || (url && !*fetched) || task_is_cancelled())
 		return rc;
-	if (rc && rc != -ESHUTDOWN)
+
+	bool has_left = url && (!rc || rc == -ESHUTDOWN);
+
+	if (rc && !has_left)
 		console_printf("%s\n", error_text(rc));
 	*fetched = true;
-	return san_boot(disk, &(struct san_boot_options){ .filename = loader }) ?: rc;
+
+	int failure = san_boot(disk, &(struct san_boot_options){ .filename = loader });
+
+	if (!failure || !has_left)
+		return failure ?: rc;
+	/* A script that says `exit` still gets the next boot device. */
+	console_printf("%s\n", error_text(failure));
+	return rc;
 }
 
 static bool boot(struct netdev *device, const char *url, bool *fetched, int *rc)
