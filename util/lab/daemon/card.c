@@ -62,6 +62,8 @@ void lab_card_parse(struct lab_card *card, const char *spec)
 			set_rom(card, strtoul(value_of(setting, "rom"), NULL, 10));
 		else if (value_of(setting, "cabled"))
 			set_cabled(card, value_of(setting, "cabled"));
+		else if (value_of(setting, "prealloc"))
+			card->proxy.prealloc = strcmp(value_of(setting, "prealloc"), "0") != 0;
 		else if (value_of(setting, "trace"))
 			card->trace = strcmp(value_of(setting, "trace"), "0") != 0;
 		else if (!lab_hca_config_set(&card->config, setting, error, sizeof(error)))

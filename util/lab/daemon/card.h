@@ -25,8 +25,8 @@ struct lab_card {
 };
 
 /*
- * KIND[,NAME=VALUE...]: fd, rom, cabled, trace, or a setting of the model. In a pSeries machine
- * also hypercall, ram and stores. Dies if it is wrong.
+ * KIND[,NAME=VALUE...]: fd, rom, cabled, prealloc, trace, or a setting of the model. In a pSeries
+ * machine also hypercall, ram and stores. Dies if it is wrong.
  */
 void lab_card_parse(struct lab_card *card, const char *spec);
 /* A broken rule ends the program. */

@@ -56,6 +56,7 @@ enum {
 static const struct lab_proxy_file *map_file(struct lab_proxy *proxy, int fd)
 {
 	struct lab_proxy_file *file = proxy->files;
+	int flags = MAP_SHARED | (proxy->prealloc ? MAP_POPULATE : 0);
 	struct stat status;
 
 	if (fstat(fd, &status))
@@ -66,7 +67,7 @@ static const struct lab_proxy_file *map_file(struct lab_proxy *proxy, int fd)
 	if (!file->memory)
 		*file = (struct lab_proxy_file){ status.st_ino, status.st_size,
 						 mmap(NULL, status.st_size, PROT_READ | PROT_WRITE,
-						      MAP_SHARED, fd, 0) };
+						      flags, fd, 0) };
 	if (file->memory == MAP_FAILED)
 		lab_die("cannot map the machine's memory: %s", strerror(errno));
 	return file;

@@ -25,6 +25,7 @@ struct lab_proxy {
 	unsigned int fd_count;
 	int wake_fd; /* negative unless the machine sleeps until the card writes to its memory */
 	bool memory_written;
+	bool prealloc; /* fault all of the machine's memory in when it is first named */
 
 	struct lab_proxy_region {
 		uint64_t address, size;

@@ -21,11 +21,12 @@ SEABIOS_SERIAL_CONSOLE = ["-machine", "graphics=off"]
 class Node:
     def __init__(self, processes: Processes, options: Options, plan: Plan, index: int) -> None:
         self._processes, self._options, self._plan, self._index = processes, options, plan, index
+        is_pc = not plan.host_program and not plan.board
         slots = [Slot(card, options.card_guid(index, number),
                       rom=plan.roms[number] if number < len(plan.roms) else None,
-                      waive=plan.runs_ipxe or options.firmware is not None)
+                      waive=plan.runs_ipxe or options.firmware is not None,
+                      settings=("prealloc=1",) if is_pc and options.prealloc else ())
                  for number, card in enumerate(options.hca)]
-        is_pc = not plan.host_program and not plan.board
         self._nics = [NicCable(nic, number) for number, nic in enumerate(options.nic)]
         self.wiring = Wiring(slots, interrupts=socket.socketpair() if is_pc else None,
                              nics=[nic.fabric_ends for nic in self._nics])
