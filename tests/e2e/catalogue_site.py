@@ -2,9 +2,8 @@
 
 import os
 import re
-import time
 
-from harness import WAIT_S, debian, sha256
+from harness import debian, sha256
 
 HEAD = "http://192.0.2.1"
 CATALOGUE = f"{HEAD}/catalogue"
@@ -39,11 +38,10 @@ def uftp_arguments(content, kbps, path):
             f"-r 0.02:0.02:0.1 -s 10 -x 0 {path}")
 
 
-def wait_until(condition, node):
-    deadline = time.monotonic() + WAIT_S
-    while not condition():
-        assert time.monotonic() < deadline and node.process.poll() is None, node.result()
-        time.sleep(0.05)
+def neighbour_on(*groups):
+    """Options that run Debian's own receiver on the head, to stand for the other nodes."""
+    return "--exec", (f"exec {debian.unpack('uftp')}/usr/bin/uftpd -d -x 0 -I 192.0.2.1 "
+                      f'-M {",".join(groups)} -D "$IBLAB_SCRATCH"')
 
 
 def run(node, command):
@@ -78,15 +76,12 @@ class Site:
         self.lab.root.write(name, "\n".join(["ibboot-catalogue 1", *entries, ""]))
 
     def start(self, *arguments, nginx="", neighbour=True):
-        """The neighbour is Debian's own receiver, which stands for the other nodes."""
         tree = debian.unpack("uftp")
         sender = (f"while :; do if words=$(cat {self.orders} 2>/dev/null); then "
                   f"{tree}/usr/bin/uftp $words & echo $! > {self.pid}; wait; "
                   "else sleep 0.05; fi; done")
-        receiver = (f"exec {tree}/usr/bin/uftpd -d -x 0 -I 192.0.2.1 -M {GROUP} "
-                    '-D "$IBLAB_SCRATCH"')
         return self.lab.start(
-            "--via", "host", "--exec", sender, *(["--exec", receiver] if neighbour else []),
+            "--via", "host", "--exec", sender, *(neighbour_on(GROUP) if neighbour else []),
             "--nginx", self.lab.file("nginx.conf", BUSY_NGINX + nginx),
             "--dnsmasq", self.lab.file("dnsmasq.conf", f'dhcp-option=224,"{CATALOGUE}"\n'),
             *arguments)

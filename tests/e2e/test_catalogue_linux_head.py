@@ -6,8 +6,8 @@ import random
 import pytest
 
 from catalogue_site import (BUSY_NGINX, CATALOGUE, GROUP, HEAD, MTIME, Site, entry, run,
-                            uftp_arguments, wait_until, ways)
-from harness import debian, sha256
+                            uftp_arguments, ways)
+from harness import debian, eventually, sha256
 
 NFS = "nfs://192.0.2.1/srv"
 MGID = "ff12:401b:ffff::fc0:701"
@@ -52,7 +52,7 @@ def test_images_come_by_rdma_and_by_multicast(lab):
         assert "could not be joined" in fetch(node, "shared")
         sender = "uftp " + uftp_arguments(FILES["shared"], 8000, "/srv/shared")
         node.on_head(f"while :; do {sender}; done </dev/null >/dev/null 2>&1 &")
-        wait_until(lambda: MGID in node.on_head("saquery -g"), node)
+        eventually(lambda: MGID in node.on_head("saquery -g"))
         assert "Using HTTP" not in fetch(node, "shared")
 
         node.on_head(f"/srv/uftpd -x 0 -I 192.0.2.1 -M {GROUP} -D /tmp -L /dev/null")

@@ -6,9 +6,9 @@ import re
 
 import pytest
 
-from catalogue_site import (BRISK_KBPS, BUSY_NGINX, CRAWL_KBPS, HEAD, MTIME, Site, entry,
-                            finish, run, wait_until, ways)
-from harness import CTRL_C, sha256
+from catalogue_site import (BRISK_KBPS, BUSY_NGINX, CRAWL_KBPS, GROUP, HEAD, MTIME, Site, entry,
+                            finish, neighbour_on, run, ways)
+from harness import CTRL_C, eventually, sha256
 
 IMAGE = random.Random(1).randbytes(3_000_001)
 OTHER = random.Random(2).randbytes(len(IMAGE))
@@ -29,7 +29,7 @@ def multicast_bytes(node):
 
 def wait_for_blocks(node, count):
     goal = multicast_bytes(node) + count * 1900
-    wait_until(lambda: multicast_bytes(node) > goal, node)
+    eventually(lambda: multicast_bytes(node) > goal)
 
 
 def enter_crawling_stream(site, node, command=FETCH):
@@ -58,7 +58,7 @@ def test_a_late_node_outlasts_a_restart_of_the_sender_and_leaves_the_group(site)
         enter_crawling_stream(site, node)
         restart_briskly(site, node)
         assert_came_by_multicast(finish(node))
-        wait_until(lambda: node.stats()["sa_leaves"] == 1, node)
+        eventually(lambda: node.stats()["sa_leaves"] == 1)
     assert sum(sent for _, _, sent in site.requests()) < len(IMAGE) / 5
 
 
@@ -92,7 +92,7 @@ def test_the_group_is_joined_again_for_a_new_subnet_manager(site, fault):
         enter_crawling_stream(site, node)
         joins = node.stats()["sa_joins"]
         node.fault(fault)
-        wait_until(lambda: node.stats()["sa_joins"] >= joins + 2, node)
+        eventually(lambda: node.stats()["sa_joins"] >= joins + 2)
         restart_briskly(site, node)
         assert_came_by_multicast(finish(node))
 
@@ -143,6 +143,22 @@ def test_a_refused_join_is_tried_again_while_unicast_crawls(site):
 
 
 @pytest.mark.full
+def test_an_nfs_server_that_stalls_is_left_for_the_stream(site):
+    site.list(entry("image", IMAGE, nfs="nfs://192.0.2.1/image"))
+    site.order(IMAGE, BRISK_KBPS, site.image)
+    mute_server = ("exec python3 -c 'import signal, socket; "
+                   "server = socket.create_server((\"192.0.2.1\", 2049)); signal.pause()'")
+    with site.start("--fault", "multicast-refused", "--exec", mute_server,
+                    "--wait-port", "tcp:2049") as node:
+        node.expect("ibboot>")
+        node.send(FETCH + "\n")
+        node.expect("Using NFS.")
+        node.fault("none")
+        text = finish(node)
+    assert f"{sha256(IMAGE)}  image" in text and ways(text)[0] > 0.9 * len(IMAGE)
+
+
+@pytest.mark.full
 def test_linux_boots_with_an_initrd_from_the_stream(site):
     root = site.lab.root
     initrd = (root.path / "initrd.img").read_bytes()
@@ -162,7 +178,7 @@ def test_ctrl_c_leaves_the_group_and_the_next_download_works(site):
         enter_crawling_stream(site, node)
         node.send(CTRL_C)
         assert "Using HTTP" not in node.expect("ibboot>")
-        wait_until(lambda: node.stats()["sa_leaves"] == 1, node)
+        eventually(lambda: node.stats()["sa_leaves"] == 1)
         restart_briskly(site, node)
         assert_came_by_multicast(run(node, FETCH))
 
@@ -187,7 +203,7 @@ def test_a_node_that_is_alone_never_makes_the_stream_run(site):
     site.order(IMAGE, BRISK_KBPS, site.image)
     with site.start("--head-rate", 8, neighbour=False) as node:
         node.expect("ibboot>")
-        wait_until(lambda: multicast_bytes(node), node)
+        eventually(lambda: multicast_bytes(node))
         text = run(node, f"imgfetch {HEAD}/image && sha256sum image")
         assert f"{sha256(IMAGE)}  image" in text and "by multicast" not in text
         assert "Using HTTP" not in text
@@ -196,6 +212,8 @@ def test_a_node_that_is_alone_never_makes_the_stream_run(site):
 
 @pytest.mark.full
 def test_two_images_at_once_to_nodes_that_start_one_after_another(lab):
+    for name in "vmlinuz", "initrd.img":  # or they would get streams too
+        (lab.root.path / name).unlink()
     site = Site(lab)
     site.publish("image0", IMAGE)
     site.publish("image1", OTHER)
@@ -210,6 +228,8 @@ def test_two_images_at_once_to_nodes_that_start_one_after_another(lab):
             rewrite ^ /order1.ipxe last;
         }""")
     result = lab.boot("--via", "host", "--nodes", 6, "--spread", 1, "--memory", 64, "--multicast",
-                      "--serve-args=--rate 20", "--nginx", nginx, until="has both")
+                      "--serve-args=--rate 20", "--nginx", nginx,
+                      *neighbour_on(GROUP, "239.192.7.2"), until="has both")
     for name, content in ("image0", IMAGE), ("image1", OTHER):
         assert result.console.count(f"{sha256(content)}  {name}") == 6, result
+        assert len(re.findall(rf"{name}: 2\.\d MiB by multicast", result.console)) == 6, result

@@ -14,6 +14,7 @@
 #define SMALL_FILE_BYTES (64 * KIB) /* not worth a look at the catalogue */
 #define PACE_MS 200
 #define NEARLY_DONE_MS 400
+#define CROWD_MEMORY_MS 2000
 #define NFS_STALL_MS 5000
 
 struct delivery {
@@ -24,6 +25,9 @@ struct delivery {
 	struct checker checker;
 	bool crowded; /* so the stream is the way */
 };
+
+/* The nodes that have just shared one image with us will want the script's next one too. */
+static deadline_t crowd_follows_until;
 
 /* Returns `rc` if it means Ctrl-C, else 0. */
 static int report(const struct delivery *delivery, int rc, const char *way)
@@ -97,14 +101,15 @@ static int by_stream(struct delivery *delivery)
 	if (rc == -ETIMEDOUT)
 		rc = report(delivery, rc, "HTTP for the rest");
 	rc = rc ?: holes_fill(stream, key, range, &fetched) ?: check_digest(delivery);
+	if (!rc && stream->others && fetched < key->size / 2)
+		crowd_follows_until = deadline_in_ms(CROWD_MEMORY_MS);
 	if (!rc && !fetch->quiet)
 		console_printf("%s: %s by multicast, %s by HTTP.\n", fetch->image_name,
 			       size_text(key->size - fetched).text, size_text(fetched).text);
 	return rc;
 }
 
-/* Runs `way` beside the stream, and stops it if that would be better. `received` is its progress.
- */
+/* Runs `way`, whose progress is `received`, and stops it if the stream would be better. */
 static int by_unicast(struct delivery *delivery, int (*way)(void *argument),
 		      const uint64_t *received)
 {
@@ -146,7 +151,8 @@ static int open_stream(struct delivery *delivery)
 	int rc = catalogue_path(&path)
 			 ?: receiver_open(&delivery->stream, &delivery->entry, path.device);
 
-	delivery->crowded = !rc && delivery->stream.others;
+	delivery->crowded =
+		!rc && (delivery->stream.others || !deadline_passed(crowd_follows_until));
 	return rc ? report(delivery, rc, delivery->entry.nfs.len ? "NFS" : "HTTP") : 0;
 }
 
@@ -191,8 +197,7 @@ static int check_trust(const struct delivery *delivery, const struct url *url)
 	return 0;
 }
 
-/* Is the download's beginning, so a server that makes a file for each request is asked only once.
- */
+/* This begins the download, so that a server which makes a file on request is asked only once. */
 static int fetch_start(struct delivery *delivery, struct file_key *key)
 {
 	struct attempt *attempt = delivery->attempt;
