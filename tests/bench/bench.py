@@ -18,6 +18,7 @@ TFTP = "tftp://${next-server}/"
 NFS = "nfs://${next-server}/srv/"
 WINDOW_PORT = 6969
 BOOT_MIB = 42
+MEMORY_ROW_MIB = 100, 1000
 NO_PROXY_WAIT = "dhcp-option-force=encap:175,176,1b\n"
 NO_PROMPT_NO_IPV6 = "-append 'ifconf -c dhcp && chain tftp://${next-server}/${filename}'"
 
@@ -172,7 +173,7 @@ class Bench:
 
     def print_memory(self):
         for route, prefix, head in ("HTTP", HTTP, []), ("RDMA", NFS, ["--head", "linux", "--nfs"]):
-            for mib in self.options.mib // 5, self.options.mib // 5 * 10:
+            for mib in MEMORY_ROW_MIB:
                 overhead = memory.overhead_mib(self.lab, self.common + head, prefix, mib)
                 print(f"| RAM beyond an image of {mib} MiB by {route}, with the card's share (MiB) "
                       f"| {overhead} | | |", flush=True)
