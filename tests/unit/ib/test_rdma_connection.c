@@ -300,6 +300,7 @@ static void a_halt_takes_every_region_from_the_card(void **state)
 	rig.cards[0].dev->ops->halt(rig.cards[0].dev);
 	assert_true(lab_hca_check_handover(far.hca));
 	assert_int_equal(lab_hca_stats(far.hca)->resets, resets);
+	assert_int_equal(lab_hca_remote_regions(far.hca), 0);
 	server_writes(&held.session, held.region.address, held.region.key, "late", 4);
 	assert_lost(-ENETDOWN, "the card was stopped", -ENETDOWN);
 }
@@ -359,6 +360,7 @@ static unsigned int fail_each(void (*arm)(unsigned int n), unsigned int steps)
 			heap = mem_bytes_in_use();
 			continue;
 		}
+		assert_int_equal(lab_hca_remote_regions(far.hca), 0);
 		assert_int_equal(dma_bytes_in_use(), dma);
 		assert_int_equal(mem_bytes_in_use(), heap);
 	}

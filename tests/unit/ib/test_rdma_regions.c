@@ -222,6 +222,30 @@ static void withdrawing_stops_a_write_that_is_under_way(void **state)
 	rdma_close(session.node);
 }
 
+static void as_many_reads_as_were_offered_may_be_under_way(void **state)
+{
+	struct session session = session_open();
+	struct rdma_region region = expose(&session, arena, 8192, RDMA_PEER_READS);
+	unsigned int offered = server.request[35];
+
+	(void)state;
+	far.acknowledge = false;
+	for (unsigned int i = 0; i < offered; i++)
+		far_send(&(struct lab_packet){ .dlid = far.node_lid,
+					       .slid = far.head_lid,
+					       .pkey = 0xffff,
+					       .opcode = LAB_OP_READ_REQUEST,
+					       .dest_qpn = session.node_qpn,
+					       .psn = session.psn++ & 0xffffff,
+					       .address = region.address,
+					       .rkey = region.key,
+					       .dma_len = SERVER_MTU });
+	rig_run_ms(2);
+	assert_int_equal(far.count[FAR_RC_SEND], offered);
+	assert_int_equal(rdma_check(session.node), 0);
+	rdma_close(session.node);
+}
+
 static void all_regions_live_at_once_and_one_more_is_refused(void **state)
 {
 	const size_t len = 5000;
@@ -285,6 +309,7 @@ int main(void)
 		TEST(a_read_that_was_not_allowed_gets_nothing),
 		TEST(a_connection_of_ipoib_reaches_no_region),
 		TEST(withdrawing_stops_a_write_that_is_under_way),
+		TEST(as_many_reads_as_were_offered_may_be_under_way),
 		TEST(all_regions_live_at_once_and_one_more_is_refused),
 		TEST(keys_and_addresses_change_and_cost_few_commands),
 	};
