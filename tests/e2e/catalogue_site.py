@@ -68,6 +68,11 @@ class Site:
         self.orders, self.pid = lab.directory / "uftp.arguments", lab.directory / "uftp.pid"
         lab.root.script("shell")
 
+    def with_image(self, content):
+        self.image = self.publish("image", content)
+        self.list(entry("image", content))
+        return self
+
     def publish(self, name, content, mtime=MTIME):
         os.utime(self.lab.root.write(name, content), (mtime, mtime))
         return self.lab.root.path / name

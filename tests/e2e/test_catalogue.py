@@ -16,10 +16,7 @@ SECURE_HEAD = "https://head.lab"
 
 @pytest.fixture
 def site(lab):
-    site = Site(lab)
-    site.image = site.publish("image", IMAGE)
-    site.list(entry("image", IMAGE))
-    return site
+    return Site(lab).with_image(IMAGE)
 
 
 def fetch(node, url, content=IMAGE, options=""):

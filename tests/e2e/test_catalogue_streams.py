@@ -17,10 +17,7 @@ FETCH = f"imgfetch {HEAD}/busy/image && sha256sum image"
 
 @pytest.fixture
 def site(lab):
-    site = Site(lab)
-    site.image = site.publish("image", IMAGE)
-    site.list(entry("image", IMAGE))
-    return site
+    return Site(lab).with_image(IMAGE)
 
 
 def multicast_bytes(node):
@@ -63,7 +60,7 @@ def test_a_late_node_outlasts_a_restart_of_the_sender_and_leaves_the_group(site)
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("card", ["hermon", "arbel", "tavor", "connectx5"])
+@pytest.mark.parametrize("card", ["hermon", "tavor", "connectx5", "ehca"])
 def test_five_percent_of_loss_is_made_up_by_further_passes_and_ranges(site, card):
     site.order(IMAGE, BRISK_KBPS, site.image)
     site.list(entry("image", IMAGE, kbps=2000))
