@@ -3,6 +3,8 @@
 import asyncio
 import contextlib
 import os
+import re
+import socket
 import subprocess
 import sys
 import tempfile
@@ -20,6 +22,8 @@ IPOIB_HEADER_BYTES = 4
 START_LIMIT_S = 120
 PORT_POLL_S = 0.005
 TCP_LISTENING = "0A"
+ETH_P_ALL = 3
+IP_DESTINATION = slice(16, 20)
 STREAM_MBPS = 200  # without --head-rate: what a few modelled nodes keep up with
 STREAM_SHARE = 0.9  # of --head-rate
 # The servers run in the scratch directory and reach everything by links in it. No path of the
@@ -34,6 +38,15 @@ def _listens(protocol: str, port: int) -> bool:
             if local.endswith(f":{port:04X}") and (protocol == "udp" or state == TCP_LISTENING):
                 return True
     return False
+
+
+async def _await_groups(groups: set[bytes]) -> None:
+    """No node can join a group before the head has sent to it."""
+    with socket.socket(socket.AF_PACKET, socket.SOCK_DGRAM | socket.SOCK_NONBLOCK) as witness:
+        witness.bind((INTERFACE, ETH_P_ALL))
+        while groups:
+            start = await asyncio.get_event_loop().sock_recv(witness, IP_DESTINATION.stop)
+            groups.discard(start[IP_DESTINATION])
 
 
 class EmbeddedHead(Head):
@@ -119,9 +132,11 @@ class EmbeddedHead(Head):
                 ended, stdout=output, stderr=output, cwd=self.site.scratch,
                 env={"PATH": f"{SCRATCH}/uftp.tree/usr/bin:{os.environ.get('PATH', '')}",
                      "LD_LIBRARY_PATH": debian.library_path(Path(SCRATCH, "uftp.tree"))})
-        async with deadline.waiting_for("the catalogue", START_LIMIT_S):
+        async with deadline.waiting_for("the catalogue and its streams", START_LIMIT_S):
             while not catalogue.exists():
                 await asyncio.sleep(PORT_POLL_S)
+            await _await_groups({socket.inet_aton(group) for group
+                                 in re.findall(r" group=(\S+)", catalogue.read_text())})
 
     def _start_command(self, command: str) -> None:
         def ended(status: int) -> None:
