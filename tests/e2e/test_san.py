@@ -148,6 +148,14 @@ def test_dhcp_can_skip_the_boot_keep_the_drive_and_name_the_loader(lab):
     assert result.console.index("Nothing could be booted") < result.console.index("0x80 is gone")
 
 
+def test_a_kept_drive_keeps_its_port_when_autoboot_fails(lab):
+    booted = serve_disk(lab)
+    script = lab.file("script", "#!ipxe\nset keep-san 1\nset san-filename absent\n"
+                                "autoboot || sanboot\n")
+    result = boot_root_path(lab, f"{SERVER}/disk", "--file", "", f"--node-args=--script {script}")
+    assert "no loader absent" in result.console and booted in result.lines
+
+
 @pytest.mark.full
 def test_exit_still_leaves_if_the_root_path_does_not_boot(lab):
     serve_disk(lab)
