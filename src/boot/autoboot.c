@@ -3,6 +3,7 @@
 #include <ipxe/feature.h>
 #include <ipxe/memory.h>
 #include <ipxe/net_settings.h>
+#include <ipxe/shutdown.h>
 #include <ipxe/string.h>
 #include "describe.h"
 #include "dhcp_race.h"
@@ -156,10 +157,12 @@ static int try_each_port(struct race *race)
 			break;
 
 		struct racer *winner = race->winner;
+		bool had_disk = shutdown_keeps_cards;
 
 		rc = try_winner(winner);
 
-		bool goes_on = is_failure(rc);
+		/* A disk that this try has left hooked, as under keep-san, needs its port. */
+		bool goes_on = is_failure(rc) && (had_disk || !shutdown_keeps_cards);
 
 		drop_uncabled_ports(race);
 		if (goes_on && any_port_is_left(race))

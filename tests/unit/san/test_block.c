@@ -279,7 +279,7 @@ NET_TEST(an_iso_is_a_cd_and_strange_media_are_refused)
 
 	set_medium(STORE_BYTES, 512);
 	targets[0].medium.read_only = true;
-	memcpy(store + 32 * KIB, "\001CD001", SAN_CD_MARK_BYTES);
+	memcpy(store + 32 * KIB, "\001CD001", sizeof("\001CD001"));
 
 	struct san_disk *disk = hooked();
 
