@@ -19,7 +19,6 @@ LOAD_INITIATOR = "/lab/load_module.sh sd_mod; /lab/load_module.sh ib_srp never_r
 
 # Reads the second sector by INT 13h, and prints it up to its first zero byte.
 BOOT_SECTOR = bytes.fromhex(
-    "fb"  # sti, since the BIOS copies the screen to the serial port on its timer
     "31c0 8ed8 8ec0"  # xor ax, ax; mov ds, ax; mov es, ax
     "b80102 b90200 b600 bb007e cd13"  # one sector, the second, to 0x7e00
     "be007e"  # mov si, 0x7e00
@@ -107,12 +106,12 @@ def test_linux_reads_and_writes_what_the_head_serves(lab, hca):
 def test_ipxe_boots_from_a_disk(lab, hca):
     text = random.Random(hca).randbytes(30).hex()
     image = lab.directory / "disk.img"
-    # iPXE cannot read a disk that is smaller than one cylinder.
-    image.write_bytes((BOOT_SECTOR + f"{text} is all\r\n".encode()).ljust(8 << 20, b"\0"))
+    # iPXE cannot read a disk below one cylinder. The BIOS holds back the last character printed.
+    image.write_bytes((BOOT_SECTOR + f"{text}...".encode()).ljust(8 << 20, b"\0"))
     lab.root.script(f"sanboot {srp.root_path()}")
     with lab.start("--head", "linux", "--firmware", IPXE_LKRN, "--hca", hca, "--lossless",
                    "--srp", image) as run:
-        run.expect(f"{text} is all")
+        run.expect(text)
         # The card put both sectors in place itself, and iPXE's key opens all memory to the target.
         report = dma_report.ask(run)
         assert (0x7c00, 0x8000) in report.wrote
