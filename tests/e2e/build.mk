@@ -1,3 +1,7 @@
 .PHONY: test-lacp
 test-lacp: all ## Answer LACP to Linux's bonding driver
 	$(Q)$(PYTEST) -m slow tests/e2e/test_ethernet.py
+
+.PHONY: test-scsi
+test-scsi: all ## Boot by SRP on the other cards and under UEFI, and use Linux's iSCSI target
+	$(Q)$(PYTEST) -m slow tests/e2e/test_srp.py tests/e2e/test_iscsi.py

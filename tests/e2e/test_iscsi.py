@@ -1,4 +1,4 @@
-"""iSCSI against Debian's tgt."""
+"""iSCSI against Debian's tgt, and against the target in Linux."""
 
 import re
 import struct
@@ -8,7 +8,8 @@ import pytest
 import boot_tables
 import tgt
 from disks import grub_disk
-from harness import sha256
+from harness import debian, sha256
+from head_programs import quoted
 from scsi_disks import (MIB, PROMPT, TIB, ask, assert_reads, assert_works, assert_writes, bytes_of,
                         disk_file, handover, read_command, write)
 from tgt import Tgt, root_path
@@ -32,8 +33,13 @@ def test_disks_of_each_shape_are_read_and_written(lab):
     number = target.add("disks", *disks, disks[0], parameters=[("MaxBurstLength", 4096 * 5)])
     target.setup.append(f"--op update --mode logicalunit --tid {number} --lun 5 "
                         "--params readonly=1")
+    target.setup.append(f"--op new --mode logicalunit --tid {number} --lun 6 --device-type cd "
+                        f"--backing-store {quoted(disks[1][0])}")
     with shell(lab, target) as node:
         node.expect(PROMPT)
+        assert "read-only" in ask(node, f"sanhook {root_path('disks', 6)}")
+        assert_reads(node, disks[1][0], 0, 4 * MIB)
+        ask(node, "sanunhook")
         for lun, (path, sector) in enumerate(disks, 1):
             assert_works(node, root_path("disks", lun, "head.lab"), path, sector)
         assert "read-only" in ask(node, f"sanhook {root_path('disks', 5)}")
@@ -89,6 +95,7 @@ def test_dhcp_gives_all_that_a_boot_needs(lab):
     names = tgt.USER, tgt.SECRET, tgt.REVERSE_USER, tgt.REVERSE_SECRET
     options = lab.file("options", "\n".join([
         f'dhcp-option=17,"{root_path("disk")}"', 'dhcp-option=203,"iqn.from.dhcp"',
+        "dhcp-option=encap:175,176,1b",  # no wait for ProxyDHCP
         *(f'dhcp-option=encap:175,{code},"{name}"' for code, name in enumerate(names, 190)), ""]))
     result = lab.boot("--via", "host", "--file", "", "--dnsmasq", options, *target.options())
     assert f"host: disk sha256 {sha256(disk.read_bytes())}" in result.lines, result
@@ -112,12 +119,16 @@ def test_a_redirect_is_followed_and_the_ibft_names_each_first_portal(lab):
     assert struct.unpack_from("<B13x4sH2s", second, 4) == (1, b"\xc0\0\2\1", 3260, b"\0\2")
 
 
+@pytest.mark.full
 def test_a_target_that_comes_back_costs_a_reconnect_but_another_disk_is_refused(lab):
     target, disk = Tgt(lab), disk_file(lab, "disk", 64 * MIB)
+    with open(disk, "r+b") as file:
+        file.write(bytes_of(disk, 62 * MIB, 2 * MIB)[::-1])
     number = target.add("disk", disk)
-    with shell(lab, target) as node:
+    with shell(lab, target, "--fault", "no-cable@1MiB+200ms") as node:
         node.expect(PROMPT)
         ask(node, f"sanhook {root_path('disk')}")
+        assert_reads(node, disk, 0, 2 * MIB)
 
         node.on_head(target.kill())
         node.send(read_command(61 * MIB, MIB) + "\r")
@@ -129,12 +140,10 @@ def test_a_target_that_comes_back_costs_a_reconnect_but_another_disk_is_refused(
         session = re.search(r"Session: (\d+)", sessions)[1]
         node.on_head(target.admin(f"--op delete --mode conn --tid {number} --sid {session} "
                                   "--cid 0"))
-        assert_writes(node, disk, MIB, MIB)
+        assert_writes(node, disk, 8 * MIB, MIB)
 
         node.fault("sm-failover")
         assert_reads(node, disk, 63 * MIB, MIB)
-        node.fault("no-cable+300ms")
-        assert_writes(node, disk, 8 * MIB, MIB)
 
         node.on_head(target.kill())
         target.setup.append(f"--op update --mode logicalunit --tid {number} --lun 1 "
@@ -142,6 +151,46 @@ def test_a_target_that_comes_back_costs_a_reconnect_but_another_disk_is_refused(
         node.on_head(target.start())
         assert "another disk" in write(node, 16 * MIB, MIB)
         assert bytes_of(disk, 16 * MIB, MIB) == bytes(MIB)
+
+
+KERNEL_TARGET = f"""set -e
+insmod /srv/crc32c_generic.ko
+insmod /srv/iscsi_target_mod.ko
+disk=/sys/kernel/config/target/core/iblock_0/lun_0
+group=/sys/kernel/config/target/iscsi/{tgt.IQN}:disk/tpgt_1
+acl=$group/acls/iqn.node
+mkdir -p $group/lun/lun_1 $acl/lun_1 $group/np/192.0.2.1:3260
+ln -s $disk $group/lun/lun_1/disk
+ln -s $group/lun/lun_1 $acl/lun_1/disk
+printf {tgt.USER} >$acl/auth/userid
+printf {tgt.SECRET} >$acl/auth/password
+printf {tgt.REVERSE_USER} >$acl/auth/userid_mutual
+printf {tgt.REVERSE_SECRET} >$acl/auth/password_mutual
+echo 3 >$acl/attrib/nopin_timeout
+echo 3 >$acl/attrib/nopin_response_timeout
+echo 1 >$group/enable
+"""
+
+
+@pytest.mark.slow
+def test_linuxs_own_target_which_drops_an_idle_session(lab):
+    disk = disk_file(lab, "disk", 3 * TIB)
+    for module in "crc32c_generic.ko", "iscsi_target_mod.ko":
+        lab.root.link(module, next(debian.kernel_tree().rglob(module)))
+    lab.root.write("target.sh", KERNEL_TARGET)
+    lab.root.script("set initiator-iqn iqn.other", "shell")
+    hook = f"sanhook {root_path('disk')}"
+    with lab.start("--via", "host", "--head", "linux", "--srp", disk) as node:
+        node.expect(PROMPT)
+        node.on_head("sh /srv/target.sh")
+        assert "does not admit iqn.other" in ask(node, hook)
+        assert "may demand username" in ask(node, f"set initiator-iqn iqn.node && {hook}")
+        assert "does not accept" in ask(node, f"{CHAP}! && {hook}")
+        assert "no such LUN" in ask(node, f"{CHAP} && {MUTUAL} && sanhook {root_path('disk', 0)}")
+        assert_works(node, root_path("disk"), disk, 512)
+        ask(node, hook)
+        node.on_head("until dmesg | grep -q 'response to NOPIN'; do sleep 1; done")
+        assert_reads(node, disk, 3 * TIB - MIB, MIB)
 
 
 @pytest.mark.full

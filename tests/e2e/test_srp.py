@@ -6,6 +6,7 @@ import struct
 import pytest
 
 import boot_tables
+import dma_report
 from disks import grub_disk
 from harness import DEFAULT_GUID, sha256
 from lab.launcher.srp import root_path
@@ -23,6 +24,26 @@ def assert_sbft(digits, lun):
     assert scsi[:8] == bytes([0, lun, 0, 0, 0, 0, 0, 0])
     assert srp[:32].hex(" ", 8).split() == ["0" * 16, NODE_PORT, HEAD, HEAD]
     assert ib.hex(" ", 8).split() == [PREFIX, NODE_PORT, PREFIX, HEAD_PORT, HEAD, "ffff" + "0" * 12]
+
+
+def assert_target_reaches_nothing(node):
+    assert node.stats()["node0.hca0.remote_regions"] == 0
+    assert not [what for _, _, what in dma_report.ask(node).reaches if what.startswith("remote")]
+
+
+def check_a_cable_that_is_pulled_in_mid_read(node, disk):
+    """The lab pulls it, once 1 MiB has come."""
+    ask(node, f"sanhook {root_path()}")
+    node.send(read_command(0, 4 * MIB) + "\r")
+    node.expect("Trying again.")
+    assert_target_reaches_nothing(node)
+    node.fault("none")
+    assert sha256(disk.read_bytes()) in node.expect(PROMPT)
+    assert_target_reaches_nothing(node)
+    assert node.stats()["node0.hca0.remote_read_bytes"] == 0
+    assert_writes(node, disk, MIB, 4096)
+    assert node.stats()["node0.hca0.remote_read_bytes"] == 4096
+    ask(node, "sanunhook")
 
 
 def check_refusals(node):
@@ -49,24 +70,21 @@ def check_reconnects(node, disk):
 
     node.on_head("/lab/service.sh opensm restart")
     assert_writes(node, disk, TIB, MIB)
-
-    node.fault("no-cable")
-    node.send(read_command(TIB, MIB) + "\r")
-    node.expect("Trying again.")
-    node.fault("none")
-    assert sha256(bytes_of(disk, TIB, MIB)) in node.expect(PROMPT)
     assert_reads(node, disk, end - 3 * MIB, MIB)
 
 
-@pytest.mark.full
-def test_disks_of_each_shape_refusals_and_reconnects(lab):
+@pytest.mark.parametrize("card", [pytest.param("hermon", marks=pytest.mark.full),
+                                  pytest.param("connectx4", marks=pytest.mark.slow)])
+def test_disks_of_each_shape_refusals_and_reconnects(lab, card):
     disks = [(disk_file(lab, f"{size}-{sector}", size), sector) for size, sector in
              ((4 * MIB, 512), (4 * MIB, 2048), (4 * MIB, 4096), (3 * TIB, 512))]
     served = [f"--srp={path},block={sector}" for path, sector in disks]
-    lab.root.script("shell")
-    with lab.start("--via", "host", "--head", "linux", *served,
+    lab.root.script("ifclose", "shell")  # SRP needs no IP
+    with lab.start("--via", "host", "--hca", card, "--head", "linux", *served,
+                   "--fault", "no-cable@1MiB",
                    f"--srp={disk_file(lab, 'protected', MIB)},ro") as node:
         node.expect(PROMPT)
+        check_a_cable_that_is_pulled_in_mid_read(node, disks[0][0])
         for lun, (path, sector) in enumerate(disks):
             assert_works(node, root_path(lun), path, sector)
         assert "read-only" in ask(node, f"sanhook {root_path(4)}")

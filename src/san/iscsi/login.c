@@ -270,5 +270,10 @@ int iscsi_login(struct scsi_path *path, deadline_t deadline)
 	}
 	mem_free(login);
 	session->is_at_rest = !rc;
+	/* Linux's target hangs up on a list of choices of which it allows none. */
+	if (rc == -ECONNRESET && !path->was_connected)
+		return error_set(rc, "%s It may demand %sdigests, which ibboot lacks.",
+				 error_text(rc),
+				 session->names[ISCSI_USER] ? "" : "username and password, or ");
 	return rc == REDIRECTED ? error_set(-ELOOP, "the target redirects without end.") : rc;
 }
