@@ -22,8 +22,9 @@ LOG_LIMIT_S = 30
 MTU_CODES = {256: 1, 512: 2, 1024: 3, 2048: 4, 4096: 5}
 ETHERNET_CARD = ["connectx3", "ports=1", "port1=eth"]
 # The NFS server takes 256 new pages for each READ of 1 MiB. Zeroing them costs a real CPU next to
-# nothing, and an emulated one more than all else.
-KERNEL_ARGUMENTS = guest.KERNEL_ARGUMENTS + " init_on_alloc=0"
+# nothing, and an emulated one more than all else. This is only for timings, since ib_mthca then
+# crashes when a program in user space frees a region.
+NO_ZEROING = " init_on_alloc=0"
 LOGS = ("opensm", "dnsmasq", "nginx", "access", "mountd")
 
 # An emulated node can be slow to answer, so OpenSM waits 2 s where its default is 0.2 s.
@@ -113,7 +114,8 @@ class LinuxHead(Head):
         memory_mib = BASE_MEMORY_MIB + 3 * (initrd.stat().st_size >> 20)
         qemu.Qemu(processes, self.wiring, memory_mib, [console.far_end, self._commands.far_end],
                   ["-no-reboot", "-kernel", str(self._kernel), "-initrd", str(initrd),
-                   "-append", KERNEL_ARGUMENTS, *srp.qemu_arguments(options.srp)], ended)
+                   "-append", guest.KERNEL_ARGUMENTS + (NO_ZEROING if options.prealloc else ""),
+                   *srp.qemu_arguments(options.srp)], ended)
 
     def _on_answer(self, line: str) -> None:
         if line == "ready":
