@@ -62,6 +62,10 @@ test-mlx5: all ## Boot Linux on Connect-IB and ConnectX-4 to -7, by each way in 
 	$(Q)$(PYTEST) tests/e2e/test_mlx5_boots.py tests/e2e/test_linux_head.py \
 		-k 'test_linux_boots or connectib'
 
+.PHONY: test-running-card
+test-running-card: all test-firmware ## Leave a card running under Linux, and silent under OpenSM
+	$(Q)$(PYTEST) -m slow tests/e2e/test_running_card.py tests/e2e/test_bios_disks.py
+
 .PHONY: test-large test-vfio
 test-large: all ## Boot a 5 GiB initrd under BIOS and UEFI; needs 9 GiB of RAM
 	$(Q)$(PYTEST) -m slow tests/e2e/test_large_initrd.py

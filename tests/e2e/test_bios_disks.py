@@ -5,12 +5,15 @@ import re
 
 import pytest
 
-from disks import grub_disk, grub_iso, run
-from harness import BUILD, demo
+import boot_tables
+import dma_report
+import tgt
+from disks import MIB, grub_disk, run
+from harness import BUILD, DEFAULT_GUID, debian, demo
 from isolinux import isolinux_iso
 
 URL = "http://192.0.2.1"
-NAME_OFFSET, FAR_SECTOR, FAR_READS = 0x1b0, 40000, 6  # the first two as in disk_client.S
+NAME_OFFSET, FAR_SECTOR = 0x1b0, 40000  # as in disk_client.S
 
 
 def client(name):
@@ -18,12 +21,12 @@ def client(name):
     return code[:NAME_OFFSET] + name.encode() + code[NAME_OFFSET + len(name):]
 
 
-def client_disk(lab, name):
+def client_disk(lab, name, sector_bytes=512, reads=4):
     """Gives its URL. The sectors that the client reads in turn start with "far1", "far2" etc."""
     with open(lab.root.write(name, client(name)), "r+b") as disk:
-        for number in range(1, FAR_READS + 1):
-            os.pwrite(disk.fileno(), f"far{number}".encode().ljust(512, b"\0"),
-                      number * FAR_SECTOR * 512)
+        for number in range(1, reads + 1):
+            os.pwrite(disk.fileno(), f"far{number}".encode().ljust(sector_bytes, b"\0"),
+                      number * FAR_SECTOR * sector_bytes)
     return f"{URL}/{name}"
 
 
@@ -61,6 +64,10 @@ def test_drives_and_their_numbers_and_giving_up(lab):
         assert ask(node, "w") == "write 03"
         assert ask(node, "s") == ("carry=00 flags=00 stack=00 esp=00 registers=00 sse=00 cr4=00 "
                                   "gdt=00 a20=00 high=far1")
+        by_88h, below_16m, blocks = (int(word, 16) for word in ask(node, "m").split()[1:])
+        assert by_88h == below_16m == 15 * 1024
+        hidden = min(dma_report.ask(node).reaches)[0] - (16 * MIB + (blocks << 16))
+        assert 0 <= hidden < 16 * MIB
         # Only Linux's announcement of long mode stops the card.
         ask(node, "e")
         assert ask(node, "r") == "read 00 far2"
@@ -78,7 +85,7 @@ def test_drives_and_their_numbers_and_giving_up(lab):
 
 
 @pytest.mark.full
-def test_port_answers_while_a_menu_waits_and_a_failure_is_passed_on(lab):
+def test_port_answers_or_recovers_under_a_menu_and_a_failure_is_passed_on(lab):
     lab.root.script("echo at ${ip}", f"sanboot {client_disk(lab, 'one')}")
     with lab.start("--via", "lkrn") as node:
         node.expect(re.compile(r"^at (\S+)\n", re.MULTILINE))
@@ -89,6 +96,12 @@ def test_port_answers_while_a_menu_waits_and_a_failure_is_passed_on(lab):
         assert ask(node, "r") == "read 00 far1"
         node.fault("card-fatal")
         assert ask(node, "r").endswith("read 00 far2")
+
+        ask(node, "b")
+        assert node.head(f"{demo.busybox()} ping -c 1 -W 1 {address}").status
+        node.fault("sm-failover")
+        node.fault("lid-change")
+        assert ask(node, "r").endswith("read 00 far3")
         lab.root.write("one", b"another disk")
         assert re.fullmatch(r"(?s).*ibboot: http://192.0.2.1/one: .*\nread 04", ask(node, "r"))
 
@@ -130,11 +143,50 @@ def test_isolinux_boots_linux_which_finds_the_card_stopped(lab, via):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("make, place", [(grub_iso, {}), (grub_disk, {"start": 3 << 40})])
-def test_grub_boots_linux(lab, make, place):
-    make(lab, "grub", **place)
-    lab.root.script(f"sanboot {URL}/grub")
-    lab.root.assert_booted(lab.boot("--via", "lkrn", "--handover", ""))
+def test_grub_boots_linux_from_beyond_2_tib_and_linux16_stops_the_card(lab):
+    """test_running_card.py has GRUB on a CD, and its other way to start Linux."""
+    module = debian.unpack("grub-pc-bin", "grub-common") / "usr/lib/grub/i386-pc/linux16.mod"
+    grub_disk(lab, "disk", ["insmod /linux16.mod", f"linux16 /vmlinuz {demo.KERNEL_ARGUMENTS}",
+                            "initrd16 /initrd.img", "boot"],
+              files={module.name: module}, start=3 << 40)
+    lab.root.script(f"sanboot {URL}/disk")
+    lab.root.assert_booted(lab.boot("--via", "lkrn", "--hca", "connectx5"))
+
+
+def ibfts_in_base_memory(lab, node):
+    dump = lab.directory / "base"
+    node.monitor(f'pmemsave 0 {640 << 10} "{dump}"')
+    memory = dump.read_bytes()
+    end = int.from_bytes(memory[0x413:0x415], "little") << 10
+    return [at >= max(end, 512 << 10) for at in range(0, len(memory), 16)
+            if memory.startswith(b"iBFT", at)]
+
+
+@pytest.mark.full
+def test_large_sectors_and_the_ibft_under_each_kind_of_program(lab):
+    target = tgt.Tgt(lab)
+    for size in 2048, 4096:
+        client_disk(lab, str(size), size)
+        target.add(str(size), (lab.root.path / str(size), size))
+    lab.root.write("client.0", client(""))
+    reporting = boot_tables.reporting(lab)
+    lab.root.write("initrd.img", reporting["files"]["initrd.img"])
+    lab.root.script(f"sanboot {tgt.root_path('2048')} ||", "chain --autofree client.0",
+                    f"sanboot --keep {tgt.root_path('4096')} ||", "chain --autofree client.0",
+                    f"kernel {URL}/vmlinuz {demo.KERNEL_ARGUMENTS} {reporting['arguments']}",
+                    f"initrd {URL}/initrd.img", "boot")
+    with lab.start("--via", "lkrn", *target.options()) as node:
+        for tables_left in [], [True]:
+            started(node, 0x80)
+            assert ask(node, "r") == "read 00 far1"
+            assert ibfts_in_base_memory(lab, node) == [True]
+            node.send("8")
+            node.expect("ready\n")
+            assert ibfts_in_base_memory(lab, node) == tables_left
+            node.send("x")
+        result = node.wait()
+    lab.root.assert_booted(result)
+    assert boot_tables.reported(result)["target0/target-name"] == f"{tgt.IQN}:4096"
 
 
 @pytest.mark.full
@@ -147,3 +199,16 @@ def test_cd_that_cannot_boot_says_why(lab):
     result = lab.boot("--via", "lkrn", until="over")
     assert "data.iso: The CD is not bootable" in result.console
     assert "floppy.iso: The CD boots as an emulated floppy disk" in result.console
+
+
+@pytest.mark.slow
+def test_read_succeeds_after_opensm_has_dropped_the_silent_port(lab):
+    lab.root.script(f"sanboot {client_disk(lab, 'one', reads=1)}")
+    with lab.start("--via", "lkrn", "--head", "linux") as node:
+        started(node, 0x80)
+        ask(node, "b")
+        node.on_head("/lab/service.sh opensm restart")
+        node.on_head("until saquery -N | grep -q NodeRecord; do sleep 1; done")
+        assert f"{DEFAULT_GUID:016x}" not in node.on_head("saquery -N")
+        assert ask(node, "r").endswith("read 00 far1")
+        assert f"{DEFAULT_GUID:016x}" in node.on_head("saquery -N")

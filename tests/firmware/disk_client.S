@@ -66,6 +66,7 @@ menu:
 	command	'w', write
 	command	'e', announce_long_mode
 	command	'u', stop_undi
+	command	'b', take_base_memory
 	command	'8', give_up
 	command	'9', start_over
 	command	'x', return
@@ -79,6 +80,10 @@ give_up:
 	int	$0x18
 start_over:
 	int	$0x19
+
+take_base_memory:
+	decw	0x413
+	jmp	menu
 
 announce_long_mode:
 	mov	$0xec00, %ax
