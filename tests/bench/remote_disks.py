@@ -8,7 +8,7 @@ import time
 from functools import partial
 from pathlib import Path
 
-import measure  # puts tests/e2e first on the path, so "disks" below is the module there
+import measure  # puts tests/e2e on the path
 from bench import BOOT_MIB, NO_PROMPT_NO_IPV6, NO_PROXY_WAIT, print_figures
 from disks import MIB, grub_disk, grub_iso
 from isolinux import isolinux_iso
