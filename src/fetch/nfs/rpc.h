@@ -6,16 +6,16 @@
 #include "xdr.h"
 
 #define RPC_CALLS 8 /* that may be on their way at once */
+#define RPC_AREAS 2 /* that may be exposed at once */
 
 /* Where the bulk of a reply belongs, such as the data of a READ. */
 struct rpc_bulk {
-	unsigned int index; /* below RPC_CALLS, and not that of another call on its way */
+	unsigned int area; /* in which the room lies, if the transport has `expose` */
 	uint8_t *room;
 	uint32_t len; /* 0: the reply has none */
 };
 
 struct rpc_transport {
-	/* The room of `bulk` is the transport's until `take_bulk` or `close`. */
 	int (*send)(struct rpc_transport *transport, struct span call, const struct rpc_bulk *bulk);
 	/* The next reply up to its bulk, at least. It is good until the transport's next call. */
 	int (*receive)(struct rpc_transport *transport, struct span *reply);
@@ -25,7 +25,15 @@ struct rpc_transport {
 	 */
 	int (*take_bulk)(struct rpc_transport *transport, const struct rpc_bulk *bulk,
 			 struct span rest, uint32_t len);
-	void (*close)(struct rpc_transport *transport); /* frees it, and does not wait */
+	void (*close)(
+		struct rpc_transport *transport); /* withdraws all, frees it, and does not wait */
+
+	/* NULL unless the server writes the bulk itself. Until withdrawn, the bytes are not ours.
+	 */
+	int (*expose)(struct rpc_transport *transport, unsigned int area, uint8_t *bytes,
+		      size_t len);
+	/* Fails if it can tell that the area is not written all through. It need not be exposed. */
+	int (*withdraw)(struct rpc_transport *transport, unsigned int area);
 
 	uint32_t timeout_ms; /* for each of these calls; the owner may change it */
 	uint32_t credits;    /* how many calls the server takes at once */

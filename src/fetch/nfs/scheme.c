@@ -71,9 +71,6 @@ static int find_file(struct download *download, struct nfs_file *file, char *val
 {
 	int rc = nfs_walk(&download->session, download->path, file);
 
-	/* A server that restarts exports nothing at first, and a file may be between rm and cp. */
-	if ((rc == -ENOENT || rc == -EACCES) && download->attempt->most_received)
-		return error_set(-EAGAIN, "%s", error_text(rc));
 	format(validator, VALIDATOR_BYTES, "nfs %lx %lx %lx", file->id, file->change, file->size);
 	return rc;
 }
@@ -123,15 +120,21 @@ static int use_connection(struct download *download)
 
 	int rc = transfer(download);
 
+	/* A server that restarts exports nothing at first, and a file may be between rm and cp. */
+	bool may_mend = (rc == -ENOENT || rc == -EACCES) && attempt->most_received;
+
 	if (session->is_direct) {
-		bool failed = session->broken && rc != -ECANCELED;
+		/* A refusal of the call itself would be the same by TCP. */
+		bool failed =
+			session->broken && rc != -ECANCELED && rc != -EACCES && rc != -EOPNOTSUPP;
 
 		history.failures =
 			failed && attempt->received == received_before ? history.failures + 1 : 0;
 		/* Whatever is wrong with RDMA, TCP is still to be tried. */
-		if (failed && !fetch_may_pass(rc))
-			rc = error_set(-EAGAIN, "%s", error_text(rc));
+		may_mend |= failed && !fetch_may_pass(rc);
 	}
+	if (may_mend)
+		rc = error_set(-EAGAIN, "%s", error_text(rc));
 	return nfs_session_close(session, rc);
 }
 

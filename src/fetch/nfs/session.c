@@ -53,7 +53,6 @@ int nfs_send(struct nfs_session *session, struct nfs_slot *slot)
 
 	slot->call_id = rpc_start_call(&call, NFS_PROGRAM, NFS_VERSION, PROCEDURE_COMPOUND);
 	slot->operations = session->operations;
-	slot->bulk.index = index;
 	slot->busy = true;
 	session->busy_slots++;
 	xdr_put(&call, 0 /* tag */, NFS_MINOR_VERSION, log2_floor(slot->operations) / 8 + 1);
@@ -78,7 +77,7 @@ static bool answers(const struct nfs_session *session, const struct nfs_slot *sl
 	const struct nfs_reply *reply = &session->reply;
 
 	if (reply->sequenced &&
-	    (reply->slot != slot->bulk.index || reply->sequence != slot->sequence + 1 ||
+	    (reply->slot != slot - session->slots || reply->sequence != slot->sequence + 1 ||
 	     memcmp(reply->session_id, session->id, sizeof(session->id)) != 0))
 		return false;
 	return reply->read_bytes <= slot->bulk.len &&
@@ -277,6 +276,8 @@ static int clean_up(struct nfs_session *session, int rc, bool leaving)
 		transport->timeout_ms = LEAVE_MS;
 	while (!session->broken && session->busy_slots)
 		session->broken = take_reply(session, &slot) != 0;
+	for (unsigned int area = 0; session->is_direct && area < RPC_AREAS; area++)
+		transport->withdraw(transport, area);
 	if (leaving)
 		take_leave(session);
 	transport->timeout_ms = timeout_ms;

@@ -9,7 +9,7 @@
 #define NFS_READ_OVERHEAD_BYTES 1024 /* the rest of such a reply */
 
 struct nfs_slot {
-	struct rpc_bulk bulk; /* the owner sets `room` and `len` while the slot is not busy */
+	struct rpc_bulk bulk; /* the owner sets it while the slot is not busy */
 	uint32_t call_id, sequence;
 	uint64_t operations; /* of its call, as in nfs_reply */
 	bool busy;
@@ -38,7 +38,7 @@ struct nfs_session {
 int nfs_session_open(struct nfs_session *session);
 /*
  * Waits briefly for the calls that are on their way, even after Ctrl-C, and else closes the
- * transport. Either way nothing can write to their rooms afterwards. Gives back `rc`.
+ * transport. Either way no memory is exposed afterwards. Gives back `rc`.
  */
 int nfs_session_settle(struct nfs_session *session, int rc);
 /* Takes leave of the server, if it can, and closes the transport. Gives back `rc`. */

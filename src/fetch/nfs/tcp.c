@@ -121,8 +121,10 @@ int rpc_tcp_connect(ipv4_t server, uint16_t port, uint32_t timeout_ms,
 
 	if (!stream)
 		return -ENOMEM;
-	stream->transport = (struct rpc_transport){ stream_send,  stream_receive, stream_take_bulk,
-						    stream_close, timeout_ms,	  RPC_CALLS };
+	stream->transport = (struct rpc_transport){
+		stream_send,  stream_receive,		stream_take_bulk,
+		stream_close, .timeout_ms = timeout_ms, .credits = RPC_CALLS
+	};
 
 	/* An export is "secure" by default, and then takes only ports that root alone may use. */
 	int rc = tcp_connect_reserved(&stream->tcp, server, port, deadline_in_ms(timeout_ms));

@@ -13,6 +13,7 @@
 #include "nfs_peer.h"
 
 #define WIRE_CALLS 8
+#define WIRE_ADDRESS 0x1ffffff00 /* of every region */
 
 /* A reply on its way. Over RDMA, `header` goes before it. */
 struct wire_reply {
@@ -30,7 +31,7 @@ static struct nfs_wire {
 	int (*tamper)(struct wire_reply *reply); /* what it returns fails the wait for that reply */
 
 	/* For it to read. */
-	unsigned int rdma_tries, tcp_connections, open, most_waiting, exposed;
+	unsigned int rdma_tries, tcp_connections, open, most_waiting, exposed, exposures;
 	uint16_t rdma_port, tcp_port;
 	struct {
 		uint8_t *bytes;
@@ -98,10 +99,11 @@ static inline int wire_answer(bool by_rdma, deadline_t deadline, uint8_t **chunk
 	reply->header[2] = cpu_to_be32(wire.granted = wire.credits);
 	if (skip == 52) {
 		uint32_t key = load_be32(call + 28) - 100;
+		uint64_t offset = load_be64(call + 36) - WIRE_ADDRESS, len = load_be32(call + 32);
 
-		ASSERT(key < RDMA_REGIONS && load_be32(call + 32) == wire.regions[key].len);
-		ASSERT(reply->answer.data_len <= wire.regions[key].len);
-		*chunk = wire.regions[key].bytes;
+		ASSERT(key < RDMA_REGIONS && offset < wire.regions[key].len);
+		ASSERT(offset + len <= wire.regions[key].len && reply->answer.data_len <= len);
+		*chunk = wire.regions[key].bytes + offset;
 		reply->header[8] = cpu_to_be32(reply->answer.data_len);
 	}
 	memmove(&wire.calls[which], &wire.calls[which + 1],
@@ -154,17 +156,18 @@ WRAP(int, rdma_expose, UNUSED void *connection, void *bytes, size_t len, enum rd
 
 	while (wire.regions[handle].len)
 		handle++;
-	ASSERT(len && right == RDMA_PEER_WRITES && ++wire.exposed <= WIRE_CALLS);
+	ASSERT(len && right == RDMA_PEER_WRITES && ++wire.exposed <= 2);
+	wire.exposures++;
 	wire.regions[handle].bytes = bytes;
 	wire.regions[handle].len = len;
-	*region = (struct rdma_region){ (uintptr_t)bytes, handle + 100, handle };
+	*region = (struct rdma_region){ WIRE_ADDRESS, handle + 100, handle + 1 };
 	return 0;
 }
 
 WRAP(int, rdma_withdraw, UNUSED void *connection, struct rdma_region *region)
 {
 	ASSERT(region->key && wire.exposed--);
-	wire.regions[region->handle].len = 0;
+	wire.regions[region->handle - 1].len = 0;
 	*region = (struct rdma_region){ 0 };
 	return 0;
 }

@@ -6,8 +6,9 @@
 #include "nfs_wire.h"
 
 #define RAM_BYTES (32 * MIB)
-#define FILE_BYTES (300 * KIB + 1)
+#define FILE_BYTES (700 * KIB + 1)
 #define PIECE_BYTES (20 * KIB)
+#define AREA_BYTES (8 * PIECE_BYTES)
 #define URL "nfs://192.0.2.1/file"
 
 enum {
@@ -149,6 +150,8 @@ NET_TEST(any_size_arrives_in_any_order_and_the_server_keeps_nothing)
 		assert_false(nfs_peer.has_client);
 	}
 	assert_int_equal(wire.most_waiting, 8);
+	assert_int_equal(wire.exposures,
+			 *state ? 2 * (6 + DIV_ROUND_UP(FILE_BYTES, AREA_BYTES)) : 0);
 	assert_string_equal(nfs_peer.owner, "ibboot GUID f4:52:14:03:00:28:05:81 192.0.2.100");
 }
 
@@ -187,7 +190,7 @@ NET_TEST(a_resume_may_start_beyond_4_gib)
 {
 	struct fetch fetch = { .url = URL };
 	struct attempt attempt = { image.sink, &fetch, 1000, .received = 5 * GIB,
-				   .validator = "nfs 2 0 14004b001" };
+				   .validator = "nfs 2 0 1400af001" };
 	const struct url_scheme *scheme = NULL;
 	struct url url;
 
@@ -229,20 +232,20 @@ static int cut_connection(struct wire_reply *reply)
 
 NET_TEST(a_lost_session_or_connection_costs_a_resume)
 {
-	fail_with(SEQUENCE, 10052, 12, 1);
+	fail_with(SEQUENCE, 10052, 22, 1);
 	assert_ok(download(URL));
 	assert_contains(host_console_text(), "lost our session (error 10052). Trying again");
-	assert_in_range(nfs_peer.bytes_read, FILE_BYTES, FILE_BYTES + 8 * PIECE_BYTES);
+	assert_in_range(nfs_peer.bytes_read, FILE_BYTES, FILE_BYTES + 2 * AREA_BYTES);
 	assert_int_equal(image.rewinds, 0);
 
 	nfs_peer.status_of = NULL;
 	fault.rc = *state ? -ECONNRESET : -EPIPE;
 	/* The second GETATTR is the check at the end. */
-	for (unsigned int skipped = 1; skipped < 16; skipped += 7) {
+	for (unsigned int skipped = 1; skipped < 40; skipped += 17) {
 		tamper_with(skipped == 1 ? GETATTR : READ, cut_connection, skipped, 1);
 		assert_ok(download(URL));
 		assert_int_equal(fault.times + image.rewinds, 0);
-		assert_in_range(nfs_peer.bytes_read, FILE_BYTES, FILE_BYTES + PIECE_BYTES);
+		assert_in_range(nfs_peer.bytes_read, FILE_BYTES, FILE_BYTES + AREA_BYTES);
 	}
 }
 
@@ -271,7 +274,7 @@ NET_TEST(a_file_that_changes_costs_a_fresh_start)
 		fault.value = sizes[i / 3];
 		fault.rc = i % 3 == 1 ? -ECONNRESET : 0;
 		image.judge = i % 3 == 2 ? refuse_mixed_bytes : NULL; /* as a decompressor would */
-		tamper_with(READ, change_file, 3, 1);
+		tamper_with(READ, change_file, 9, 1);
 		assert_ok(download(URL));
 		assert_int_equal(image.rewinds, 1);
 	}
@@ -332,11 +335,23 @@ NET_TEST(a_reply_that_is_cut_or_does_not_fit_its_call_is_refused)
 	for (size_t i = 0; i < ARRAY_SIZE(changes) + 26; i++) {
 		fault.word = i < 26 ? i : changes[i - 26][0];
 		fault.value = i < 26 ? 0 : changes[i - 26][1];
-		tamper_with(READ, change_word, 2, 1);
+		tamper_with(READ, change_word, 8, 1);
 		assert_fails(download(URL), *state ? -EAGAIN : -EPROTO, "malformed reply");
-		assert_int_equal(image.len, 2 * PIECE_BYTES);
+		assert_int_equal(image.len, AREA_BYTES);
 	}
 	assert_ok(settings_set("download-retries", ""));
+}
+
+NET_TEST(a_refusal_of_the_call_itself_is_final)
+{
+	fault.word = 2;
+	fault.value = 1;
+	tamper_with(EXCHANGE_ID, change_word, 0, 1);
+	assert_fails(download(URL), -EACCES, "refused the node's credentials");
+	fault.word = 5;
+	fault.value = 2;
+	tamper_with(EXCHANGE_ID, change_word, 0, 1);
+	assert_fails(download(URL), -EOPNOTSUPP, "does not offer NFS 4.1");
 }
 
 static int leave_unwritten(struct wire_reply *reply)
@@ -358,7 +373,7 @@ NET_TEST(data_that_was_claimed_but_not_written_is_not_taken)
 		{ 8, MIB },
 		{ 10, 8 },
 		{ 0, 0, 0, PIECE_BYTES },
-		{ 0, 0, 15 * KIB, 17 * KIB },
+		{ 0, 0, 3 * KIB, 5 * KIB },
 		{ 0, 0, PIECE_BYTES - 8, PIECE_BYTES },
 	};
 
@@ -367,7 +382,7 @@ NET_TEST(data_that_was_claimed_but_not_written_is_not_taken)
 		fault.status = cases[i][2];
 		fault.rc = cases[i][3];
 		host_console_capture();
-		tamper_with(READ, leave_unwritten, 2, 1);
+		tamper_with(READ, leave_unwritten, 7, 1);
 		assert_ok(download(URL));
 		assert_contains(host_console_text(), "did not write the data that it claims");
 		assert_int_equal(wire.tcp_connections, 0);
@@ -425,7 +440,7 @@ NET_TEST(ctrl_c_or_lack_of_memory_at_any_moment_leaves_nothing)
 	unsigned int moment;
 
 	image.most_room = 128 * KIB;
-	for (moment = 0; moment < 22; moment++) {
+	for (moment = 0; moment < 42; moment++) {
 		tamper_with(0, press_ctrl_c, moment, 1);
 		assert_int_equal(download("nfs://192.0.2.1/link"), -ECANCELED);
 		assert_true(task_uncancel());
@@ -466,6 +481,7 @@ int main(void)
 		BOTH(a_file_that_changes_costs_a_fresh_start),
 		BOTH(each_refusal_has_its_sentence),
 		BOTH(a_reply_that_is_cut_or_does_not_fit_its_call_is_refused),
+		BOTH(a_refusal_of_the_call_itself_is_final),
 		RDMA(data_that_was_claimed_but_not_written_is_not_taken),
 		TCP(tcp_is_announced_once_and_a_silent_server_is_waited_for_once),
 		TCP(the_port_and_the_user_can_be_chosen),

@@ -1,5 +1,4 @@
-/* RPC over RDMA (RFC 8166 and 8267). The server may write the room of each call, until its reply.
- */
+/* RPC over RDMA (RFC 8166 and 8267), on which the server writes the bulk into exposed memory. */
 #include <ipxe/endian.h>
 #include <ipxe/memory.h>
 #include <ipxe/random.h>
@@ -9,18 +8,20 @@
 #include "header.h"
 
 #define SEND_BYTES KIB		/* every server takes that much */
-#define RECEIVE_BYTES (4 * KIB) /* for long symbolic links; Linux sends no more */
+#define RECEIVE_BYTES (5 * KIB) /* the longest symbolic link, with all headers */
 #define MARK_SPACING (16 * KIB)
 
-struct exposure {
+struct area {
 	struct rdma_region region;
+	uint8_t *bytes;
+	size_t len;
 	uint64_t mark;
 };
 
 struct direct {
 	struct rpc_transport transport;
 	struct rdma_connection *connection;
-	struct exposure exposures[RPC_CALLS];
+	struct area areas[RPC_AREAS];
 	struct rpcrdma_header header; /* of the latest reply */
 };
 
@@ -31,27 +32,57 @@ static struct direct *direct_of(struct rpc_transport *transport)
 
 /*
  * The card does not tell us of RDMA Writes, so only the server's word says that they came. As a
- * check, the room gets a random mark at intervals and at its end, which the data must wipe out.
+ * check, an area gets a random mark at intervals and at its end, which the data must wipe out.
+ * Gives the place of the next one after `*at`, or NULL.
  */
-static size_t next_mark(size_t at, size_t len)
+static uint8_t *next_mark(const struct area *area, size_t *at)
 {
-	size_t last = len - sizeof(uint64_t);
-
-	return at == last ? len : MIN(at + MARK_SPACING, last);
+	if (*at == area->len || area->len < sizeof(area->mark))
+		return NULL;
+	*at = MIN(*at + MARK_SPACING, area->len);
+	return area->bytes + *at - sizeof(area->mark);
 }
 
-static void put_marks(const struct rpc_bulk *bulk, uint64_t mark)
+static int data_is_missing(void)
 {
-	for (size_t at = 0; at + sizeof(mark) <= bulk->len; at = next_mark(at, bulk->len))
-		store_le64(bulk->room + at, mark);
+	return error_set(-EPROTO, "The NFS server did not write the data that it claims.");
 }
 
-static bool a_mark_is_left(const struct rpc_bulk *bulk, uint64_t mark, size_t written)
+static int direct_expose(struct rpc_transport *transport, unsigned int index, uint8_t *bytes,
+			 size_t len)
 {
-	for (size_t at = 0; at + sizeof(mark) <= written; at = next_mark(at, bulk->len))
-		if (load_le64(bulk->room + at) == mark)
-			return true;
-	return false;
+	struct direct *direct = direct_of(transport);
+	struct area *area = &direct->areas[index];
+	uint8_t *place;
+
+	area->bytes = bytes;
+	area->len = len;
+	area->mark = (uint64_t)random_u32() << 32 | random_u32();
+	for (size_t at = 0; (place = next_mark(area, &at));)
+		store_le64(place, area->mark);
+	return rdma_expose(direct->connection, bytes, len, RDMA_PEER_WRITES, &area->region);
+}
+
+static int direct_withdraw(struct rpc_transport *transport, unsigned int index)
+{
+	struct direct *direct = direct_of(transport);
+	struct area *area = &direct->areas[index];
+	const uint8_t *place;
+
+	if (!area->region.handle)
+		return 0;
+
+	int rc = rdma_withdraw(direct->connection, &area->region);
+
+	for (size_t at = 0; !rc && (place = next_mark(area, &at));)
+		if (load_le64(place) == area->mark)
+			rc = data_is_missing();
+	return rc;
+}
+
+static uint64_t address_of(const struct area *area, const struct rpc_bulk *bulk)
+{
+	return area->region.address + (bulk->room - area->bytes);
 }
 
 static int direct_send(struct rpc_transport *transport, struct span call,
@@ -64,19 +95,11 @@ static int direct_send(struct rpc_transport *transport, struct span call,
 	xdr_put(&message, load_be32(call.data), RPCRDMA_VERSION, RPC_CALLS, RDMA_MSG,
 		0 /* no read list */);
 	if (bulk->len) {
-		struct exposure *exposure = &direct->exposures[bulk->index];
-		struct rdma_region *region = &exposure->region;
+		const struct area *area = &direct->areas[bulk->area];
+		uint64_t address = address_of(area, bulk);
 
-		exposure->mark = (uint64_t)random_u32() << 32 | random_u32();
-		put_marks(bulk, exposure->mark);
-
-		int rc = rdma_expose(direct->connection, bulk->room, bulk->len, RDMA_PEER_WRITES,
-				     region);
-
-		if (rc)
-			return rc;
-		xdr_put(&message, 1 /* a write chunk */, 1 /* segment */, region->key, bulk->len,
-			(uint32_t)(region->address >> 32), (uint32_t)region->address);
+		xdr_put(&message, 1 /* a write chunk */, 1 /* segment */, area->region.key,
+			bulk->len, (uint32_t)(address >> 32), (uint32_t)address);
 	}
 	xdr_put(&message, 0 /* end of the write list */, 0 /* no reply chunk */);
 	xdr_put_fixed(&message, call.data, call.len);
@@ -108,17 +131,14 @@ static int direct_take_bulk(struct rpc_transport *transport, const struct rpc_bu
 {
 	struct direct *direct = direct_of(transport);
 	const struct rpcrdma_header *header = &direct->header;
-	struct exposure *exposure = &direct->exposures[bulk->index];
-	/* Some servers count XDR's padding. */
-	bool as_claimed = header->key == exposure->region.key &&
-			  header->address == exposure->region.address && header->written >= len &&
-			  header->written <= align_up(len, 4);
-	int rc = rdma_withdraw(direct->connection, &exposure->region);
+	const struct area *area = &direct->areas[bulk->area];
 
 	(void)rest;
-	if (rc || !len || (as_claimed && !a_mark_is_left(bulk, exposure->mark, len)))
-		return rc;
-	return error_set(-EPROTO, "The NFS server did not write the data that it claims.");
+	/* Some servers count XDR's padding. */
+	if (!len || (header->key == area->region.key && header->address == address_of(area, bulk) &&
+		     header->written >= len && header->written <= align_up(len, 4)))
+		return 0;
+	return data_is_missing();
 }
 
 static void direct_close(struct rpc_transport *transport)
@@ -139,7 +159,7 @@ static int direct_connect(ipv4_t server, uint16_t port, uint32_t timeout_ms,
 		.peer_name = name.text,
 		.ip_port = port,
 		.private_data = { limits, sizeof(limits) },
-		.depth = 2 * RPC_CALLS, /* a reply that we still hold takes one */
+		.depth = RPC_CALLS,
 		.send_bytes = SEND_BYTES,
 		.receive_bytes = RECEIVE_BYTES,
 	};
@@ -161,8 +181,10 @@ static int direct_connect(ipv4_t server, uint16_t port, uint32_t timeout_ms,
 			       : rc;
 	}
 	/* Until its first reply, a server is known to take only one call. */
-	direct->transport = (struct rpc_transport){ direct_send,  direct_receive, direct_take_bulk,
-						    direct_close, timeout_ms,	  1 };
+	direct->transport = (struct rpc_transport){ direct_send,      direct_receive,
+						    direct_take_bulk, direct_close,
+						    direct_expose,    direct_withdraw,
+						    timeout_ms,	      1 };
 	*transport = &direct->transport;
 	return 0;
 }
