@@ -163,7 +163,7 @@ def test_linux_boots_with_an_initrd_from_the_stream(site):
     site.order(initrd, BRISK_KBPS, site.publish("initrd.img", initrd))
     script = (root.path / "demo.ipxe").read_text()
     root.write("boot.ipxe", re.sub("(?m)^initrd .*", f"initrd {HEAD}/busy/initrd.img", script))
-    with site.start("--via", "bios-only-rom") as node:
+    with site.start("--via", "rom") as node:
         result = node.wait()
     root.assert_booted(result)
     assert ways(result.console)[0] > 0.9 * len(initrd)
