@@ -30,10 +30,11 @@ def local_grub(lab):
     return f"--node-args=-drive if=virtio,format=raw,readonly=on,file=fat:{disk}"
 
 
-def test_an_iso_boots_linux_through_a_lost_link_and_a_new_manager(lab):
+def test_the_combined_rom_boots_an_iso_through_a_lost_link_and_a_new_manager(lab):
     disks.grub_iso(lab, "grub.iso")
     lab.root.script(f"sanboot {SERVER}/grub.iso")
-    result = lab.boot("--via", "efi", "--fault", "no-cable@3MiB+2s", "--fault", "sm-failover@6MiB")
+    result = lab.boot("--via", "efi-rom", "--fault", "no-cable@3MiB+2s",
+                      "--fault", "sm-failover@6MiB")
     lab.root.assert_booted(result)
     assert "GRUB runs from cd0" in result.console
 
@@ -135,9 +136,3 @@ def test_the_card_runs_under_the_loader_and_writes_nothing_once_linux_does(lab):
         node.monitor("sendkey esc")
         node.expect("Linux version")
         assert after_traffic() == dma_report.Report([], [])
-
-
-def test_the_combined_rom_names_the_images_that_have_remote_disks(lab):
-    lab.root.script(f"sanboot {SERVER}/grub.iso ||", "echo caught", "shell")
-    assert ("built without remote disks. It is in ibboot.efi and 15b3DDDD-uefi.rom."
-            in lab.boot("--via", "efi-rom", until="caught").console)
