@@ -98,7 +98,7 @@ static int accept_medium(struct disk *disk, const struct san_medium *found)
 		if (found->sectors == known->sectors && size == known->sector_bytes &&
 		    !memcmp(found->identity, known->identity, SAN_IDENTITY_BYTES))
 			return 0;
-		return error_set(-EILSEQ, "This is another disk than the one that was hooked.");
+		return error_set(-ENODEV, "This is another disk than the one that was hooked.");
 	}
 	if (size < 512 || size > PAGE_BYTES || size & (size - 1))
 		return error_set(-EOPNOTSUPP, "Its sectors have %u bytes, not 512 to 4096.", size);
@@ -162,6 +162,9 @@ static int try_each_path(struct disk *disk, enum transfer_kind kind, uint64_t of
 			return 0;
 		disconnect(disk, rc);
 		cache_forget(disk);
+		/* A path that has never seen the old file would take the new one for it. */
+		if (rc == -EILSEQ)
+			memset(disk->medium.identity, 0xff, SAN_IDENTITY_BYTES);
 		*is_hopeful |= may_pass(rc);
 		error_store_prefix(rc, "%s", san->path->name);
 		san->path = list_next(&san->paths, san->path, link)

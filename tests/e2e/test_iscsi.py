@@ -67,7 +67,8 @@ def test_each_refusal_gets_a_sentence_and_no_secret_is_printed(lab):
         (MUTUAL, root_path("mutual"), "Drive 0x80 is"),
         ("", root_path("chap"), "or has no secret of its own"),
         ("", root_path("open"), "reverse-username"),
-        ("", f"iscsi:{tgt.USER}:{tgt.SECRET}@192.0.2.1::::iqn", "not into the root path"),
+        *(("", f"iscsi:{tgt.USER}:{tgt.SECRET}{at}192.0.2.1::::iqn", "not into the root path")
+          for at in ("@", "%40")),
     ]
     lab.root.script("set initiator-iqn iqn.node", *(
         line for before, uri, _ in cases

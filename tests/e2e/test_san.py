@@ -24,11 +24,11 @@ def requests(lab, path):
 
 def test_a_disk_of_an_odd_length_is_read_through_a_redirect_in_few_requests(lab):
     booted = serve_disk(lab, 9_000_001)
-    lab.root.script("sanboot moved")
+    lab.root.script("sanboot moved?mac=${mac}")
     nginx = lab.file("nginx", "keepalive_requests 3; location = /moved { return 302 /disk; }")
     result = lab.boot("--via", "host", "--nginx", nginx, "--file", f"{SERVER}/boot.ipxe")
     assert booted in result.lines and "Trying again" not in result.console
-    assert requests(lab, "/moved") == 1 and requests(lab, "/disk") <= 11
+    assert requests(lab, "/moved?mac=00:02:c9:a1:b2:c1") == 1 and requests(lab, "/disk") <= 11
 
 
 def test_each_refusal_has_its_sentence_and_a_sparse_disk_of_3_tib_its_last_sector(lab):
@@ -41,6 +41,7 @@ def test_each_refusal_has_its_sentence_and_a_sparse_disk_of_3_tib_its_last_secto
         f"sanboot {SERVER}/whole": "/whole: The server ignores ranges",
         "sanboot http://me:sesame@192.0.2.1/absent": "me:***@192.0.2.1/absent: The server answered "
                                                      "404",
+        f"sanboot {SERVER}/signed?sesame": f"/signed: redirected to {SERVER}/absent: The server",
         f"sanboot {SERVER}/empty": "/empty: The file is empty.",
         "sanboot aoe:e0.0": "Disks of the kind aoe: are not supported.",
         f"sanboot --uuid 1234 {SERVER}/disk": '"1234" is not a UUID.',
@@ -50,7 +51,8 @@ def test_each_refusal_has_its_sentence_and_a_sparse_disk_of_3_tib_its_last_secto
     lab.root.script(*(f"{line} ||" for line in refusals),
                     f"sanboot --drive 0x81 -f read,{(3 << 40) - 7},7 {SERVER}/absent {SERVER}/huge",
                     f"sanboot --keep --drive 0x82 -f write,0,512,0 {SERVER}/disk ||", "echo done")
-    nginx = lab.file("nginx", f"location = /whole {{ alias {lab.root.path}/disk; max_ranges 0; }}")
+    nginx = lab.file("nginx", f"location = /whole {{ alias {lab.root.path}/disk; max_ranges 0; }}"
+                              "location = /signed { return 302 /absent?$args; }")
     result = lab.boot("--via", "host", "--nginx", nginx)
     for sentence in *refusals.values(), "Trying the next path.", "The disk is read-only.":
         assert sentence in result.console, result
@@ -60,9 +62,9 @@ def test_each_refusal_has_its_sentence_and_a_sparse_disk_of_3_tib_its_last_secto
         "host: drive 0x81 is gone", "done", "host: drive 0x82 is gone"]
 
 
-def test_a_file_that_changes_is_an_error_and_so_is_a_mirror_of_another(lab):
+def test_a_file_that_changes_is_an_error_also_by_a_path_that_never_saw_the_old_one(lab):
     serve_disk(lab)
-    serve_disk(lab, name="other")
+    lab.root.link("other", lab.root.path / "disk")
     lab.root.script(f"sanhook {SERVER}/disk {SERVER}/other", "prompt hooked", "sanboot ||",
                     "sanboot -f read,0,512 ||", "echo done")
     with lab.start("--via", "host") as node:
@@ -75,6 +77,18 @@ def test_a_file_that_changes_is_an_error_and_so_is_a_mirror_of_another(lab):
         for _ in range(2):
             node.expect("/disk: The file has changed on the server.")
             node.expect("/other: This is another disk than the one that was hooked.")
+        assert "sha256" not in node.wait().console
+
+
+def test_a_mirror_of_another_file_does_not_take_over(lab):
+    serve_disk(lab)
+    serve_disk(lab, name="other")
+    lab.root.script(f"sanhook {SERVER}/disk {SERVER}/other", "prompt hooked", "sanboot ||")
+    with lab.start("--via", "host") as node:
+        node.expect("hooked")
+        (lab.root.path / "disk").unlink()
+        node.send("\r")
+        node.expect("/other: This is another disk than the one that was hooked.")
         assert "sha256" not in node.wait().console
 
 

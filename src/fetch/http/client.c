@@ -362,7 +362,10 @@ int http_exchange(struct attempt *attempt, const char *range,
 		}
 		if (rc && (moved || redirects)) {
 			char *shown = url_without_password(*location);
+			char *query = shown ? strchr(shown, '?') : NULL;
 
+			if (query) /* where a signed URL has its secret */
+				*query = '\0';
 			error_store_prefix(rc, "redirected to %s", shown ? shown : "");
 			mem_free(shown);
 		}

@@ -44,7 +44,8 @@ struct san_path {
  * calls `disconnect`. It then connects again, by each path in turn, if the code is one that may
  * pass: EAGAIN, ECONNREFUSED, ECONNRESET, EHOSTUNREACH, ENETDOWN, ENETUNREACH, ENOLINK, ENOTCONN,
  * EPIPE or ETIMEDOUT. So a transport never retries, and gives other codes for what is final, such
- * as EACCES for a refused login, ENOENT for a missing LUN and EIO for a bad sector.
+ * as EACCES for a refused login, ENOENT for a missing LUN and EIO for a bad sector. EILSEQ says
+ * that the disk's content has changed, and ends its use by every path.
  *
  * The card may be stopped and started again between two calls.
  */

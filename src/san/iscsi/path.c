@@ -101,16 +101,15 @@ static int take_settings(char **names)
 static int parse(struct san_path *path, const char *uri)
 {
 	struct iscsi_session *session = container_of(path, struct iscsi_session, scsi.san);
-	bool has_secret = strchr(uri, '@'); /* as dracut writes it */
 
 	session->scsi.login = iscsi_login;
 	session->scsi.execute = iscsi_execute;
 	session->isid[0] = ISID_IS_RANDOM;
 	store_be32(session->isid + 1, random_u32());
-	path->name = url_unescape(span_of_string(has_secret ? "iscsi" : uri));
+	path->name = url_unescape(span_of_string(uri));
 	if (!path->name)
 		return -ENOMEM;
-	if (has_secret)
+	if (strchr(path->name, '@')) /* as dracut writes it */
 		return error_set(-EINVAL, "Put the name and the secret into the settings username "
 					  "and password, not into the root path.");
 

@@ -13,7 +13,11 @@ static unsigned int drive_of(const struct call *call)
 /* "ib_srp:" is no scheme by the rules for URLs. */
 static int absolute_uri(const char *reference, char **uri)
 {
-	if (!strchr(reference, ':'))
+	const char *end = reference;
+
+	while (is_alpha(*end) || *end == '_')
+		end++;
+	if (*end != ':')
 		return working_url_resolve(reference, uri);
 	*uri = mem_strdup(reference);
 	return *uri ? 0 : -ENOMEM;

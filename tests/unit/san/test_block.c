@@ -371,15 +371,15 @@ NET_TEST(another_disk_after_a_reconnect_is_an_error)
 		medium->identity[31] = change == 0;
 		medium->sectors += change == 1;
 		medium->sector_bytes <<= change == 2;
-		assert_fails(san_read(disk, MIB, buffer, 512), -EILSEQ, "another disk");
-		assert_fails(san_read(disk, 0, buffer, 512), -EILSEQ, "another disk");
+		assert_fails(san_read(disk, MIB, buffer, 512), -ENODEV, "another disk");
+		assert_fails(san_read(disk, 0, buffer, 512), -ENODEV, "another disk");
 		*medium = first;
 	}
 	restart(targets, 0);
 	assert_int_equal(san_read(disk, MIB, buffer, 512), 0);
 	restart(targets, 0);
 	medium->identity[0] = 1;
-	assert_int_equal(san_write(disk, 0, buffer, 512), -EILSEQ);
+	assert_int_equal(san_write(disk, 0, buffer, 512), -ENODEV);
 	assert_int_equal(memcmp(store + 512, reference + 512, STORE_BYTES - 512), 0);
 }
 
