@@ -241,6 +241,28 @@ static void ignore_a_page_event(struct pilot *pilot)
 	pilot_pass(pilot, 31000 * PILOT_MS);
 }
 
+static void make_key(struct pilot *pilot, uint32_t mode, uint64_t start)
+{
+	lab_put32(pilot->in + 0x10, 0xc00 | mode << 8);
+	lab_put32(pilot->in + 0x14, 0xffffff00);
+	lab_put32(pilot->in + 0x1c, pilot->pd);
+	lab_put64(pilot->in + 0x20, start);
+	lab_put64(pilot->in + 0x28, 2);
+	lab_put32(pilot->in + 0x48, 12);
+	lab_put32(pilot->in + 0x60, 1);
+	pilot_command(pilot, CREATE_MKEY, 0, 0);
+}
+
+static void leave_a_key_no_room_for_pages(struct pilot *pilot)
+{
+	make_key(pilot, 1, 0);
+}
+
+static void wrap_a_key(struct pilot *pilot)
+{
+	make_key(pilot, 0, UINT64_MAX);
+}
+
 static void hand_over(struct pilot *pilot)
 {
 	lab_hca_check_handover(pilot->hca);
@@ -535,6 +557,9 @@ static const struct misdeed misdeeds[] = {
 	{ "memory-key", "does not exist", .stage = ACTIVE, .deed = drop_the_low_byte_of_a_key },
 	{ "memory-key", "lacks the right", .patch = { CREATE_MKEY, 0x10, 13, 11, 0 } },
 	{ "command-parameter", "without local write", .patch = { CREATE_MKEY, 0x10, 11, 11, 0 } },
+	{ "command-parameter", "octword", .stage = FURNISHED,
+	  .deed = leave_a_key_no_room_for_pages },
+	{ "command-parameter", "past the last", .stage = FURNISHED, .deed = wrap_a_key },
 	{ "command-parameter", "pg_access", .patch = { CREATE_MKEY, 0x0c, 31, 31, 1 } },
 	{ "memory-key", "does not cover", .patch = { CREATE_MKEY, 0x1c, 31, 31, 0 } },
 	{ "ud-receive-size", "first 40 bytes", .stage = ACTIVE, .deed = leave_no_room_for_the_grh },
