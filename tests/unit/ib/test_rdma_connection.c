@@ -281,6 +281,24 @@ static void a_card_that_fails_can_be_used_again_after_its_reset(void **state)
 	assert_lost(-ECONNRESET, "closed", 0);
 }
 
+/* A download tries again at once, and ARP still knows its server. */
+static void a_card_is_left_alone_while_it_is_reset(void **state)
+{
+	struct rdma_request request = usual_request;
+
+	(void)state;
+	request.ip_port = 20049;
+	assert_int_equal(node_connects(&request, 1000), 0);
+	rdma_close(server.latest.node);
+	lab_hca_fatal_error(far.hca);
+	while (far.port->device->running)
+		rig_step();
+	for (int ms = 0; ms < 3000 && !far.port->device->running; ms++) {
+		assert_fails(node_connects(&request, 10), -ENETDOWN, "by RDMA: the card ");
+		rig_run_ms(1);
+	}
+}
+
 static void it_outlives_its_card(void **state)
 {
 	(void)state;
@@ -422,6 +440,7 @@ int main(void)
 		SERVER_TEST(a_peer_that_is_dead_or_wordy_is_given_up),
 		SERVER_TEST(news_of_the_port_ends_it),
 		SERVER_TEST(a_card_that_fails_can_be_used_again_after_its_reset),
+		SERVER_TEST(a_card_is_left_alone_while_it_is_reset),
 		SERVER_TEST(it_outlives_its_card),
 		SERVER_TEST(a_halt_takes_every_region_from_the_card),
 		SERVER_TEST(each_command_and_allocation_may_fail),

@@ -43,6 +43,8 @@ static int find_slot(const struct ib_device *device, uint32_t taken, int count, 
 {
 	if (device->failure)
 		return error_set(-ENETDOWN, "the card %s.", device->failure);
+	if (!device->running)
+		return error_set(-ENETDOWN, "the card is being reset.");
 	for (int slot = 0; slot < count; slot++)
 		if (!(taken >> slot & 1))
 			return slot;
