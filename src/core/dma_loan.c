@@ -9,8 +9,8 @@ int dma_lend_copy(struct dma_loan *loan, size_t offset)
 	if (rc)
 		return rc;
 	loan->bus = loan->copy.bus + offset;
-	if (!loan->device_writes)
-		memcpy((uint8_t *)loan->copy.cpu + offset, loan->bytes, loan->len);
+	/* Also for a device that writes, so that the lender can tell what it has left alone. */
+	memcpy((uint8_t *)loan->copy.cpu + offset, loan->bytes, loan->len);
 	return 0;
 }
 

@@ -17,7 +17,8 @@ struct dma_loan {
 
 /*
  * The device may get a copy, so the CPU leaves the bytes alone until they are taken back. Those
- * that the device could have written but did not are undefined then.
+ * that the device could have written but did not are as they were, unless the copy was the
+ * machine's firmware's: then they are undefined.
  */
 int dma_lend(struct dma_loan *loan);
 /* Lends a copy in any case, which starts `offset` bytes into a page and has a spare byte after it.

@@ -92,6 +92,20 @@ static void memory_that_the_bus_cannot_map_goes_through_a_copy(void **state)
 	rdma_close(session.node);
 }
 
+/* NFS marks its room, to see whether the server wrote what it claims. */
+static void a_copy_keeps_the_bytes_that_were_not_written(void **state)
+{
+	char outside_ram[] = "before";
+	struct session session = session_open();
+	struct rdma_region region = expose(&session, (uint8_t *)outside_ram, 6, RDMA_PEER_WRITES);
+
+	(void)state;
+	assert_acknowledged(server_writes(&session, region.address, region.key, "ig", 2));
+	assert_int_equal(rdma_withdraw(session.node, &region), 0);
+	assert_string_equal(outside_ram, "igfore");
+	rdma_close(session.node);
+}
+
 static void a_region_of_six_gib_is_written_in_place(void **state)
 {
 	const size_t pages = 6 * GIB, len = pages - 7;
@@ -304,6 +318,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(bytes_at_any_alignment_are_written_and_read),
 		TEST(memory_that_the_bus_cannot_map_goes_through_a_copy),
+		TEST(a_copy_keeps_the_bytes_that_were_not_written),
 		TEST(a_region_of_six_gib_is_written_in_place),
 		TEST(a_write_that_was_not_allowed_changes_nothing),
 		TEST(a_read_that_was_not_allowed_gets_nothing),
