@@ -96,18 +96,18 @@ static void arbel_init_hca(void **state)
 	assert_dwords(mailbox(pinned_card(LAB_HCA_ARBEL), OP_INIT_HCA),
 		      AT(0x14) = 0x39,	     /* port check and checksums */
 		      AT(0x34) = 0x0000000b, /* 2^11 QPs */
-		      AT(0x44) = 0x0013b002, /* EE contexts */
-		      AT(0x4c) = 0x00138006, /* SRQs */
-		      AT(0x54) = 0x00130008, /* CQs */
-		      AT(0x64) = 0x00100000, /* extended QP contexts */
-		      AT(0x74) = 0x0013c000, /* extended EE contexts */
-		      AT(0x84) = 0x00139005, /* EQs */
+		      AT(0x44) = 0x000fb002, /* EE contexts */
+		      AT(0x4c) = 0x000f8006, /* SRQs */
+		      AT(0x54) = 0x000f0008, /* CQs */
+		      AT(0x64) = 0x000c0000, /* extended QP contexts */
+		      AT(0x74) = 0x000fc000, /* extended EE contexts */
+		      AT(0x84) = 0x000f9005, /* EQs */
 		      AT(0x94) = 0x00080000, /* RDB */
-		      AT(0xc4) = 0x00120000, AT(0xd0) = 8, AT(0xd4) = 128,
+		      AT(0xc4) = 0x000e0000, AT(0xd0) = 8, AT(0xd4) = 128,
 		      AT(0xd8) = 8,			   /* multicast */
-		      AT(0xf4) = 0x0013a000, AT(0xf8) = 6, /* MPTs */
-		      AT(0x104) = 0x00134000,		   /* MTTs */
-		      AT(0x128) = 0x200, AT(0x134) = 0x0013d000, AT(0x13c) = 0x00140000, /* UARs */
+		      AT(0xf4) = 0x000fa000, AT(0xf8) = 6, /* MPTs */
+		      AT(0x104) = 0x000f4000,		   /* MTTs */
+		      AT(0x128) = 0x200, AT(0x134) = 0x000fd000, AT(0x13c) = 0x00100000, /* UARs */
 		      AT(0x1fc) = 0);
 }
 

@@ -147,6 +147,11 @@ static void check_read_resources(struct lab_hca *hca, const struct lab_hcr_qp *q
 			      "QP %#x would keep incoming reads at %#" PRIx64
 			      ", which is not memory of the table at %#" PRIx64 ".",
 			      qp->object.number, room.address, layout->rdb_base);
+	else if (room.address % room.len) /* no known driver does that */
+		lab_hca_break(hca, LAB_RULE_RDB_ADDRESS,
+			      "QP %#x would keep incoming reads at %#" PRIx64
+			      ", which is not aligned to their size.",
+			      qp->object.number, room.address);
 }
 
 /* iPXE readies its Ethernet QP before SET_PORT has chosen the port's protocol. */

@@ -13,6 +13,14 @@ void mlx_size_table(struct mlx *hca, enum mlx_table_id id, uint32_t entries, uin
 	table->log_bytes = log2_ceil(MAX((uint64_t)entry_bytes << table->log_entries, PAGE_BYTES));
 }
 
+/* As in Linux, they go by the QP's number and are aligned to their count. */
+uint32_t mlx_first_rdb(const struct mlx *hca, unsigned int slot)
+{
+	uint32_t depth = hca->device.limits.read_depth;
+
+	return MAX(hca->first_qpn * depth, hca->limits.rdb.reserved) + slot * depth;
+}
+
 uint64_t mlx_place_tables(struct mlx *hca, uint64_t start)
 {
 	const struct mlx_limits *limits = &hca->limits;
@@ -24,9 +32,7 @@ uint64_t mlx_place_tables(struct mlx *hca, uint64_t start)
 	mlx_size_table(hca, MLX_TABLE_MPT, MIN(limits->mpt.reserved + MLX_MPTS, limits->mpt.most),
 		       limits->mpt.entry_bytes);
 	/* Room for the incoming reads of each QP. */
-	mlx_size_table(hca, MLX_TABLE_RDB,
-		       limits->rdb.reserved + (hca->device.limits.read_depth
-					       << hca->tables[MLX_TABLE_QP].log_entries),
+	mlx_size_table(hca, MLX_TABLE_RDB, mlx_first_rdb(hca, hca->queue_slots),
 		       limits->rdb.entry_bytes);
 	/* The pages of regions follow the MTTs that the family has asked for. */
 	hca->region_mtts = 1U << hca->tables[MLX_TABLE_MTT].log_bytes;

@@ -60,6 +60,8 @@ int mlx_query_device(struct ib_device *device, struct ib_device_attr *attr);
 
 /* tables.c */
 void mlx_size_table(struct mlx *hca, enum mlx_table_id id, uint32_t entries, uint32_t entry_bytes);
+/* The first entry of the RDB for the incoming reads of the QP in that slot. */
+uint32_t mlx_first_rdb(const struct mlx *hca, unsigned int slot);
 /* Sizes those that all families have, and places every sized one. Returns their total length. */
 uint64_t mlx_place_tables(struct mlx *hca, uint64_t start);
 /* Fills in the parts of INIT_HCA that all families share. */

@@ -72,10 +72,8 @@ uint32_t infinihost_describe_qp(struct mlx_qp *qp, const struct ib_qp_attr *attr
 	struct infinihostprm_address_path_st *path =
 		prm_part(context, INFINIHOST_QPC_PRIMARY_ADDRESS_PATH);
 	/* An address, of which the table's own low half is a part. */
-	uint32_t rdb = hca->tables[MLX_TABLE_RDB].base +
-		       (hca->limits.rdb.reserved +
-			(hca->first_qpn + qp->slot) * hca->device.limits.read_depth) *
-			       RDB_ENTRY_BYTES;
+	uint32_t rdb =
+		hca->tables[MLX_TABLE_RDB].base + mlx_first_rdb(hca, qp->slot) * RDB_ENTRY_BYTES;
 
 	mlx_write_path(path, port, &attr->address);
 	prm_set(path, INFINIHOST_PATH_PORT_NUMBER, port->number);
