@@ -3,7 +3,7 @@
 
 OFW_DIR := src/platform/ofw
 OFW_SRCS := $(CORE_SRCS) $(CONFIG)/power.c $(call sources,src/arch/ppc64 $(OFW_DIR),*.[cS]) \
-	$(patsubst %,src/platform/baremetal/%.c,calloc context crc32 heap library)
+	$(patsubst %,src/platform/baremetal/%.c,calloc context crc32 dma_loan heap library)
 OFW_OBJS := $(patsubst %,$(POWER)/%.o,$(basename $(filter-out $(ABSENT_power:%=src/%/%),$(OFW_SRCS))))
 
 power: $(BUILD)/ibboot-power.elf ## Build the image for POWER; fetches three libraries' sources
