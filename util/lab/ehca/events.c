@@ -8,7 +8,6 @@ enum {
 	EVENT_DRAINED = 0x04,
 	EVENT_QP_ERROR = 0x05,
 	EVENT_CQ_ERROR = 0x07,
-	EVENT_ACCESS_ERROR = 0x11,
 };
 
 #define COMPLETION BIT(1)
@@ -58,12 +57,13 @@ void lab_ehca_cq_error_event(struct lab_ehca *card, const struct cq *cq)
 	put(card, cq->eq, about(&cq->resource, EVENT_CQ_ERROR));
 }
 
+/* The code 0x11, an access error, is an unaffiliated one: it names no QP. */
 void lab_ehca_qp_event(struct lab_hca *hca, struct lab_qp *engine, enum lab_qp_event event)
 {
 	static const uint8_t codes[] = { [LAB_QP_ESTABLISHED] = EVENT_ESTABLISHED,
 					 [LAB_QP_DRAINED] = EVENT_DRAINED,
 					 [LAB_QP_INVALID_REQUEST] = EVENT_QP_ERROR,
-					 [LAB_QP_ACCESS_ERROR] = EVENT_ACCESS_ERROR };
+					 [LAB_QP_ACCESS_ERROR] = EVENT_QP_ERROR };
 	const struct qp *qp = qp_of(engine);
 
 	if (event < LAB_COUNT(codes))

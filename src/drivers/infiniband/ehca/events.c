@@ -19,7 +19,6 @@ enum {
 	EVENT_QP_ERROR_FIRST = 0x05, /* two for a QP, then two for a CQ */
 	EVENT_CQ_ERROR_LAST = 0x08,
 	EVENT_EQ_ERROR = 0x0c,
-	EVENT_ACCESS_ERROR = 0x11, /* a peer's, which stops the QP too */
 	NOTIFY_AVAILABILITY = 0x30,
 	NOTIFY_CONFIGURATION = 0x31,
 	NOTIFY_MALFUNCTION = 0x32,
@@ -44,8 +43,7 @@ static void handle_event(struct ehca *hca, uint64_t event)
 
 	if (code == EVENT_EQ_ERROR)
 		ib_device_failed(&hca->device, "lost events");
-	if ((code < EVENT_QP_ERROR_FIRST || code > EVENT_CQ_ERROR_LAST) &&
-	    code != EVENT_ACCESS_ERROR)
+	if (code < EVENT_QP_ERROR_FIRST || code > EVENT_CQ_ERROR_LAST)
 		return;
 	/* The event may outlive what it names. */
 	list_for_each(struct ehca_resource, resource, &hca->resources, link) {

@@ -315,7 +315,7 @@ static void nothing_is_flushed_after_an_error(void **state)
 	assert_null(part_poll(&part.cq));
 	assert_int_equal(part_qp_word(pair, 9), 128);
 	assert_int_equal(lab_get64(part_poll(&part.eq)),
-			 0x91UL << 56 | (uint64_t)pair[1].number << 32 | 0x55);
+			 0x85UL << 56 | (uint64_t)pair[1].number << 32 | 0x55);
 	MUST(DISABLE, 4, pair->send.handle);
 	assert_stands_at(part.r[4], &pair->send, 1);
 	assert_stands_at(part.r[5], &pair->receive, 0);
