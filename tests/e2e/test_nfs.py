@@ -137,17 +137,18 @@ def in_mid_download(node):
 
 @pytest.mark.full
 def test_restarts_changes_and_ctrl_c(lab):
-    data = lab.root.write("data", random.Random(1).randbytes(18 * MIB)).read_bytes()
+    data = lab.root.write("data", random.Random(1).randbytes(27 * MIB)).read_bytes()
     with start(lab, "--hca", "tavor") as node:
         node.expect("ibboot>")
         before = node.stats()[WRITTEN]
         with in_mid_download(node):
-            node.on_head("(/lab/service.sh nfs restart; touch /run/restarted) >/dev/null 2>&1 &")
-            node.expect("Trying again")
+            node.on_head("exportfs -ua")  # as systemd does, and so the rest has to wait
+        node.on_head("/lab/service.sh nfs stop")
+        node.expect("port 2049 refused the connection")
+        node.on_head("exportfs -a && /lab/service.sh nfs start")
         text = outcome(node)[1]
         assert sha256(data) in text and "starts again" not in text
-        assert node.stats()[WRITTEN] - before <= len(data) + 10 * MIB
-        node.on_head("until rm /run/restarted; do sleep 0.2; done")
+        assert node.stats()[WRITTEN] - before <= len(data) + 16 * MIB
 
         for change, data in [("printf new | dd of=data conv=notrunc", b"new" + data[3:]),
                              ("cp data next && printf NEW | dd of=next conv=notrunc && "
@@ -156,13 +157,13 @@ def test_restarts_changes_and_ctrl_c(lab):
                 node.on_head(f"cd /srv && {change}")
             text = outcome(node)[1]
             assert sha256(data) in text and "starts again" in text
+        assert_server_keeps_nothing(node)
 
         with in_mid_download(node):
+            assert node.stats()["node0.hca0.remote_regions"] > 0
             node.send(CTRL_C)
-            node.expect("ibboot>")
+            assert "nfs://head/srv/data: 27.0 MiB" not in node.expect("ibboot>")
             assert node.stats()["node0.hca0.remote_regions"] == 0
-        fetches(node, "srv/data", sha256(data))
-        assert_server_keeps_nothing(node)
 
 
 @pytest.mark.parametrize("via, hca", [

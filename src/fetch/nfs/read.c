@@ -45,7 +45,7 @@ static int assign_piece(struct reader *reader, unsigned int index)
 	int rc =
 		transport->expose(transport, bulk->area, bulk->room, MIN(rest, reader->area_bytes));
 
-	reader->session->broken |= rc != 0;
+	reader->session->exposure_failed = rc != 0;
 	return rc;
 }
 
@@ -105,7 +105,7 @@ static int secure_what_has_landed(struct reader *reader)
 
 		int rc = transport->withdraw(transport, area_at(reader, reader->secured));
 
-		reader->session->broken |= rc != 0;
+		reader->session->exposure_failed = rc != 0;
 		if (rc)
 			return rc;
 		reader->secured = end;

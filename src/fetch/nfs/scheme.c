@@ -125,8 +125,8 @@ static int use_connection(struct download *download)
 
 	if (session->is_direct) {
 		/* A refusal of the call itself would be the same by TCP. */
-		bool failed =
-			session->broken && rc != -ECANCELED && rc != -EACCES && rc != -EOPNOTSUPP;
+		bool failed = (session->broken || session->exposure_failed) && rc != -ECANCELED &&
+			      rc != -EACCES && rc != -EOPNOTSUPP;
 
 		history.failures =
 			failed && attempt->received == received_before ? history.failures + 1 : 0;

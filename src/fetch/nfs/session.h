@@ -23,6 +23,8 @@ struct nfs_session {
 	const char *name; /* the subject of sentences about a file; may change */
 
 	bool broken; /* no further call can be made */
+	/* Not `broken`: to hang up on calls would hold the server's threads until they time out. */
+	bool exposure_failed;
 	bool has_client_id, has_session;
 	uint8_t client_id[NFS_CLIENT_ID_BYTES], id[NFS_SESSION_ID_BYTES];
 	uint32_t most_read_bytes;

@@ -32,6 +32,7 @@ static struct nfs_wire {
 
 	/* For it to read. */
 	unsigned int rdma_tries, tcp_connections, open, most_waiting, exposed, exposures;
+	unsigned int abandoned; /* calls that were waiting when the client hung up */
 	uint16_t rdma_port, tcp_port;
 	struct {
 		uint8_t *bytes;
@@ -66,6 +67,7 @@ static inline int wire_open(void *connection)
 static inline void wire_close(void)
 {
 	ASSERT(wire.open--);
+	wire.abandoned += wire.waiting;
 	free(wire.received);
 	wire.received = NULL;
 }

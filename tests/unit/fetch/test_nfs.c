@@ -386,6 +386,8 @@ NET_TEST(data_that_was_claimed_but_not_written_is_not_taken)
 		assert_ok(download(URL));
 		assert_contains(host_console_text(), "did not write the data that it claims");
 		assert_int_equal(wire.tcp_connections, 0);
+		assert_true(fault.value || !wire.abandoned);
+		wire.abandoned = 0;
 	}
 	tamper_with(READ, leave_unwritten, 0, -1);
 	assert_ok(download(URL));
