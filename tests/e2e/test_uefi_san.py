@@ -8,8 +8,10 @@ import boot_tables
 import disks
 import dma_report
 import tgt
-from harness import demo, sha256
+from harness import BUILD, debian, demo, sha256
+from test_ethernet import CARD as ETHERNET_CARD
 from test_https import Site
+from test_secure_boot import SHIM, SiteKey, microsoft_variables
 from test_uefi_loaders import serve_grub
 from test_uefi_snp import loader_for_other_clients
 
@@ -45,6 +47,24 @@ def test_the_rom_boots_an_iso_by_https_from_the_root_path(lab):
     config = lab.file("dnsmasq", "dhcp-option=option:root-path,https://head.lab/grub.iso\n")
     lab.root.assert_booted(lab.boot("--via", "efi-only-rom", *site.serve(), "--dnsmasq", config,
                                     "--firmware", site.stamp("15b3673c-uefi.rom"), "--file", ""))
+
+
+def test_secure_boot_takes_debians_shim_from_an_iso_on_ethernet_but_no_unsigned_loader(lab):
+    site = SiteKey(lab.directory, "site")
+    signed = debian.unpack("grub-efi-amd64-signed") / "usr/lib/grub/x86_64-efi-signed"
+    menu = f"linux /vmlinuz {demo.KERNEL_ARGUMENTS} efi=debug\ninitrd /initrd.img\nboot\n"
+    disks.grub_iso(lab, "unsigned.iso")
+    disks.grub_iso(lab, "signed.iso", files={
+        "EFI/BOOT/BOOTX64.EFI": SHIM, "EFI/BOOT/grubx64.efi": signed / "gcdx64.efi.signed",
+        ".disk/info": b"", "boot/grub/grub.cfg": menu.encode()})
+    lab.root.script(f"sanboot {SERVER}/unsigned.iso ||", f"sanboot {SERVER}/signed.iso")
+    result = lab.boot(
+        "--via", "efi", "--hca", ETHERNET_CARD,
+        "--firmware", site.sign(BUILD / "ibboot.efi", lab.directory / "site.efi"),
+        "--uefi-vars", microsoft_variables(lab.directory / "variables", db=site))
+    lab.root.assert_booted(result)
+    assert "Secure Boot refused \\EFI\\BOOT\\BOOTX64.EFI" in result.console
+    assert "UEFI Secure Boot is enabled" in result.console
 
 
 def test_options_choose_a_partition_beyond_2_tib_over_the_firmwares_driver(lab):
