@@ -112,7 +112,7 @@ static int offer(struct san_disk *san)
 {
 	list_append(&san_disks, &san->link);
 	shutdown_keeps_cards = true;
-	return (san->is_described ? tables_publish() : 0) ?: san_platform()->hook(san);
+	return (san->is_described ? san_publish_tables() : 0) ?: san_platform()->hook(san);
 }
 
 int san_hook(unsigned int *drive, char *const *uris, bool describe)
@@ -135,7 +135,7 @@ int san_hook(unsigned int *drive, char *const *uris, bool describe)
 		error_save(&failure, rc);
 		close_disk(disk);
 		if (describe)
-			tables_publish();
+			san_publish_tables();
 		return error_restore(&failure);
 	}
 	*drive = san->drive;
@@ -153,7 +153,7 @@ int san_unhook(struct san_disk *san)
 	if (rc)
 		return rc;
 	close_disk(disk_of(san));
-	return was_described ? tables_publish() : 0;
+	return was_described ? san_publish_tables() : 0;
 }
 
 int san_boot(struct san_disk *san, const struct san_boot_options *options)

@@ -38,6 +38,3 @@ int paths_transfer(struct disk *disk, enum transfer_kind kind, uint64_t offset, 
 int cache_create(void); /* unless it exists */
 void cache_destroy(void);
 void cache_forget(const struct disk *disk);
-
-/* tables.c */
-int tables_publish(void);

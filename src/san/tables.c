@@ -22,7 +22,7 @@ int san_install_table(uint8_t *table, size_t len)
 	return san_platform()->install_table(span_of(table, len));
 }
 
-int tables_publish(void)
+int san_publish_tables(void)
 {
 	int rc = 0;
 

@@ -102,6 +102,16 @@ def test_dhcp_gives_all_that_a_boot_needs(lab):
     assert f"host: disk sha256 {sha256(disk.read_bytes())}" in result.lines, result
 
 
+def test_sanboot_describes_a_hooked_disk_anew(lab):
+    target = Tgt(lab)
+    target.add("disk", disk_file(lab, "disk", MIB))
+    lab.root.script("set initiator-iqn iqn.node", f"sanhook {root_path('disk')}",
+                    "set net0/gateway 192.0.2.254", "sanboot")
+    result = lab.boot("--via", "host", *target.options())
+    table = bytes.fromhex(re.findall(r"table iBFT (\w+)", result.console)[-1])
+    assert ibft_structures(table)[1][36:40] == bytes([192, 0, 2, 254])
+
+
 def test_a_redirect_is_followed_and_the_ibft_names_each_first_portal(lab):
     front, target, disk = Tgt(lab, 860), Tgt(lab), disk_file(lab, "disk", MIB)
     front.add("disk", parameters=[("RedirectAddress", "192.0.2.1"), ("RedirectPort", 3260),

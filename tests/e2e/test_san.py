@@ -171,6 +171,14 @@ def test_a_kept_drive_keeps_its_port_when_autoboot_fails(lab):
 
 
 @pytest.mark.full
+def test_sanunhook_gives_a_script_the_local_disk_back_from_the_root_path(lab):
+    serve_disk(lab)
+    lab.root.script("sanunhook", "sanboot --no-describe --drive 0x80")
+    result = boot_root_path(lab, f"{SERVER}/disk", check=False)
+    assert "This machine has no disk 0x80." in result.console and "sha256" not in result.console
+
+
+@pytest.mark.full
 def test_exit_still_leaves_if_the_root_path_does_not_boot(lab):
     serve_disk(lab)
     lab.root.script("exit")

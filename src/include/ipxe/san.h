@@ -176,6 +176,7 @@ unsigned int san_default_drive(void);
 /* `uris` are alternative paths to one disk, and end with NULL. *drive may be changed. */
 int san_hook(unsigned int *drive, char *const *uris, bool describe);
 int san_unhook(struct san_disk *san);
+int san_publish_tables(void); /* of all described disks, with the ports' present addresses */
 /* Returns 0 only under skip-san-boot. */
 int san_boot(struct san_disk *san, const struct san_boot_options *options);
 /* After a boot that came back with `rc`, which it returns. Unhooks, unless keep-san is set. */

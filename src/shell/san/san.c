@@ -95,7 +95,11 @@ static int sanboot(const struct call *call)
 
 	struct san_disk *disk = san_find(drive);
 
-	rc = disk ? san_boot(disk, &options) : boot_local(drive, &options);
+	/* The script may have changed the port's addresses since it hooked the disk. */
+	if (disk && !call->count && !call_option(call, 'n'))
+		rc = san_publish_tables();
+	if (!rc)
+		rc = disk ? san_boot(disk, &options) : boot_local(drive, &options);
 	return call->count && !call_option(call, 'k') ? san_finish(drive, rc) : rc;
 }
 
