@@ -34,6 +34,8 @@ static int check_for_loader(const struct image *image)
 	return 0;
 }
 
+bool autoboot_saw_exit;
+
 int autoboot_run_file(const char *url, bool *fetched)
 {
 	struct image *image;
@@ -42,6 +44,7 @@ int autoboot_run_file(const char *url, bool *fetched)
 	if (rc)
 		return rc;
 	*fetched = true;
+	autoboot_saw_exit = false;
 	rc = check_for_loader(image);
 	if (!rc)
 		return image_run(image, true);

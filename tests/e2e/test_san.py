@@ -171,17 +171,39 @@ def test_a_kept_drive_keeps_its_port_when_autoboot_fails(lab):
 
 
 @pytest.mark.full
-def test_sanunhook_gives_a_script_the_local_disk_back_from_the_root_path(lab):
+@pytest.mark.parametrize("script", ["sanboot --no-describe || exit",
+                                    "sanboot --no-describe --drive 0x80 || exit",
+                                    "sanunhook && sanboot || exit"])
+def test_a_root_path_leaves_a_script_its_local_disk(lab, script):
     serve_disk(lab)
-    lab.root.script("sanunhook", "sanboot --no-describe --drive 0x80")
-    result = boot_root_path(lab, f"{SERVER}/disk", check=False)
+    lab.root.script(script)
+    result = boot_root_path(lab, f"{SERVER}/disk")
     assert "This machine has no disk 0x80." in result.console and "sha256" not in result.console
 
 
 @pytest.mark.full
-def test_exit_still_leaves_if_the_root_path_does_not_boot(lab):
+@pytest.mark.parametrize("command", ["sanboot", "sanboot ${root-path}"])
+def test_a_script_boots_the_root_path(lab, command):
+    booted = serve_disk(lab)
+    lab.root.script(command, "exit")
+    assert booted in boot_root_path(lab, f"{SERVER}/disk").lines
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("command", ["exit", "exit 1", "chain leave.ipxe"])
+def test_exit_leaves_without_booting_the_root_path(lab, command):
     serve_disk(lab)
-    lab.root.script("exit")
+    lab.root.script(command)
+    lab.root.script("exit", name="leave.ipxe")
+    console = boot_root_path(lab, f"{SERVER}/disk", check=False).console
+    assert "Drive 0x80 is" in console
+    assert "Booting from drive" not in console and "Nothing could" not in console
+
+
+@pytest.mark.full
+def test_a_script_that_ends_well_still_leaves_if_the_root_path_does_not_boot(lab):
+    serve_disk(lab)
+    lab.root.script("echo done")
     result = boot_root_path(lab, f"{SERVER}/disk", more="dhcp-option=encap:175,188,absent")
     assert "no loader absent" in result.console and "Nothing could" not in result.console
 

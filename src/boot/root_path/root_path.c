@@ -38,25 +38,25 @@ static int hook(unsigned int *drive, char *uri)
 static int boot_file_then_disk(unsigned int drive, const char *url, const char *loader,
 			       bool *fetched)
 {
+	san_find(drive)->gives_way = url;
+
 	int rc = url ? autoboot_run_file(url, fetched) : 0;
 	struct san_disk *disk = san_find(drive); /* a script may have unhooked it */
+	bool wants_next_device = rc == -ESHUTDOWN || (url && !rc && autoboot_saw_exit);
 
-	if (!disk || (url && !*fetched) || task_is_cancelled())
+	if (!disk || (url && !*fetched) || wants_next_device || task_is_cancelled())
 		return rc;
-
-	bool has_left = url && (!rc || rc == -ESHUTDOWN);
-
-	if (rc && !has_left)
+	if (rc)
 		console_printf("%s\n", error_text(rc));
 	*fetched = true;
 
 	int failure = san_boot(disk, &(struct san_boot_options){ .filename = loader });
 
-	if (!failure || !has_left)
+	if (!failure || !url || rc)
 		return failure ?: rc;
-	/* A script that says `exit` still gets the next boot device. */
+	/* The boot file has ended well, so the next boot device still follows. */
 	console_printf("%s\n", error_text(failure));
-	return rc;
+	return 0;
 }
 
 static bool boot(struct netdev *device, const char *url, bool *fetched, int *rc)

@@ -36,6 +36,8 @@ int boot_file_url(struct netdev *device, char **url);
 
 /* Downloads and runs it. Sets *fetched once the boot server has done its part. */
 int autoboot_run_file(const char *url, bool *fetched);
+/* Set by `exit`, whose status 0 looks like the end of a script. That call clears it first. */
+extern bool autoboot_saw_exit;
 
 struct root_path_booter {
 	/*

@@ -84,6 +84,7 @@ struct san_disk {
 	struct list link;   /* in san_disks, in the order of hooking */
 	unsigned int drive; /* as a BIOS numbers them */
 	bool is_described;  /* it belongs in the ACPI tables */
+	bool gives_way;	    /* autoboot hooked it, and the boot file may want its number */
 	struct list paths;
 	struct san_path *path; /* the one that is connected, or was last */
 

@@ -1,4 +1,5 @@
 /* How a script ends on purpose, and the status that a failed command leaves behind. */
+#include <ipxe/autoboot.h>
 #include <ipxe/endian.h>
 #include "../shell.h"
 
@@ -12,6 +13,7 @@ static int leave(const struct call *call)
 	if (rc)
 		return rc;
 	current_level->leaving = true;
+	autoboot_saw_exit = true;
 	exit_status = status;
 	return status ? error_set(-ESHUTDOWN, "status %d.", exit_status) : 0;
 }

@@ -23,6 +23,14 @@ static int absolute_uri(const char *reference, char **uri)
 	return *uri ? 0 : -ENOMEM;
 }
 
+/* A script that names another disk for the drive means that one, and not the root path's. */
+static int make_way(unsigned int drive)
+{
+	struct san_disk *disk = san_find(drive);
+
+	return disk && disk->gives_way ? san_unhook(disk) : 0;
+}
+
 static int hook(const struct call *call, unsigned int *drive)
 {
 	char **uris = mem_alloc((call->count + 1) * sizeof(*uris));
@@ -31,7 +39,7 @@ static int hook(const struct call *call, unsigned int *drive)
 	cards_resume();
 	for (unsigned int i = 0; i < call->count && !rc; i++)
 		rc = absolute_uri(call->operands[i], &uris[i]);
-	rc = rc ?: san_hook(drive, uris, !call_option(call, 'n'));
+	rc = rc ?: make_way(*drive) ?: san_hook(drive, uris, !call_option(call, 'n'));
 	for (unsigned int i = 0; uris && i < call->count; i++)
 		mem_free(uris[i]);
 	mem_free(uris);
@@ -90,6 +98,8 @@ static int sanboot(const struct call *call)
 
 	if (!rc && call->count)
 		rc = hook(call, &drive);
+	else if (!rc && call_option(call, 'n')) /* how scripts ask for the local disk */
+		rc = make_way(drive);
 	if (rc)
 		return rc;
 
