@@ -3,7 +3,3 @@ $(BUILD)/unit/fetch/test_nfs $(BUILD)/fuzz/fuzz_nfs: CORE_LIBS += $(addprefix -X
 	$(addprefix rdma_,route_to_ipv4 connect close expose withdraw send receive) \
 	$(addprefix tcp_,connect_reserved close send receive))
 $(BUILD)/fuzz/fuzz_nfs: $(BUILD)/fuzz/objects/tests/unit/fetch/nfs_peer.o
-
-.PHONY: test-nfs
-test-nfs: all ## Boot by NFS on the other cards and on Ethernet, and fetch over 4 GiB; needs 6 GiB of RAM
-	$(Q)$(PYTEST) -m slow tests/e2e/test_nfs.py
