@@ -23,7 +23,8 @@ from harness import CHECKOUT  # noqa: E402
 MIB = 1 << 20
 PAGE = CHECKOUT / "docs/large-cluster.md"
 FIGURES = re.compile(r"(?<=<!-- make bench-cluster -->\n).*(?=<!-- end -->)", re.DOTALL)
-CARD = "arbel,fw_pages=16"  # a node with it needs 4 MiB besides the images; with a hermon, 20
+# The card that costs this machine least: 3 MiB for each node, and few register accesses.
+CARD = "connectx5,init_pages=16"
 KERNEL_MIB = 1
 SPARE_RAM_MIB = 64
 ANNOUNCE_S = 0.15  # uftp's shortest wait before each pass
@@ -37,6 +38,7 @@ class Storm:
     mbps: int | None  # the head's link
     multicast: bool
     spread_s: float = 0
+    stream_mbps: int | None = None  # or nine tenths of the link
 
     @property
     def copy_s(self):
@@ -45,7 +47,8 @@ class Storm:
     def __str__(self):
         return (f"{self.nodes}" + (f", over {self.spread_s:g} s" if self.spread_s else "")
                 + f" | {self.mib} | {self.mbps or 'no limit'} | "
-                + ("yes" if self.multicast else "no"))
+                + ("yes" if self.multicast else "no")
+                + (f", streams at {self.stream_mbps} Mb/s" if self.stream_mbps else ""))
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,7 @@ class Bench:
                      "--spread", storm.spread_s, "--hca", CARD]
         arguments += ["--head-rate", storm.mbps] if storm.mbps else []
         arguments += ["--multicast"] if storm.multicast else []
+        arguments += [f"--serve-args=--rate {storm.stream_mbps}"] if storm.stream_mbps else []
         before = sum(os.times()[2:4])
         with self.lab.start(*arguments, *self.options.lab, until="host: booted",
                             timeout=self.options.timeout) as run:
@@ -127,7 +131,7 @@ class Bench:
     def ramp(self):
         options = self.options
         outcome, = self.in_turns(Storm(options.ramp_nodes, options.ramp_mib, options.ramp_mbps,
-                                       True, options.ramp_seconds))
+                                       True, options.ramp_seconds, options.ramp_stream_mbps))
         self.judge(f"Copies sent to {options.ramp_nodes} nodes, powered on over "
                    f"{options.ramp_seconds:g} s", outcome.copies, most=4)
 
@@ -157,12 +161,13 @@ def parse_arguments():
     add("--parts", nargs="+", choices=PARTS, default=PARTS)
     add("--nodes", type=int, nargs="+", default=[3, 10, 100], help="the points of the curve")
     add("--mib", type=int, default=8)
-    add("--mbps", type=int, default=24)
+    add("--mbps", type=int, default=20)
     add("--alone-mib", type=int, default=512, help="for one node on a link with no limit")
     add("--ramp-nodes", type=int, default=500)
     add("--ramp-seconds", type=float, default=10)
     add("--ramp-mib", type=int, default=16)
-    add("--ramp-mbps", type=int, default=10)
+    add("--ramp-mbps", type=int, default=16)
+    add("--ramp-stream-mbps", type=int, default=4, help="two cores copy no more to 500 nodes")
     add("--runs", type=int, default=5, help="of each boot of one node")
     add("--timeout", type=int, default=900, help="seconds for one storm")
     add("--publish", action="store_true", help=f"write the figures and the plot into {PAGE.name}")
