@@ -137,7 +137,7 @@ class Bench:
 
     def picture(self):
         """HTTP sends a copy to each node. Multicast needs two passes of each of the two images if
-        some nodes come late, and one if none does; the line is the worse case."""
+        some nodes come late, and one if none does; the line is for two."""
         options = self.options
         copy_s = Storm(1, options.mib, options.mbps, False).copy_s
         return plot.draw(
@@ -152,7 +152,7 @@ class Bench:
 RUNS_HEADING = ["| Nodes | MiB | Link (Mb/s) | Catalogue | Seconds | Copies sent | Link busy "
                 "| CPUs busy |", "|---" * 8 + "|"]
 TARGETS_HEADING = ["| Comparison | Result | Aim |", "|---|---|---|"]
-PARTS = "curve", "alone", "ramp"
+PARTS = "alone", "curve", "ramp"
 
 
 def parse_arguments():
@@ -162,7 +162,7 @@ def parse_arguments():
     add("--nodes", type=int, nargs="+", default=[3, 10, 100], help="the points of the curve")
     add("--mib", type=int, default=8)
     add("--mbps", type=int, default=20)
-    add("--alone-mib", type=int, default=512, help="for one node on a link with no limit")
+    add("--alone-mib", type=int, default=256, help="for one node on a link with no limit")
     add("--ramp-nodes", type=int, default=500)
     add("--ramp-seconds", type=float, default=10)
     add("--ramp-mib", type=int, default=16)
