@@ -109,9 +109,11 @@ static int parse(struct san_path *path, const char *uri)
 	path->name = url_unescape(span_of_string(uri));
 	if (!path->name)
 		return -ENOMEM;
-	if (strchr(path->name, '@')) /* as dracut writes it */
+	if (strchr(path->name, '@')) { /* as dracut writes it */
+		path->name[0] = '\0';  /* messages show the name */
 		return error_set(-EINVAL, "Put the name and the secret into the settings username "
 					  "and password, not into the root path.");
+	}
 
 	int rc = take_fields(session, span_of_string(path->name)) ?: take_settings(session->names);
 
