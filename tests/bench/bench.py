@@ -46,9 +46,6 @@ def against_peer(run):
     return run, replace(run, peer=True)
 
 
-RDMA = Download(NFS, linux_mode="datagram")
-HTTP_FROM_LINUX = Download(linux_mode="datagram")
-
 # A title, what is measured, and what it is compared with.
 ROWS = {
     "http": ("HTTP, lossless", *against_peer(Download())),
@@ -67,9 +64,9 @@ ROWS = {
     "connected": ("From the Linux head, connected mode against datagrams",
                   Download(share=1 / 8, linux_mode="connected"),
                   Download(share=1 / 8, linux_mode="datagram")),
-    "rdma": ("From the Linux head, NFS by RDMA against our HTTP", RDMA, HTTP_FROM_LINUX),
-    "rdma-peer": ("From the Linux head, NFS by RDMA against the peer's HTTP",
-                  RDMA, replace(HTTP_FROM_LINUX, share=1 / 8, peer=True)),
+    "rdma": ("From the Linux head, NFS by RDMA against our HTTP",
+             Download(NFS, linux_mode="datagram"), Download(linux_mode="datagram"),
+             Download(linux_mode="datagram", share=1 / 8, peer=True)),
     "huge": ("Ten times the size, against the first row", Download(share=10), Download()),
     "hash": ("Host build: SHA-256, against BearSSL's",
              Download(workload=workloads.hash_fast, host=True),
@@ -161,7 +158,10 @@ class Bench:
         if isinstance(runs[0], Boot):
             print_figures(title + " (s)", samples, lambda s: s.seconds, less_is_better=True)
         else:
-            print_figures(title + " (MiB/s)", samples, lambda s: s.rate)
+            print_figures(title + " (MiB/s)", samples[:2], lambda s: s.rate)
+        if name == "rdma":
+            print_figures(f"The same against the peer's HTTP, of {self.mib_of(runs[2])} MiB",
+                          samples[::2], lambda s: s.rate)
         if name == "http":
             print_figures("Register accesses per MiB", samples, lambda s: s.accesses / s.mib,
                           less_is_better=True)

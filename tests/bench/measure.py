@@ -68,9 +68,9 @@ def download(lab, arguments, workload, prefix, mib, fault, timeout):
         node.send("\r")
         node.expect("bench start", timeout)
         start = time.monotonic()
-        node.expect(re.compile("bench (done|failed)"), timeout)
+        said = node.expect(re.compile("bench (done|failed)"), timeout)
         seconds = time.monotonic() - start
-        assert node.match[1] == "done", node.result()
+        assert node.match[1] == "done" and "Using NFS over TCP" not in said, node.result()
         after = node.stats()
     return Sample(seconds, mib, register_accesses(after) - register_accesses(before),
                   (after["fabric_cpu_us"] - before["fabric_cpu_us"]) / 1e6)
