@@ -69,9 +69,9 @@ static void a_gid_needs_a_port_a_partition_and_a_path(void **state)
 		     "with the GID fe80:");
 	assert_fails(rdma_route_to_gid(NULL, &nobody, 0x8123, deadline_in_ms(50), &route), -ENOLINK,
 		     "net0: the port is not in the partition 0x8123");
-	assert_fails(
+	assert_int_equal(
 		rdma_route_to_gid(&far.port[1].attr.gid, &nobody, 0, deadline_in_ms(50), &route),
-		far.port->device->limits.ports > 1 ? -ENOLINK : -ENODEV, "");
+		far.port->device->limits.ports > 1 ? -ENOLINK : -ENODEV);
 	assert_int_equal(
 		rdma_route_to_gid(&far.port->attr.gid, &nobody, 0, deadline_in_ms(50), &route), 0);
 	assert_ptr_equal(route.port, far.port);
