@@ -22,6 +22,7 @@ GRUB_REPORTS = {"commands": ["if linux /vmlinuz; then if initrd /initrd.img; the
 LOADED = re.compile(measure.KERNEL_ENTRY.pattern + "|bench done")
 ROWS = {
     "isolinux": ("ISOLINUX from an ISO by HTTP", partial(isolinux_iso, **KERNEL_SPEAKS)),
+    "dropping": ("ISOLINUX, dropping as a card does", partial(isolinux_iso, **KERNEL_SPEAKS)),
     "grub": ("GRUB from an ISO by HTTP", partial(grub_iso, **GRUB_REPORTS)),
     "srp": ("GRUB from a disk by SRP", partial(grub_disk, **GRUB_REPORTS)),
 }
@@ -65,8 +66,8 @@ def load(lab, arguments, timeout):
 
 
 def print_row(options, lab, hca, row):
-    ours = ["--via", "lkrn", "--prealloc", "--lossless", "--hca", hca, *prepare(lab, row),
-            *options.lab]
+    ours = ["--via", "lkrn", "--prealloc", "--hca", hca, *prepare(lab, row),
+            *([] if row == "dropping" else ["--lossless"]), *options.lab]
     peers = [*ours, "--firmware", options.firmware, f"--node-args={NO_PROMPT_NO_IPV6}",
              "--dnsmasq", lab.file("nowait.conf", NO_PROXY_WAIT)]
     samples = [], []
