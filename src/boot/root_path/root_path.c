@@ -31,8 +31,11 @@ static char *expanded(struct netdev *device, const struct setting *setting)
 static int hook(unsigned int *drive, char *uri)
 {
 	struct san_disk *kept = san_find(*drive); /* by an earlier try, under keep-san */
+	int rc = san_check_scheme(uri);
 
-	return san_check_scheme(uri) ?: (kept ? san_unhook(kept) : 0) ?: san_hook(drive, (char *[]){ uri, NULL }, true);
+	if (!rc && kept)
+		rc = san_unhook(kept);
+	return rc ?: san_hook(drive, (char *[]){ uri, NULL }, true);
 }
 
 static int boot_file_then_disk(unsigned int drive, const char *url, const char *loader,
