@@ -74,15 +74,6 @@ static int create_named(const struct image_request *request, const char *absolut
 	return rc;
 }
 
-static bool is_digest(const char *text)
-{
-	size_t len = 0;
-
-	while (hex_digit_value(text[len]) >= 0)
-		len++;
-	return !text[len] && len == 2 * SHA256_BYTES;
-}
-
 static int check_digest(struct sha256 *hash, const char *wanted)
 {
 	uint8_t digest[SHA256_BYTES];
@@ -151,9 +142,10 @@ static int transfer(const struct image_request *request, const char *url, const 
 
 int image_download(const struct image_request *request, struct image **image)
 {
+	uint8_t digest[SHA256_BYTES];
 	char *url = NULL;
 
-	if (request->sha256 && !is_digest(request->sha256))
+	if (request->sha256 && !sha256_parse(span_of_string(request->sha256), digest))
 		return error_set(-EINVAL, "A SHA-256 has 64 hexadecimal digits, unlike \"%s\".",
 				 request->sha256);
 	if (!request->url[0])

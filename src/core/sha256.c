@@ -76,3 +76,16 @@ void sha256_finish(struct sha256 *hash, uint8_t digest[SHA256_BYTES])
 	platform_library_call(library_step,
 			      &(struct step){ .context = (void *)hash, .digest = digest });
 }
+
+bool sha256_parse(struct span text, uint8_t digest[SHA256_BYTES])
+{
+	struct span pair;
+	uint64_t byte;
+
+	for (size_t i = 0; i < SHA256_BYTES; i++) {
+		if (!span_take(&text, 2, &pair) || !span_take_number(&pair, 16, &byte) || pair.len)
+			return false;
+		digest[i] = byte;
+	}
+	return !text.len;
+}

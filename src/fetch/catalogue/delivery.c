@@ -187,7 +187,7 @@ static int check_trust(const struct delivery *delivery, const struct url *url)
 	const char *wanted = delivery->attempt->fetch->sha256;
 	uint8_t digest[SHA256_BYTES];
 
-	if (wanted && (!digest_parse(span_of_string(wanted), digest) ||
+	if (wanted && (!sha256_parse(span_of_string(wanted), digest) ||
 		       memcmp(digest, delivery->entry.sha256, SHA256_BYTES) != 0))
 		return error_set(-EBADMSG, "The catalogue gives another SHA-256 than the script.");
 	/* No redirect leads from HTTPS down to HTTP, so the last URL tells for all. */

@@ -44,19 +44,6 @@ struct span catalogue_to_ascii(uint8_t *text, size_t len)
 	return span_of(text, kept);
 }
 
-bool digest_parse(struct span text, uint8_t digest[SHA256_BYTES])
-{
-	struct span pair;
-	uint64_t byte;
-
-	for (size_t i = 0; i < SHA256_BYTES; i++) {
-		if (!span_take(&text, 2, &pair) || !span_take_number(&pair, 16, &byte) || pair.len)
-			return false;
-		digest[i] = byte;
-	}
-	return !text.len;
-}
-
 /* Empty at the end of the line, and at a comment. */
 static struct span take_word(struct span *line)
 {
@@ -84,7 +71,7 @@ static bool parse_value(struct span text, enum field_kind kind, void *value)
 	case NUMBER:
 		return parse_number(text, value);
 	case DIGEST:
-		return digest_parse(text, value);
+		return sha256_parse(text, value);
 	case GROUP:
 		return ipv4_parse(text, value) && *(ipv4_t *)value >> 28 == 0xe;
 	default:

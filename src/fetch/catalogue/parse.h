@@ -28,4 +28,3 @@ struct catalogue_entry {
 struct span catalogue_to_ascii(uint8_t *text, size_t len);
 /* Reads every line. -ENOENT if the file is not listed; else a failure is the whole catalogue's. */
 int catalogue_find(struct span text, const struct file_key *key, struct catalogue_entry *found);
-bool digest_parse(struct span text, uint8_t digest[SHA256_BYTES]);

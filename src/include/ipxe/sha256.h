@@ -25,3 +25,6 @@ struct sha256_engine {
 	void (*add_blocks)(uint32_t state[8], const uint8_t *blocks, size_t count);
 };
 TABLE_DECLARE(sha256_engines, const struct sha256_engine);
+
+/* False unless the text is 64 hexadecimal digits. */
+bool sha256_parse(struct span text, uint8_t digest[SHA256_BYTES]);
